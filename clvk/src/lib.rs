@@ -1,0 +1,1 @@
+//! An OpenCL 3.0 driver that runs on Vulkan.

@@ -1,0 +1,1 @@
+//! Shares memory and semaphores with other Vulkan programs.

@@ -1,0 +1,20 @@
+//! Why a program cannot be lowered. The text is written for a build log.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The words are not a well-formed OpenCL SPIR-V module.
+    #[error("invalid SPIR-V: {0}")]
+    Invalid(String),
+    /// An undefined or twice-defined symbol, or recursion.
+    #[error("link error: {0}")]
+    Link(String),
+    /// The program needs something that the device or this compiler lacks.
+    #[error("not supported: {0}")]
+    Unsupported(String),
+    /// The program is past a documented limit.
+    #[error("too large: {0}")]
+    Limit(String),
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,57 @@
+//! What the Vulkan device offers to a shader. Every flag is a feature that is enabled on the `VkDevice`.
+
+use serde::{Deserialize, Serialize};
+
+/// One flag for each floating-point width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PerWidth {
+    pub f16: bool,
+    pub f32: bool,
+    pub f64: bool,
+}
+
+/// The device that shaders are written for. They are SPIR-V 1.3, with extensions for what this allows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub int8: bool,
+    pub int16: bool,
+    pub int64: bool,
+    pub float16: bool,
+    pub float64: bool,
+    /// `storageBuffer8BitAccess`.
+    pub storage8: bool,
+    /// `storageBuffer16BitAccess`.
+    pub storage16: bool,
+    /// 64-bit atomics on both buffers and shared memory.
+    pub int64_atomics: bool,
+    /// `shaderBufferFloat32AtomicAdd` and `shaderSharedFloat32AtomicAdd`.
+    pub float32_atomic_add: bool,
+    /// `vulkanMemoryModel` and `vulkanMemoryModelDeviceScope`.
+    pub vulkan_memory_model: bool,
+    /// `shaderSignedZeroInfNanPreserve*`.
+    pub preserve_special_values: PerWidth,
+    /// `shaderDenormPreserve*`, where it can be set for that width alone.
+    pub preserve_denormals: PerWidth,
+    /// `shaderRoundingModeRTE*`, where it can be set for that width alone.
+    pub round_to_nearest: PerWidth,
+    /// `Fma` rounds once.
+    pub fused_fma: PerWidth,
+    /// Arithmetic keeps denormals, by request or by the driver's habit.
+    pub denormals: PerWidth,
+    /// f32 division and square root are correctly rounded over the whole range.
+    pub exact_divide_sqrt: bool,
+    pub image_read_without_format: bool,
+    pub image_write_without_format: bool,
+    /// The size of every sub-group, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
+    /// operations.
+    pub subgroup_size: u32,
+    /// `shaderSubgroupClock`.
+    pub subgroup_clock: bool,
+    /// `shaderDeviceClock`.
+    pub device_clock: bool,
+    pub max_push_constant_bytes: u32,
+    /// The driver executes a load through a uniform address even when no lane reaches it.
+    pub speculates_uniform_loads: bool,
+    /// The driver ends loops silently once a shader has used up a budget of iterations.
+    pub cuts_long_loops: bool,
+}
