@@ -64,11 +64,16 @@ pub struct Arg {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArgKind {
     /// A scalar, vector or struct of this many bytes.
-    Value { size: u32 },
+    Value {
+        size: u32,
+    },
     Global,
     Constant,
     Local,
-    Image { shape: ImageShape, access: ImageAccess },
+    Image {
+        shape: ImageShape,
+        access: ImageAccess,
+    },
     Sampler,
 }
 
