@@ -1,0 +1,3 @@
+//! The end-to-end tests, with a module for each subject. They are one program because linking is slow.
+
+mod harness;
