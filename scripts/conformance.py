@@ -1,0 +1,231 @@
+#!/usr/bin/env python3
+"""Runs piglit's `cl` profile or the Khronos OpenCL CTS, and compares the outcomes with tests/expected/.
+
+Each sub-test has its own process and time limit. Outcomes are saved as they come, so an interrupted run resumes.
+"""
+
+import argparse
+import ast
+import gzip
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parent.parent
+EXPECTED = ROOT / "tests/expected"
+GOOD = ("pass", "skip")
+
+
+@dataclass(frozen=True)
+class Test:
+    suite: str
+    name: str
+    command: list[str]
+    folder: Path
+    # Gives the outcome from the test's output and the CTS's results file, or None if the test never got that far.
+    judge: Callable[[str, Path], str | None]
+
+
+@dataclass(frozen=True)
+class Entry:
+    outcome: str
+    note: str = ""
+
+
+def read_entries(path: Path) -> dict[str, Entry]:
+    """Reads lines of the form `outcome name # note`. The last line for a name counts."""
+    entries = {}
+    for line in path.read_text().splitlines() if path.exists() else []:
+        text, _, note = line.partition(" # ")
+        outcome, name = text.split(maxsplit=1)
+        entries[name] = Entry(outcome, note)
+    return entries
+
+
+def entry_line(name: str, entry: Entry) -> str:
+    return f"{entry.outcome} {name}" + (f" # {entry.note}\n" if entry.note else "\n")
+
+
+def judge_piglit(output: str, _results: Path) -> str | None:
+    results: list[str] = re.findall(r'^PIGLIT: \{"result": "(\w+)"', output, re.MULTILINE)
+    return results[-1] if results else None
+
+
+def piglit_tests(folder: Path) -> Iterator[Test]:
+    with gzip.open(folder / "tests/cl.xml.gz") as profile:
+        elements = ElementTree.parse(profile).getroot()
+    for element in elements:
+        options = {option.attrib["name"]: ast.literal_eval(option.attrib["value"]) for option in element}
+        program, *arguments = options.get("command") or ["cl-program-tester", str(folder / options["filename"])]
+        suite, name = element.attrib["name"].split("@", 1)
+        yield Test(suite, name, [str(folder / "bin" / program), *arguments], folder, judge_piglit)
+
+
+def judge_cts(name: str, _output: str, results: Path) -> str | None:
+    outcome: str | None = json.loads(results.read_text())["results"].get(name) if results.exists() else None
+    return outcome
+
+
+def cts_tests(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Test]:
+    programs = {path.name: path for path in folder.resolve().rglob("test_*") if path.is_file()}
+    for line in (EXPECTED / "cts-suites.txt").read_text().splitlines():
+        run, _, selection = line.partition(" -- ")
+        suite, program, *arguments = run.split()
+        if suite == "#" or not wanted(suite):
+            continue
+        if program not in programs:
+            print(f"{suite}: not run, because {program} is not under {folder}")
+            continue
+        path = programs[program]
+        listing = subprocess.run([path, "--list"], capture_output=True, text=True, check=True).stdout
+        for name in re.findall(r"^\t(\S+)$", listing, re.MULTILINE):
+            if any(fnmatchcase(name, pattern) for pattern in selection.split() or ["*"]):
+                yield Test(suite, name, [str(path), *arguments, name], path.parent, partial(judge_cts, name))
+
+
+def environment(icd: str, scratch: Path, cache: Path) -> dict[str, str]:
+    """The environment in which the loader finds one driver alone."""
+    # A copy keeps a long run on one build.
+    library = shutil.copy(icd, scratch) if icd.endswith("libclvk.so") else icd
+    (scratch / "driver.icd").write_text(f"{library}\n")
+    return os.environ | {"OCL_ICD_VENDORS": f"{scratch}/", "XDG_CACHE_HOME": str(cache)}
+
+
+def flushes_doubles(env: dict[str, str]) -> bool:
+    report = subprocess.run(["clinfo", "--raw"], env=env, capture_output=True, text=True, check=False).stdout
+    config = re.search(r"CL_DEVICE_DOUBLE_FP_CONFIG.*", report)
+    return config is not None and "CL_FP_DENORM" not in config[0]
+
+
+def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> None:
+    log = results / "logs" / test.suite / (re.sub(r"[^\w.@-]", "_", test.name) + ".log")
+    log.parent.mkdir(parents=True, exist_ok=True)
+    report = log.with_suffix(".json")
+    report.unlink(missing_ok=True)
+    start = time.monotonic()
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            test.command,
+            cwd=test.folder,
+            env=env | {"CL_CONFORMANCE_RESULTS_FILENAME": str(report)},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        code = process.wait(limit)
+        outcome = test.judge(log.read_text(errors="replace"), report) if code >= 0 else None
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+        outcome = "timeout"
+    if process.returncode == -signal.SIGINT:
+        return
+    report.unlink(missing_ok=True)
+    entry = Entry(outcome or "crash", f"{time.monotonic() - start:.1f} s")
+    with (results / f"{test.suite}.txt").open("a") as saved:
+        saved.write(entry_line(test.name, entry))
+    if entry.outcome not in GOOD:
+        print(f"{entry.outcome:8}{test.suite}/{test.name}  ({log})", flush=True)
+
+
+def compare(tests: list[Test], results: Path, expected: Path, update: bool) -> bool:
+    """Prints the counts and every outcome that was not expected. Returns whether there was none."""
+    surprises = []
+    rows = {}
+    for suite in sorted({test.suite for test in tests}):
+        got, wanted = read_entries(results / f"{suite}.txt"), read_entries(expected / f"{suite}.txt")
+        outcomes = {test.name: got[test.name].outcome for test in tests if test.suite == suite and test.name in got}
+        rows[suite] = Counter(outcome if outcome in GOOD else "fail" for outcome in outcomes.values())
+        for name, outcome in outcomes.items():
+            before = wanted.get(name)
+            if before is None or before.outcome != outcome:
+                wanted[name] = Entry(outcome)
+                if before is not None or outcome not in GOOD:
+                    surprises.append(f"{suite}/{name}: {outcome}, expected {before.outcome if before else 'pass'}")
+        if update and wanted:
+            expected.mkdir(exist_ok=True)
+            (expected / f"{suite}.txt").write_text("".join(entry_line(name, wanted[name]) for name in sorted(wanted)))
+    rows["total"] = sum(rows.values(), Counter())
+    print("\n| Suite | Passed | Failed | Skipped |\n|---|---|---|---|")
+    for suite, counts in rows.items():
+        print(f"| {suite} | {counts['pass']} | {counts['fail']} | {counts['skip']} |")
+    print("", *surprises, f"{len(surprises)} outcomes differ from {expected.relative_to(ROOT)}", sep="\n")
+    return update or not surprises
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("set", choices=["piglit", "cts"])
+    parser.add_argument("patterns", nargs="*", help="SUITE or SUITE/TEST, with shell wildcards; all by default")
+    parser.add_argument("--folder", type=Path, help="the CTS's built suites, or piglit's folder if it is not Debian's")
+    parser.add_argument("--icd", default=str(ROOT / "target/release/libclvk.so"), help="the driver's library")
+    parser.add_argument("--results", type=Path, default=ROOT / "target/conformance", help="for outcomes and logs")
+    parser.add_argument("--limit", type=float, default=600, help="seconds for each sub-test")
+    parser.add_argument("--jobs", type=int, default=1, help="sub-tests that run side by side")
+    parser.add_argument(
+        "--run",
+        choices=["new", "failed", "all", "none"],
+        default="new",
+        help="sub-tests with no saved outcome (the default); those and the failed ones; all; or none",
+    )
+    parser.add_argument("--update", action="store_true", help="write the outcomes to tests/expected/")
+    arguments = parser.parse_intermixed_args()
+    if arguments.set == "piglit" and arguments.folder is None:
+        arguments.folder = next(Path("/usr/lib").glob("*/piglit"), None)
+    if arguments.folder is None or not arguments.folder.is_dir():
+        parser.error(f"name the folder that has the built {arguments.set} programs with --folder")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    patterns = [pattern if "/" in pattern else f"{pattern}/*" for pattern in arguments.patterns or ["*"]]
+    found = (
+        piglit_tests(arguments.folder.resolve())
+        if arguments.set == "piglit"
+        else cts_tests(arguments.folder, lambda suite: any(fnmatchcase(suite, p.split("/")[0]) for p in patterns))
+    )
+    tests = [test for test in found if any(fnmatchcase(f"{test.suite}/{test.name}", p) for p in patterns)]
+    if not tests:
+        sys.exit("no test matches")
+    results = arguments.results.resolve() / arguments.set
+    saved = {suite: read_entries(results / f"{suite}.txt") for suite in {test.suite for test in tests}}
+
+    def is_due(test: Test) -> bool:
+        before = saved[test.suite].get(test.name)
+        failed = before is None or before.outcome not in GOOD
+        return {"new": before is None, "failed": failed, "all": True, "none": False}[arguments.run]
+
+    due = list(filter(is_due, tests))
+    print(f"running {len(due)} of {len(tests)} sub-tests; outcomes and logs are in {results}", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        env = environment(arguments.icd, Path(scratch), results / "cache")
+        # The CTS takes denormal doubles for granted.
+        if due and arguments.set == "cts" and "CLVK_FP64" not in env and flushes_doubles(env):
+            print("this device flushes f64 denormals: running with CLVK_FP64=off", flush=True)
+            env["CLVK_FP64"] = "off"
+        pool = ThreadPoolExecutor(arguments.jobs)
+        try:
+            list(pool.map(partial(run_test, env=env, limit=arguments.limit, results=results), due))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return 0 if compare(tests, results, EXPECTED / arguments.set, arguments.update) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
