@@ -32,7 +32,7 @@ pub struct Summary {
 }
 
 /// A kernel as the application sees it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
     pub args: Vec<Arg>,
@@ -49,7 +49,7 @@ pub struct Kernel {
     pub is_initializer: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arg {
     pub kind: ArgKind,
     /// Empty where the module does not say.
@@ -61,7 +61,7 @@ pub struct Arg {
     pub is_volatile: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgKind {
     /// A scalar, vector or struct of this many bytes.
     Value {
@@ -87,7 +87,7 @@ pub enum ImageShape {
     D3,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageAccess {
     Read,
     Write,
@@ -96,7 +96,7 @@ pub enum ImageAccess {
 
 /// A program's constants and program-scope variables. The runtime keeps one copy on each device, in a buffer whose
 /// address is a multiple of `align`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Data {
     pub bytes: Vec<u8>,
     pub align: u64,

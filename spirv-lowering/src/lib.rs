@@ -41,4 +41,9 @@ impl Program {
     pub fn lower(&self, _kernel: usize, _variant: &Variant) -> Result<Shader, Error> {
         Err(Error::Unsupported("the compiler is not connected".into()))
     }
+
+    /// The IR that [`Program::lower`] would write out, as text.
+    pub fn ir_text(&self, _kernel: usize, _variant: &Variant) -> Result<String, Error> {
+        Err(Error::Unsupported("the compiler is not connected".into()))
+    }
 }

@@ -1,0 +1,179 @@
+//! `clvk compile`: makes a program binary, or shows a stage of the compiler.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
+use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PerWidth, Sampler, Target, Variant};
+
+use super::Outcome;
+
+/// Makes a program binary, or shows the IR or the SPIR-V of a program.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// OpenCL C, C++ for OpenCL or OpenCL SPIR-V.
+    file: PathBuf,
+    /// Where to write. For `vulkan` with several kernels, a folder that gets one KERNEL.spv each.
+    #[arg(short, long)]
+    output: Option<PathBuf>,
+    /// What to write.
+    #[arg(long, value_enum, default_value = "binary")]
+    emit: Stage,
+    /// Build options, as for clBuildProgram.
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    options: String,
+    /// Only this kernel, for `ir` and `vulkan`.
+    #[arg(long)]
+    kernel: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Stage {
+    /// A binary for clCreateProgramWithBinary.
+    Binary,
+    /// OpenCL SPIR-V, for clCreateProgramWithIL.
+    Spirv,
+    /// The compiler's IR, as text.
+    Ir,
+    /// Vulkan SPIR-V, for a typical launch.
+    Vulkan,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let environment = environment();
+    let output = arguments.output.as_deref();
+    if output.is_none() && arguments.emit != Stage::Ir {
+        return Err("error: say where to write, with -o".into());
+    }
+    let object = compile(arguments, &environment)?;
+    if arguments.emit == Stage::Spirv {
+        write(output, bytemuck::cast_slice(&object.modules()[0]))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let binary = Arc::new(Binary::link(&[&object], LinkOptions::default()));
+    let executable = Executable::new(binary.clone(), &environment)?;
+    let wanted = |kernel: &Kernel| arguments.kernel.as_ref().is_none_or(|name| *name == kernel.name);
+    let kernels: Vec<_> = executable.kernels().iter().enumerate().filter(|(_, kernel)| wanted(kernel)).collect();
+    if let Some(name) = arguments.kernel.as_ref().filter(|_| kernels.is_empty()) {
+        return Err(format!("error: the program has no kernel `{name}`").into());
+    }
+
+    match (arguments.emit, output) {
+        (Stage::Ir, _) => {
+            let texts = kernels.iter().map(|&(index, kernel)| executable.ir_text(index, &typical_launch(kernel)));
+            write(output, texts.collect::<Result<String, _>>()?.as_bytes())?;
+        }
+        (Stage::Vulkan, Some(output)) => {
+            let is_folder = kernels.len() != 1 || output.is_dir();
+            if is_folder {
+                std::fs::create_dir_all(output).map_err(|error| in_file(output, &error))?;
+            }
+            for &(index, kernel) in &kernels {
+                let shader = executable.lower(index, &typical_launch(kernel));
+                let shader = shader.map_err(|error| format!("kernel `{}`: {error}", kernel.name))?;
+                let file = format!("{}.spv", kernel.name.replace('/', "_"));
+                let path = if is_folder { output.join(file) } else { output.to_owned() };
+                write(Some(&path), bytemuck::cast_slice(&shader.words))?;
+            }
+        }
+        _ => write(output, &binary.encode())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn compile(arguments: &Arguments, environment: &Environment) -> Outcome<Binary> {
+    let file = &arguments.file;
+    let text = std::fs::read(file).map_err(|error| in_file(file, &error))?;
+    let mut options = CompileOptions::parse(arguments.options.as_bytes())?;
+    if file.extension().is_some_and(|extension| extension == "spv") {
+        return Ok(Il::parse(&text)?.compile(&options, environment)?);
+    }
+    if let Some(dir) = file.parent().filter(|dir| !dir.as_os_str().is_empty()) {
+        options.search_first(dir);
+    }
+    let named = |log: &str| log.replace("<source>", &file.to_string_lossy());
+    let (object, warnings) =
+        frontend::compile(&text, &[], &options, environment).map_err(|error| named(&error.to_string()))?;
+    eprint!("{}", named(&warnings));
+    Ok(object)
+}
+
+fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome<()> {
+    match path {
+        Some(path) => std::fs::write(path, bytes).map_err(|error| in_file(path, &error).into()),
+        None => Ok(std::io::stdout().write_all(bytes)?),
+    }
+}
+
+fn in_file(path: &Path, error: &std::io::Error) -> String {
+    format!("error: {}: {error}", path.display())
+}
+
+/// Separate aligned buffers, RGBA float images and nearest samplers, in one dispatch of 64 work-items a group.
+fn typical_launch(kernel: &Kernel) -> Variant {
+    let local_size = kernel.required_local_size.unwrap_or([64, 1, 1]);
+    let args = kernel.args.iter().map(|arg| match arg.kind {
+        ArgKind::Value { .. } => ArgFacts::Value,
+        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true },
+        ArgKind::Local => ArgFacts::Local { bytes: 1024 },
+        ArgKind::Image { .. } => ArgFacts::Image { order: opencl_sys::CL_RGBA, channel_type: opencl_sys::CL_FLOAT },
+        ArgKind::Sampler => {
+            ArgFacts::Sampler(Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false })
+        }
+    });
+    Variant { local_size, enqueued_local_size: local_size, plain_range: true, args: args.collect() }
+}
+
+/// A device that has everything.
+fn environment() -> Environment {
+    let all = PerWidth { f16: true, f32: true, f64: true };
+    let names = |prefix: &str, list: &str| list.split(' ').map(|name| format!("{prefix}{name}")).collect();
+    Environment {
+        target: Target {
+            int8: true,
+            int16: true,
+            int64: true,
+            float16: true,
+            float64: true,
+            storage8: true,
+            storage16: true,
+            int64_atomics: true,
+            float32_atomic_add: true,
+            vulkan_memory_model: true,
+            preserve_special_values: all,
+            fused_fma: all,
+            image_read_without_format: true,
+            image_write_without_format: true,
+            subgroup_size: 32,
+            subgroup_clock: true,
+            device_clock: true,
+            max_push_constant_bytes: 256,
+            ..Target::default()
+        },
+        extensions: names(
+            "cl_",
+            "khr_3d_image_writes khr_byte_addressable_store khr_depth_images khr_fp16 khr_fp64 \
+             khr_global_int32_base_atomics khr_global_int32_extended_atomics khr_local_int32_base_atomics \
+             khr_local_int32_extended_atomics khr_int64_base_atomics khr_int64_extended_atomics khr_subgroups \
+             khr_subgroup_extended_types khr_subgroup_non_uniform_vote khr_subgroup_ballot \
+             khr_subgroup_non_uniform_arithmetic khr_subgroup_shuffle khr_subgroup_shuffle_relative \
+             khr_subgroup_clustered_reduce khr_subgroup_rotate khr_extended_bit_ops khr_integer_dot_product \
+             khr_kernel_clock ext_float_atomics intel_subgroups intel_subgroups_char intel_subgroups_short \
+             intel_required_subgroup_size",
+        ),
+        features: names(
+            "__opencl_c_",
+            "3d_image_writes atomic_order_acq_rel atomic_order_seq_cst atomic_scope_device atomic_scope_all_devices \
+             fp64 generic_address_space images int64 program_scope_global_variables read_write_images subgroups \
+             work_group_collective_functions integer_dot_product_input_4x8bit integer_dot_product_input_4x8bit_packed \
+             kernel_clock_scope_device kernel_clock_scope_work_group kernel_clock_scope_sub_group \
+             ext_fp32_global_atomic_add ext_fp32_local_atomic_add ext_fp32_global_atomic_min_max \
+             ext_fp32_local_atomic_min_max",
+        ),
+        embedded_profile: false,
+        exact_divide_sqrt: true,
+        max_global_variable_size: 64 << 20,
+    }
+}

@@ -1,0 +1,112 @@
+//! A program linked for one device: its kernels, its data, and a shader for each variant that is launched.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use spirv_lowering::{Data, Kernel, Options, Program, Shader, Target, Variant};
+
+use super::cache::{self, Key};
+use super::{Binary, Environment, Error, Result};
+
+/// Only the pages that are touched cost memory.
+const COMPILER_STACK_BYTES: usize = 256 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Interface {
+    kernels: Vec<Kernel>,
+    data: Data,
+}
+
+pub struct Executable {
+    linker: Linker,
+    key: Key,
+    interface: Interface,
+    shaders: Mutex<FxHashMap<(usize, Variant), Arc<Shader>>>,
+}
+
+/// Links on first use, which never comes while the disk cache has every answer.
+struct Linker {
+    binary: Arc<Binary>,
+    target: Target,
+    program: OnceLock<Result<Program>>,
+}
+
+impl Linker {
+    fn program(&self) -> Result<&Program> {
+        let link = || {
+            let modules: Vec<&[u32]> = self.binary.modules().iter().map(Vec::as_slice).collect();
+            let options = Options {
+                relaxed_math: self.binary.relaxed_math,
+                exact_divide_sqrt: self.binary.exact_divide_sqrt,
+                ..Options::default()
+            };
+            Program::link(&modules, &options, &self.target)
+        };
+        self.program.get_or_init(|| guarded(link)).as_ref().map_err(Error::clone)
+    }
+}
+
+impl Executable {
+    pub fn new(binary: Arc<Binary>, environment: &Environment) -> Result<Self> {
+        binary.check(environment)?;
+        let key = Key::new("program", &(&*binary, &environment.target));
+        let linker = Linker { binary, target: environment.target.clone(), program: OnceLock::new() };
+        let interface = cache::load_or_make(&key, || {
+            linker
+                .program()
+                .map(|program| Interface { kernels: program.kernels().to_vec(), data: program.data().clone() })
+        })?;
+        Ok(Self { linker, key, interface, shaders: Mutex::default() })
+    }
+
+    /// Global constructors are among them.
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.interface.kernels
+    }
+
+    pub fn data(&self) -> &Data {
+        &self.interface.data
+    }
+
+    /// Each global size must be a multiple of the work-group size.
+    pub fn uniform_work_groups(&self) -> bool {
+        self.linker.binary.uniform_work_groups
+    }
+
+    /// The shader for one variant of the kernel with this index in [`Executable::kernels`].
+    pub fn lower(&self, kernel: usize, variant: &Variant) -> Result<Arc<Shader>> {
+        let which = (kernel, variant.clone());
+        if let Some(shader) = self.shaders.lock().get(&which) {
+            return Ok(shader.clone());
+        }
+        let shader = cache::load_or_make(&Key::new("shader", &(&self.key, &which)), || {
+            let program = self.linker.program()?;
+            guarded(|| program.lower(kernel, variant))
+        })?;
+        Ok(self.shaders.lock().entry(which).or_insert(Arc::new(shader)).clone())
+    }
+
+    /// The compiler's IR for one variant, as text.
+    pub fn ir_text(&self, kernel: usize, variant: &Variant) -> Result<String> {
+        let program = self.linker.program()?;
+        guarded(|| program.ir_text(kernel, variant))
+    }
+}
+
+/// Runs the compiler on a thread of its own, since the application's may have a small stack, and turns a panic into
+/// an error for the build log.
+pub(super) fn guarded<T: Send>(work: impl FnOnce() -> Result<T, spirv_lowering::Error> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("clvk-compile".into()).stack_size(COMPILER_STACK_BYTES);
+        let running = thread
+            .spawn_scoped(scope, work)
+            .map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")))?;
+        let outcome = running.join().map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Error::Internal(text.unwrap_or("a panic").to_owned())
+        })?;
+        Ok(outcome?)
+    })
+}

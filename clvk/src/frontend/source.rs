@@ -1,0 +1,149 @@
+//! Compiles OpenCL C or C++ for OpenCL to a compiled object, through the disk cache.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::cache::{self, Key};
+use super::includes::{self, Includes};
+use super::options::Language;
+use super::{Binary, CompileOptions, Environment, Error, Il, Result, Toolchain, clang};
+
+const READ_WRITE_IMAGES: &str = "__opencl_c_read_write_images";
+
+const REBUILT_WARNING: &str = "warning: read-write images need OpenCL C 3.0, so the program was built as that \
+     version; pass -cl-std=CL3.0 to ask for it\n";
+
+/// An embedded header of `clCompileProgram`.
+#[derive(Clone, Copy, Debug)]
+pub struct Header<'a> {
+    pub name: &'a Path,
+    pub text: &'a [u8],
+}
+
+impl Header<'_> {
+    /// Clang is told that the header lies in the current folder, which it searches first.
+    fn apparent_path(&self) -> PathBuf {
+        Path::new(".").join(self.name)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    includes: Includes,
+    object: Binary,
+    warnings: String,
+}
+
+/// Returns the compiled object and Clang's warnings.
+pub fn compile(
+    source: &[u8],
+    headers: &[Header],
+    options: &CompileOptions,
+    environment: &Environment,
+) -> Result<(Binary, String)> {
+    options.check(environment)?;
+    let job = Job { toolchain: Toolchain::get()?, source, headers, options, environment };
+    let key = job.key();
+    if let Some(entry) = cache::load::<Entry>(&key).filter(|entry| entry.includes.are_unchanged()) {
+        return Ok((entry.object, entry.warnings));
+    }
+
+    let started = SystemTime::now();
+    let language = options.language.unwrap_or(Language::C12);
+    let compiled = match job.run(language) {
+        // Other drivers accept these images in OpenCL C 1.2, and programs rely on it, Khronos's samples among them.
+        Err(Error::Source(log))
+            if options.language.is_none() && environment.has(READ_WRITE_IMAGES) && log.contains(READ_WRITE_IMAGES) =>
+        {
+            match job.run(Language::C30) {
+                Ok(compiled) => Compiled { warnings: format!("{REBUILT_WARNING}{}", compiled.warnings), ..compiled },
+                Err(Error::Source(log)) => return Err(Error::Source(format!("{REBUILT_WARNING}{log}"))),
+                Err(error) => return Err(error),
+            }
+        }
+        result => result?,
+    };
+    let object = Binary::object(compiled.module, options, !language.has_feature_macros());
+
+    let texts = headers.iter().map(|header| header.text);
+    let flags = options.clang_flags.iter().map(|flag| flag.as_encoded_bytes());
+    if texts.chain(flags).chain([source]).all(includes::is_repeatable)
+        && let Some(includes) = Includes::record(&compiled.read, &options.include_dirs, started)
+    {
+        let entry = Entry { includes, object, warnings: compiled.warnings };
+        cache::store(&key, &entry);
+        return Ok((entry.object, entry.warnings));
+    }
+    Ok((object, compiled.warnings))
+}
+
+struct Job<'a> {
+    toolchain: &'a Toolchain,
+    source: &'a [u8],
+    headers: &'a [Header<'a>],
+    options: &'a CompileOptions,
+    environment: &'a Environment,
+}
+
+struct Compiled {
+    module: Il,
+    warnings: String,
+    read: std::collections::BTreeSet<PathBuf>,
+}
+
+impl Job<'_> {
+    /// The current folder is left out: relative paths are read again from wherever the next build runs.
+    fn key(&self) -> Key {
+        let headers: Vec<_> =
+            self.headers.iter().map(|header| (header.name.as_os_str(), blake3::hash(header.text))).collect();
+        let headers: Vec<_> = headers.iter().map(|(name, hash)| (name, hash.as_bytes())).collect();
+        let source = blake3::hash(self.source);
+        let options = format!("{:?}", self.options);
+        Key::new("source", &(source.as_bytes(), headers, options, self.environment, self.toolchain.identity()))
+    }
+
+    fn run(&self, language: Language) -> Result<Compiled> {
+        let mut flags: Vec<OsString> =
+            language.clang_flags().iter().chain(&includes::CLANG_FLAGS).map(Into::into).collect();
+        flags.extend(self.environment.clang_flags(language).into_iter().map(Into::into));
+        let _header_files = self.write_headers(&mut flags).map_err(|error| {
+            Error::Toolchain(format!("cannot write the embedded headers to a temporary folder (see TMPDIR): {error}"))
+        })?;
+        flags.extend(self.options.include_dirs.iter().map(|dir| OsString::from_iter(["-I".as_ref(), dir.as_os_str()])));
+        flags.extend(self.options.clang_flags.iter().cloned());
+
+        // Clang skips a byte-order mark only at the very start of its input, where the prelude is.
+        let source = self.source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.source);
+        let output = clang::run(self.toolchain, &flags, &[self.environment.prelude().as_bytes(), source])?;
+        let embedded: std::collections::BTreeSet<_> = self.headers.iter().map(Header::apparent_path).collect();
+        let (warnings, read) =
+            includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());
+        match output.module {
+            Ok(bytes) => Ok(Compiled { module: Il::parse(&bytes)?, warnings, read: &read - &embedded }),
+            Err(reason) => Err(Error::Source(warnings + &reason)),
+        }
+    }
+
+    /// Writes the embedded headers under numbers, so that no name can reach outside the folder, and adds the flags
+    /// that give them their names back.
+    fn write_headers(&self, flags: &mut Vec<OsString>) -> std::io::Result<Option<TempDir>> {
+        if self.headers.is_empty() {
+            return Ok(None);
+        }
+        let dir = TempDir::with_prefix("clvk-")?;
+        let mut seen = std::collections::BTreeSet::new();
+        // Of two headers with one name, the first counts.
+        for (index, header) in self.headers.iter().filter(|header| seen.insert(header.name)).enumerate() {
+            let file = dir.path().join(index.to_string());
+            std::fs::write(&file, header.text)?;
+            let mapping = OsString::from_iter([header.apparent_path().as_os_str(), ";".as_ref(), file.as_os_str()]);
+            flags.extend(["-remap-file".into(), mapping]);
+        }
+        flags.push("-I.".into());
+        Ok(Some(dir))
+    }
+}

@@ -1,0 +1,24 @@
+//! The `clvk` command.
+
+mod cli;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tools for clvk-rs, an OpenCL driver that runs on Vulkan.
+#[derive(Parser)]
+#[command(name = "clvk", version)]
+enum Command {
+    Compile(cli::compile::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Compile(arguments) => cli::compile::run(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{}", error.to_string().trim_end());
+        ExitCode::FAILURE
+    })
+}
