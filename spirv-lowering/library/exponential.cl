@@ -1,0 +1,51 @@
+// exp, exp2 and exp10. Each writes its result as 2^n e^r, with |r| <= ln(2) / 2.
+#ifndef real
+#include <prelude.h>
+#define SUBJECT <exponential.cl>
+#include <each_float.h>
+#else
+
+// 2^n e^r, where `shifted` is n + ROUNDER. r may be anything if n is out of range.
+OVERLOADED real exp_from_parts(real shifted, real r) {
+    // A Chebyshev fit of (e^r - 1 - r) / r^2.
+#if WIDTH == 32
+    real tail = polynomial(r, 0x1p-1f, 0x1.5554dcp-3f, polynomial(r, 0x1.55551ap-5f, 0x1.120b9p-7f, 0x1.6d112cp-10f));
+#else
+    real tail = polynomial(r, 0x1.a019b8f9792eep-16, 0x1.71de0da24602dp-19, 0x1.28919ccaf9211p-22, 0x1.af38c67fbb53ep-26);
+    tail = polynomial(r, 0x1.11111111109afp-7, 0x1.6c16c17890eb4p-10, 0x1.a01a01a7c73cp-13, tail);
+    tail = polynomial(r, 0x1.0000000000001p-1, 0x1.5555555555556p-3, 0x1.5555555553d56p-5, tail);
+#endif
+    real value = polynomial(r, K(1), K(1), tail), n = shifted - ROUNDER;
+    if (fabs(n) < BIAS - 1) return as_real(as_bits(value) + (as_bits(shifted) << FRACTION_BITS));
+
+    if (!(fabs(n) < BIAS + FRACTION_BITS + 4)) return n < 0 ? 0 : n + K(INFINITY);
+    int exponent = as_bits(shifted) - as_bits(ROUNDER);
+    return value * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+}
+
+OVERLOADED real without_ln2_multiple(real x, real n) { return mad(n, -LN2_LOW, mad(n, -LN2_HIGH, x)); }
+
+OVERLOADED real exp_of_pair(pair x) {
+    real shifted = mad(x.x, K(M_LOG2E), ROUNDER);
+    return exp_from_parts(shifted, without_ln2_multiple(x.x, shifted - ROUNDER) + x.y);
+}
+
+real BUILTIN(exp)(real x) {
+    RELAXED(__prim_exp_f32(x));
+    real shifted = mad(x, K(M_LOG2E), ROUNDER);
+    return exp_from_parts(shifted, without_ln2_multiple(x, shifted - ROUNDER));
+}
+
+real BUILTIN(exp2)(real x) {
+    RELAXED(__prim_exp2_f32(x));
+    real shifted = x + ROUNDER;
+    return exp_from_parts(shifted, (x - (shifted - ROUNDER)) * K(M_LN2));
+}
+
+real BUILTIN(exp10)(real x) {
+    RELAXED(native_exp10(x));
+    real shifted = mad(x, K(M_LN10 / M_LN2), ROUNDER), n = shifted - ROUNDER;
+    return exp_from_parts(shifted, mad(n, -LOG10_2_LOW, mad(n, -LOG10_2_HIGH, x)) * K(M_LN10));
+}
+
+#endif

@@ -1,0 +1,125 @@
+// Sine, cosine and tangent, of radians and of half turns. Each angle becomes a count of quarter turns and a rest of at
+// most pi/4.
+#ifndef real
+#include <prelude.h>
+
+#define HALF_PI_LOW FOR_WIDTH(-0x1.777a5cp-25, 0x1.1a62633145c07p-54)
+#define HALF_PI_LOWEST FOR_WIDTH(-0x1.ee59dap-50, -0x1.f1976b7ed8fbcp-110)
+
+// Payne and Hanek's reduction: the significand times the 96 bits of 2/pi that decide the product modulo 4.
+OVERLOADED float reduce_large_angle(float angle, private uint *quarters) {
+    uint8 words = (uint8)(0, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab);
+    uint first_bit = (as_uint(angle) >> 23) - 120, shift = first_bit & 31;
+    if (first_bit & 128) words = words.s45677777;
+    if (first_bit & 64) words = words.s23456777;
+    if (first_bit & 32) words = words.s12345677;
+    uint3 window = words.s012 << shift | words.s123 >> 1 >> (31 - shift);
+
+    uint m = (as_uint(angle) & 0x7fffff) | 0x800000;
+    uint carried = mul_hi(m, window.z), low = m * window.y + carried;
+    uint high = m * window.x + mul_hi(m, window.y) + (low < carried);
+    *quarters = (high + 0x20000000) >> 30;
+
+    // The signed fraction of a quarter turn, in three pieces that convert exactly.
+    float upper = (float)((int)(high << 2) >> 10) * 0x1p-22f;
+    float middle = (float)((high & 0xff) << 12 | low >> 20) * 0x1p-42f, lower = (float)(low & 0xfffff) * 0x1p-62f;
+    float2 fraction = pair_sum(exact_sum(upper, middle), (float2)(lower, 0));
+    return pair_product(fraction, (float2)(M_PI_2_F, -0x1.777a5cp-25f)).x;
+}
+
+void __libclc___clc_remainder_piby2_large(double, private double *rest, private double *rest_low, private uint *);
+
+OVERLOADED double reduce_large_angle(double angle, private uint *quarters) {
+    double rest, rest_low;
+    __libclc___clc_remainder_piby2_large(angle, &rest, &rest_low, quarters);
+    return rest;
+}
+
+#define SUBJECT <trigonometry.cl>
+#include <each_float.h>
+#else
+
+// For an angle that is not negative.
+OVERLOADED real reduce_angle(real angle, private uint *quarters) {
+    real shifted = mad(angle, K(M_2_PI), ROUNDER), n = ROUNDER - shifted;
+    *quarters = as_bits(shifted);
+    real rest = mad(n, HALF_PI_LOWEST, residual(n, HALF_PI_LOW, residual(n, K(M_PI_2), angle)));
+    if (angle > FOR_WIDTH(0x1p16, 0x1p30)) rest = isinf(angle) ? K(NAN) : reduce_large_angle(angle, quarters);
+    return rest;
+}
+
+OVERLOADED real reduce_half_turns(real turns, private uint *quarters) {
+    // Removing whole turns is exact, and leaves a number small enough for ROUNDER.
+    real within_turn = mad(trunc(turns * K(0.5)), K(-2), turns);
+    real shifted = mad(within_turn, K(2), ROUNDER);
+    *quarters = as_bits(shifted);
+    return mad(shifted - ROUNDER, K(-0.5), within_turn) * K(M_PI);
+}
+
+// The sine and the cosine of `quarters` quarter turns plus `rest`.
+OVERLOADED pair sine_and_cosine(real rest, uint quarters) {
+    // Chebyshev fits of (sin(r) - r) / r^3 and (cos(r) - 1) / r^2, in r^2.
+    real z = rest * rest;
+#if WIDTH == 32
+    real odd = polynomial(z, -0x1.555552p-3f, 0x1.110bf2p-7f, -0x1.9aacep-13f);
+    real even = polynomial(z, -0x1p-1f, 0x1.55554cp-5f, -0x1.6c0da8p-10f, 0x1.9a5072p-16f);
+#else
+    real odd = polynomial(z, 0x1.71de378bbd711p-19, -0x1.ae5fffc91a3e2p-26, 0x1.5e0711724951fp-33);
+    odd = polynomial(z, -0x1.5555555555555p-3, 0x1.1111111110b8fp-7, -0x1.a01a019e7b518p-13, odd);
+    real even = polynomial(z, 0x1.a01a019dd582p-16, -0x1.27e4f8da8357ap-22, 0x1.1eea7724feaf4p-29, -0x1.8ff51fb0679f6p-37);
+    even = polynomial(z, -0x1p-1, 0x1.5555555555551p-5, -0x1.6c16c16c15d19p-10, even);
+#endif
+    real sine = mad(rest * z, odd, rest), cosine = mad(z, even, 1);
+    return (pair)(flip_sign(quarters & 1 ? cosine : sine, (bits)quarters << (WIDTH - 2)),
+                  flip_sign(quarters & 1 ? sine : cosine, (bits)(quarters + 1) << (WIDTH - 2)));
+}
+
+OVERLOADED pair of_radians(real x) {
+    RELAXED((pair)(__prim_sin_f32(x), __prim_cos_f32(x)));
+    uint quarters;
+    real rest = reduce_angle(fabs(x), &quarters);
+    pair both = sine_and_cosine(rest, quarters);
+    return (pair)(flip_sign(both.x, as_bits(x)), both.y);
+}
+
+// A zero sine has the sign of x, and a zero cosine is positive.
+OVERLOADED pair of_half_turns(real x) {
+    uint quarters;
+    real rest = reduce_half_turns(fabs(x), &quarters);
+    pair both = sine_and_cosine(rest, quarters);
+    return (pair)(flip_sign(both.x == 0 ? 0 : both.x, as_bits(x)), both.y == 0 ? 0 : both.y);
+}
+
+real BUILTIN(sin)(real x) { return of_radians(x).x; }
+real BUILTIN(cos)(real x) { return of_radians(x).y; }
+
+real BUILTIN(sincos)(real x, private real *cosine) {
+    pair both = of_radians(x);
+    *cosine = both.y;
+    return both.x;
+}
+
+// The quotient's correction step would lose the sign of a zero, and turn an infinity into NaN.
+OVERLOADED real tangent(pair both) {
+    if (both.x == 0 || both.y == 0) return flip_sign(both.x == 0 ? 0 : K(INFINITY), as_bits(both.x) ^ as_bits(both.y));
+    return quotient(both.x, both.y);
+}
+
+real BUILTIN(tan)(real x) {
+    RELAXED(native_tan(x));
+    return tangent(of_radians(x));
+}
+
+real BUILTIN(sinpi)(real x) {
+    RELAXED(__prim_sin_f32(x * M_PI_F));
+    return of_half_turns(x).x;
+}
+
+real BUILTIN(cospi)(real x) {
+    RELAXED(__prim_cos_f32(x * M_PI_F));
+    return of_half_turns(x).y;
+}
+
+real BUILTIN(tanpi)(real x) { return tangent(of_half_turns(x)); }
+
+#endif
