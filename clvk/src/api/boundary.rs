@@ -1,0 +1,187 @@
+//! Turns an entry point's `Result`, or its panic, into what C expects, and reports the cause.
+
+use std::ffi::c_void;
+
+use opencl_sys::{CL_SUCCESS, cl_int, cl_uint};
+
+use super::args::{Handle, In, Out};
+use crate::error::{Error, Result, contain};
+use crate::object::{ApiObject, Ref};
+
+/// An entry point's first argument, which leads to the context that hears of its errors.
+pub trait Subject: Copy {
+    fn notify(self, _message: &str) {}
+}
+
+impl Subject for () {}
+impl Subject for cl_uint {}
+impl<T> Subject for In<T> {}
+
+impl<T: ApiObject> Subject for Handle<T> {
+    fn notify(self, message: &str) {
+        if let Ok(object) = self.get()
+            && let Some(context) = object.context()
+        {
+            context.notify(message);
+        }
+    }
+}
+
+/// What an entry point returns to C in place of a status.
+pub trait Created {
+    type C;
+    const NONE: Self::C;
+
+    fn into_c(self) -> Self::C;
+}
+
+impl<T: ApiObject> Created for Ref<T> {
+    type C = Handle<T>;
+    const NONE: Handle<T> = Handle::NULL;
+
+    fn into_c(self) -> Handle<T> {
+        Handle::give(self)
+    }
+}
+
+impl Created for *mut c_void {
+    type C = Self;
+    const NONE: Self = std::ptr::null_mut();
+
+    fn into_c(self) -> Self {
+        self
+    }
+}
+
+#[inline]
+pub fn status(name: &str, subject: impl Subject, body: impl FnOnce() -> Result<()>) -> cl_int {
+    contain(body).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
+}
+
+#[inline]
+pub fn create<T: Created>(
+    name: &str,
+    subject: impl Subject,
+    code: Option<Out<cl_int>>,
+    body: impl FnOnce() -> Result<T>,
+) -> T::C {
+    let (value, outcome) = match contain(body) {
+        Ok(value) => (value.into_c(), CL_SUCCESS),
+        Err(error) => (T::NONE, report(name, subject, error)),
+    };
+    if let Some(code) = code {
+        code.set(outcome);
+    }
+    value
+}
+
+#[cold]
+fn report(name: &str, subject: impl Subject, error: Error) -> cl_int {
+    let message = format!("{name}: {error} (error {})", error.code);
+    crate::settings::get();
+    log::info!("{message}");
+    subject.notify(&message);
+    error.code
+}
+
+/// Defines one exported function. The kind says which of C's closing arguments and which result it has:
+///
+/// | Kind | Closing arguments | The Rust function returns |
+/// |---|---|---|
+/// | `status` | | `()` |
+/// | `info` | the size, the value and the size returned | `Info` |
+/// | `enqueue` | the wait list and the event, passed on as `Events` | `()` |
+/// | `create<T>` | the error code | `Ref<T>` |
+/// | `map` | those of `enqueue`, then the error code | a pointer |
+/// | `pointer` | | a pointer |
+/// | `void` | | `()` |
+/// | `raw<T>` | | C's own result, and must contain its panics |
+macro_rules! entry_point {
+    // Each step names one argument. Hygiene keeps the names apart.
+    ($name:ident [$($named:tt)*] [$next:ty $(, $rest:ty)*] $($tail:tt)*) => {
+        entry_point!($name [$($named)* (argument: $next)] [$($rest),*] $($tail)*);
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] status $body:path) => {
+        entry_point!(@export $name($($a: $t),*) -> cl_int {
+            boundary::status(stringify!($name), entry_point!(@first $($a)*), || $body($($a),*))
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] info $body:path) => {
+        entry_point!(@export $name($($a: $t,)* capacity: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
+            let body = || $body($($a),*)?.write(capacity, value, size);
+            boundary::status(stringify!($name), entry_point!(@first $($a)*), body)
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] enqueue $body:path) => {
+        entry_point!(@export $name($($a: $t,)* count: cl_uint, list: In<Handle<Event>>, out: Out<Handle<Event>>) -> cl_int {
+            let body = || $body($($a,)* Events { count, list, out });
+            boundary::status(stringify!($name), entry_point!(@first $($a)*), body)
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] create<$object:ty> $body:path) => {
+        entry_point!(@export $name($($a: $t,)* code: Out<cl_int>) -> Handle<$object> {
+            boundary::create::<Ref<$object>>(stringify!($name), entry_point!(@first $($a)*), Some(code), || $body($($a),*))
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] map $body:path) => {
+        entry_point!(@export $name(
+            $($a: $t,)* count: cl_uint, list: In<Handle<Event>>, out: Out<Handle<Event>>, code: Out<cl_int>
+        ) -> *mut c_void {
+            let body = || $body($($a,)* Events { count, list, out });
+            boundary::create(stringify!($name), entry_point!(@first $($a)*), Some(code), body)
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] pointer $body:path) => {
+        entry_point!(@export $name($($a: $t),*) -> *mut c_void {
+            boundary::create(stringify!($name), entry_point!(@first $($a)*), None, || $body($($a),*))
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] void $body:path) => {
+        entry_point!(@export $name($($a: $t),*) -> () {
+            boundary::status(stringify!($name), entry_point!(@first $($a)*), || $body($($a),*));
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] raw<$result:ty> $body:path) => {
+        entry_point!(@export $name($($a: $t),*) -> $result { $body($($a),*) });
+    };
+    (@first) => { () };
+    (@first $first:ident $($rest:ident)*) => { $first };
+    (@export $name:ident($($a:ident: $t:ty),*) -> $result:ty $body:block) => {
+        #[unsafe(no_mangle)]
+        extern "C" fn $name($($a: $t),*) -> $result $body
+    };
+}
+
+/// Makes the exported functions, the loader's dispatch table and the look-up by name from one list. The `dispatched`
+/// entry points have a place in the table; the `named` ones are reached only by name.
+macro_rules! entry_points {
+    (
+        dispatched { $($name:ident($($t:ty),*) $kind:ident $(<$of:ty>)? = $body:path;)* }
+        named { $($name2:ident($($t2:ty),*) $kind2:ident $(<$of2:ty>)? = $body2:path;)* }
+    ) => {
+        $(entry_point!($name [] [$($t),*] $kind $(<$of>)? $body);)*
+        $(entry_point!($name2 [] [$($t2),*] $kind2 $(<$of2>)? $body2);)*
+
+        #[allow(clippy::missing_transmute_annotations, reason = "each field has a type of its own")]
+        pub fn dispatch_table() -> &'static cl_icd::cl_icd_dispatch {
+            static TABLE: std::sync::LazyLock<cl_icd::cl_icd_dispatch> = std::sync::LazyLock::new(|| {
+                // SAFETY: every field is an optional function pointer or an integer, for which zero is valid. Each
+                // function has the C signature of its field, with pointers wrapped in transparent types.
+                unsafe {
+                    let mut table: cl_icd::cl_icd_dispatch = std::mem::zeroed();
+                    $(table.$name = std::mem::transmute($name as *const c_void);)*
+                    table
+                }
+            });
+            &TABLE
+        }
+
+        /// The entry point of this name, or null.
+        pub fn look_up(name: &[u8]) -> *mut c_void {
+            let all = [$((stringify!($name), $name as *mut c_void),)* $((stringify!($name2), $name2 as *mut c_void),)*];
+            all.iter().find(|(known, _)| known.as_bytes() == name).map_or(std::ptr::null_mut(), |found| found.1)
+        }
+    };
+}
+
+pub(super) use {entry_point, entry_points};

@@ -1,0 +1,119 @@
+//! An OpenCL device: a Vulkan adapter, and what follows from its capabilities for the compiler and the application.
+
+use opencl_sys::*;
+use spirv_lowering::{PerWidth, Target};
+use vk_backend::{Adapter, Capabilities, Kind};
+
+use super::extensions::{self, Named};
+use crate::object::{ApiObject, Object, Ref};
+use crate::settings;
+
+/// Devices last as long as the process.
+pub type DeviceRef = &'static Object<Device>;
+
+/// The room for one launch's `printf` output.
+pub const PRINTF_BYTES: u64 = 1 << 20;
+
+pub struct Device {
+    /// The device's place in the platform's list.
+    pub index: usize,
+    pub adapter: Adapter,
+    pub target: Target,
+    pub extensions: Vec<Named>,
+    /// The optional OpenCL C features, such as `__opencl_c_images`.
+    pub c_features: Vec<Named>,
+}
+
+impl ApiObject for Device {
+    const INVALID: cl_int = CL_INVALID_DEVICE;
+    const NAME: &'static str = "device";
+}
+
+impl Device {
+    pub(super) fn new(index: usize, mut adapter: Adapter) -> Ref<Self> {
+        restrict(&mut adapter.capabilities);
+        let target = target(&adapter);
+        let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
+        Object::new(Self { index, adapter, target, extensions, c_features })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.adapter.identity.name
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.adapter.capabilities
+    }
+
+    /// Whether the device has the extension or the OpenCL C feature of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.extensions.iter().chain(&self.c_features).any(|named| named.name == name)
+    }
+
+    pub fn device_type(&self) -> cl_device_type {
+        let is_cpu = self.adapter.identity.kind == Kind::Software && !settings::get().as_gpu;
+        if is_cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+    }
+
+    /// The alignment of buffers and sub-buffers, in bytes: enough for a `long16`, and for an image over the buffer.
+    pub fn base_alignment(&self) -> u64 {
+        self.capabilities().limits.min_texel_buffer_offset_alignment.max(128)
+    }
+
+    pub fn max_allocation(&self) -> u64 {
+        // Whole pages, so that rounding a size up never takes it past Vulkan's limit.
+        self.capabilities().max_allocation_bytes.min(isize::MAX as u64) & !0xffff
+    }
+
+    pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
+        if !self.adapter.quirks.mappable_addresses || cfg!(not(target_pointer_width = "64")) {
+            return 0;
+        }
+        let fine = self.capabilities().host_import_alignment.map_or(0, |_| CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+        CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | fine
+    }
+}
+
+/// Takes away what the settings switch off, before anything is derived from it.
+fn restrict(capabilities: &mut Capabilities) {
+    let settings = settings::get();
+    capabilities.float64 &= settings.fp64;
+    capabilities.unified_memory &= !settings.discrete;
+    if !settings.push_descriptors {
+        capabilities.max_push_descriptors = 0;
+    }
+    for count in &mut capabilities.limits.max_compute_work_group_count {
+        *count = settings.max_groups.clamp(1, *count);
+    }
+}
+
+fn target(adapter: &Adapter) -> Target {
+    let (has, quirks) = (&adapter.capabilities, &adapter.quirks);
+    let per_width = |[f16, f32, f64]: [bool; 3]| PerWidth { f16, f32, f64 };
+    Target {
+        int8: has.int8,
+        int16: has.int16,
+        int64: has.int64,
+        float16: has.float16,
+        float64: has.float64,
+        storage8: has.storage8,
+        storage16: has.storage16,
+        int64_atomics: has.int64_atomics,
+        float32_atomic_add: has.float32_atomic_add,
+        vulkan_memory_model: has.memory_model,
+        preserve_special_values: per_width(has.preserve_special_values),
+        preserve_denormals: per_width(has.preserve_denormals),
+        round_to_nearest: per_width(has.round_to_nearest),
+        fused_fma: per_width(quirks.fused_fma),
+        denormals: per_width([0, 1, 2].map(|width| has.preserve_denormals[width] || quirks.keeps_denormals[width])),
+        exact_divide_sqrt: quirks.exact_divide_sqrt,
+        image_read_without_format: has.image_read_without_format,
+        image_write_without_format: has.image_write_without_format,
+        subgroup_size: if has.subgroups { has.subgroup_size } else { 0 },
+        subgroup_clock: has.subgroup_clock,
+        device_clock: has.device_clock,
+        max_push_constant_bytes: has.limits.max_push_constants_size,
+        speculates_uniform_loads: quirks.speculates_uniform_loads,
+        cuts_long_loops: quirks.cuts_long_loops,
+    }
+}

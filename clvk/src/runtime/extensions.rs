@@ -1,0 +1,60 @@
+//! The extensions and optional OpenCL C features, each with the condition on which a device has it. The device's
+//! other queries and the compiler's macros follow from these lists.
+
+use opencl_sys::cl_version;
+use vk_backend::Adapter;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Named {
+    pub name: &'static str,
+    pub version: cl_version,
+}
+
+pub const fn version(major: u32, minor: u32, patch: u32) -> cl_version {
+    major << 22 | minor << 12 | patch
+}
+
+const V1: cl_version = version(1, 0, 0);
+
+pub(super) const ICD: Named = Named { name: "cl_khr_icd", version: V1 };
+
+pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
+    let has = &adapter.capabilities;
+    let table = [
+        (ICD.name, ICD.version, true),
+        ("cl_khr_3d_image_writes", V1, true),
+        ("cl_khr_byte_addressable_store", V1, true),
+        ("cl_khr_create_command_queue", V1, true),
+        ("cl_khr_device_uuid", V1, true),
+        ("cl_khr_extended_versioning", V1, true),
+        ("cl_khr_fp16", V1, has.float16),
+        ("cl_khr_fp64", V1, has.float64),
+        ("cl_khr_global_int32_base_atomics", V1, true),
+        ("cl_khr_global_int32_extended_atomics", V1, true),
+        ("cl_khr_il_program", V1, true),
+        ("cl_khr_image2d_from_buffer", V1, true),
+        ("cl_khr_int64_base_atomics", V1, has.int64_atomics),
+        ("cl_khr_int64_extended_atomics", V1, has.int64_atomics),
+        ("cl_khr_local_int32_base_atomics", V1, true),
+        ("cl_khr_local_int32_extended_atomics", V1, true),
+        ("cl_khr_pci_bus_info", V1, adapter.identity.pci_address.is_some()),
+        ("cl_khr_suggested_local_work_size", V1, true),
+        ("cl_ext_buffer_device_address", version(1, 0, 2), has.device_addresses),
+        ("cl_ext_immutable_memory_objects", V1, true),
+    ];
+    table.into_iter().filter(|row| row.2).map(|(name, version, _)| Named { name, version }).collect()
+}
+
+pub(super) fn c_features(adapter: &Adapter) -> Vec<Named> {
+    let has = &adapter.capabilities;
+    let table = [
+        ("__opencl_c_3d_image_writes", true),
+        ("__opencl_c_fp64", has.float64),
+        ("__opencl_c_generic_address_space", true),
+        ("__opencl_c_images", true),
+        ("__opencl_c_int64", true),
+        ("__opencl_c_program_scope_global_variables", true),
+        ("__opencl_c_read_write_images", true),
+    ];
+    table.into_iter().filter(|row| row.1).map(|(name, _)| Named { name, version: version(3, 0, 0) }).collect()
+}

@@ -1,0 +1,119 @@
+//! The `CLVK_*` environment variables. Each is declared and documented once, in the table here.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// A row of the table, for `clvk doctor` and the manual.
+pub struct Description {
+    pub name: &'static str,
+    /// The values that it takes.
+    pub values: &'static str,
+    pub help: &'static str,
+}
+
+macro_rules! settings {
+    ($($(#[doc = $help:literal])+ $name:literal $values:literal $field:ident: $type:ty = $default:expr;)*) => {
+        pub struct Settings {
+            $($(#[doc = $help])+ pub $field: $type,)*
+        }
+
+        pub const DESCRIPTIONS: &[Description] =
+            &[$(Description { name: $name, values: $values, help: concat!($($help),+).trim_ascii() },)*];
+
+        impl Settings {
+            fn from_environment() -> Self {
+                Self { $($field: read($name, $values).unwrap_or($default),)* }
+            }
+        }
+    };
+}
+
+settings! {
+    /// What is logged to standard error. `warn`, the default, has failed commands and bad settings; `info` adds the
+    /// cause of every error code and the devices left out.
+    "CLVK_LOG" "off, error, warn, info, debug" log: log::LevelFilter = log::LevelFilter::Warn;
+    /// The devices to list, in this order. A number counts from 0 among the usable devices, and anything else is a
+    /// part of a name. A device that is named twice is listed twice. By default all are listed, GPUs first.
+    "CLVK_DEVICE" "numbers or names, with commas between" device: Option<String> = None;
+    /// Reports software devices as GPUs, for applications that refuse a CPU.
+    "CLVK_AS_GPU" "on, off" as_gpu: bool = false;
+    /// `off` gives devices without `cl_khr_fp64`.
+    "CLVK_FP64" "on, off" fp64: bool = true;
+    /// Writes every Vulkan SPIR-V module into this folder, as `KERNEL-HASH.spv`.
+    "CLVK_DUMP" "a folder" dump: Option<PathBuf> = None;
+    /// Treats every device as a discrete GPU, so that transfers and maps go through staging memory.
+    "CLVK_DISCRETE" "on, off" discrete: bool = false;
+    /// `off` binds images with descriptor sets, as on a device that cannot push descriptors.
+    "CLVK_PUSH_DESCRIPTORS" "on, off" push_descriptors: bool = true;
+    /// Lowers the number of work-groups that one dispatch may have in each dimension, so that ranges are split.
+    "CLVK_MAX_GROUPS" "a number" max_groups: u32 = u32::MAX;
+    /// Makes device allocations fail once this many MiB are in use, to test how an application copes.
+    "CLVK_MEMORY_LIMIT" "a number" memory_limit: Option<u32> = None;
+    /// Loses the device at its Nth kernel dispatch, to test how an application copes.
+    "CLVK_LOSE_DEVICE" "a number" lose_device: Option<u32> = None;
+}
+
+/// The settings, as the environment had them at the first call. That call also starts the log.
+pub fn get() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+        let logger = env_logger::Builder::new()
+            .filter_module("clvk", log::LevelFilter::Trace)
+            .filter_module("vk_backend", log::LevelFilter::Trace)
+            .filter_module("interop", log::LevelFilter::Trace)
+            .format(|out, record| std::io::Write::write_fmt(out, format_args!("clvk-rs: {}\n", record.args())))
+            .try_init();
+        let settings = Settings::from_environment();
+        if logger.is_ok() {
+            log::set_max_level(settings.log);
+        }
+        settings
+    });
+    &SETTINGS
+}
+
+fn read<T: Value>(name: &str, values: &str) -> Option<T> {
+    let text = std::env::var_os(name).filter(|text| !text.is_empty())?;
+    let value = T::parse(&text);
+    if value.is_none() {
+        log::warn!("{name}={} is ignored: it takes {values}", text.display());
+    }
+    value
+}
+
+trait Value: Sized {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self>;
+}
+
+impl Value for bool {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        match text.to_str()? {
+            "on" | "1" => Some(true),
+            "off" | "0" => Some(false),
+            _ => None,
+        }
+    }
+}
+
+impl Value for PathBuf {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        Some(text.into())
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        T::parse(text).map(Some)
+    }
+}
+
+macro_rules! parsed_from_text {
+    ($($type:ty),*) => {
+        $(impl Value for $type {
+            fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+                text.to_str()?.parse().ok()
+            }
+        })*
+    };
+}
+
+parsed_from_text!(u32, String, log::LevelFilter);

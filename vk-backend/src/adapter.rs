@@ -1,0 +1,92 @@
+//! Finds the Vulkan devices. Listing them is cheap; [`crate::Device::open`] does the slow part.
+
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::{Capabilities, Error, Identity, Quirks, Result};
+
+/// The loader and the `VkInstance`. They stay until the process ends, since unloading a driver that has threads of
+/// its own is not safe everywhere.
+pub struct Instance {
+    pub entry: &'static ash::Entry,
+    pub raw: ash::Instance,
+    pub names_objects: bool,
+}
+
+/// A physical device.
+#[derive(Clone)]
+pub struct Adapter {
+    pub instance: Arc<Instance>,
+    pub raw: vk::PhysicalDevice,
+    pub identity: Identity,
+    /// What a device opened on this adapter enables. Lowering a field here takes the ability away from it.
+    pub capabilities: Capabilities,
+    pub quirks: Quirks,
+    pub(crate) extensions: Vec<CString>,
+}
+
+/// Lists every physical device, real GPUs before software ones.
+pub fn adapters() -> Result<Vec<Adapter>> {
+    let instance = Arc::new(Instance::create()?);
+    // SAFETY: the instance is live.
+    let devices = unsafe { instance.raw.enumerate_physical_devices() }?;
+    let mut adapters: Vec<_> = devices.into_iter().map(|raw| Adapter::new(&instance, raw)).collect::<Result<_>>()?;
+    adapters.sort_by_key(|adapter| adapter.identity.kind);
+    Ok(adapters)
+}
+
+impl Instance {
+    fn create() -> Result<Self> {
+        // SAFETY: the Vulkan loader's initialisers are sound to run, and the library is never unloaded.
+        let entry = unsafe { ash::Entry::load() }
+            .map_err(|error| Error::Unsupported(format!("the Vulkan loader (libvulkan1) did not load: {error}")))?;
+        let entry: &'static ash::Entry = Box::leak(Box::new(entry));
+        // SAFETY: the loader is live.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }?;
+        let debug_utils = ash::ext::debug_utils::NAME;
+        let names_objects = offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(debug_utils));
+        let extensions: Vec<_> = names_objects.then_some(debug_utils.as_ptr()).into_iter().collect();
+        // Everything past 1.1 is used through its extension, so that old and new drivers take the same path.
+        let application = vk::ApplicationInfo::default().engine_name(c"clvk-rs").api_version(vk::API_VERSION_1_1);
+        let info =
+            vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
+        // SAFETY: `info` and all that it points to outlive the call.
+        let raw = unsafe { entry.create_instance(&info, None) }?;
+        Ok(Self { entry, raw, names_objects })
+    }
+}
+
+impl Adapter {
+    fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Self> {
+        // SAFETY: `raw` came from this instance.
+        let offered = unsafe { instance.raw.enumerate_device_extension_properties(raw) }?;
+        let extensions: Vec<CString> =
+            offered.iter().filter_map(|extension| extension.extension_name_as_c_str().ok()).map(Into::into).collect();
+        let (identity, capabilities) = crate::capabilities::query(&instance.raw, raw, &extensions);
+        let quirks = Quirks::of(&identity);
+        Ok(Self { instance: instance.clone(), raw, identity, capabilities, quirks, extensions })
+    }
+
+    /// What keeps this adapter from being used, in words. Empty for a usable one.
+    pub fn lacks(&self) -> Vec<&'static str> {
+        let floor = [
+            (self.identity.api_version >= vk::API_VERSION_1_1, "Vulkan 1.1"),
+            (self.capabilities.timeline_semaphores, "timeline semaphores"),
+            (self.capabilities.queue_family.is_some(), "a compute queue"),
+            (self.capabilities.device_addresses, "buffer device addresses"),
+        ];
+        floor.into_iter().filter(|(met, _)| !met).map(|(_, name)| name).collect()
+    }
+
+    pub fn has_extension(&self, name: &CStr) -> bool {
+        self.extensions.iter().any(|offered| offered.as_c_str() == name)
+    }
+
+    /// What optimally tiled images and texel buffers of a format can do.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatProperties {
+        // SAFETY: the physical device belongs to the instance.
+        unsafe { self.instance.raw.get_physical_device_format_properties(self.raw, format) }
+    }
+}

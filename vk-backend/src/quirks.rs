@@ -1,0 +1,94 @@
+//! What drivers do that no feature flag tells: their faults, and the habits that can be relied on. Nothing outside
+//! this table looks at who made a driver.
+
+use ash::vk;
+
+use crate::Identity;
+
+/// The default is what is safe to assume of an unknown driver. Flags that come in threes are for f16, f32 and f64.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Quirks {
+    pub cuts_long_loops: bool,
+    pub speculates_uniform_loads: bool,
+    pub fused_fma: [bool; 3],
+    /// Denormals are kept even where the driver does not offer to preserve them.
+    pub keeps_denormals: [bool; 3],
+    pub exact_divide_sqrt: bool,
+    /// Device addresses lie where the process can map memory of its own, which shared virtual memory needs.
+    pub mappable_addresses: bool,
+    /// Creating a pipeline is what compiles it, so that its cache data is worth keeping.
+    pub caches_pipelines: bool,
+    /// The reason for each entry of the table that applies.
+    pub reasons: Vec<&'static str>,
+}
+
+struct Entry {
+    applies: fn(&Identity) -> bool,
+    reason: &'static str,
+    apply: fn(&mut Quirks),
+}
+
+/// Mesa's release, as (year, number). Lavapipe reported 0.0 up to Mesa 22.
+fn lavapipe(identity: &Identity) -> Option<(u32, u32)> {
+    let version = identity.driver_version;
+    (identity.driver_id == vk::DriverId::MESA_LLVMPIPE).then_some((version >> 22, vk::api_version_minor(version)))
+}
+
+fn nvidia(identity: &Identity) -> bool {
+    identity.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
+}
+
+/// Lavapipe was measured at 22.3 and 26.2. The releases between them get the faults of both and the virtues of neither.
+const TABLE: &[Entry] = &[
+    Entry {
+        applies: |identity| lavapipe(identity).is_some_and(|release| release < (26, 2)),
+        reason: "loops end silently once a shader has run 65,535 iterations",
+        apply: |quirks| quirks.cuts_long_loops = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some_and(|release| release >= (23, 0)),
+        reason: "a load through a uniform address runs even when no lane reaches it",
+        apply: |quirks| quirks.speculates_uniform_loads = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some_and(|release| release < (23, 0)),
+        reason: "denormals are kept, though the driver does not say so",
+        apply: |quirks| quirks.keeps_denormals = [false, true, true],
+    },
+    Entry {
+        applies: nvidia,
+        reason: "f64 denormals are kept, though the driver does not say so",
+        apply: |quirks| quirks.keeps_denormals = [false, false, true],
+    },
+    Entry {
+        applies: |identity| nvidia(identity) || lavapipe(identity).is_some_and(|release| release >= (26, 2)),
+        reason: "Fma rounds once",
+        apply: |quirks| quirks.fused_fma = [false, true, true],
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some(),
+        reason: "f32 division and square root are correctly rounded",
+        apply: |quirks| quirks.exact_divide_sqrt = true,
+    },
+    Entry {
+        applies: |identity| nvidia(identity) || lavapipe(identity).is_some(),
+        reason: "device addresses lie within the process's address space",
+        apply: |quirks| quirks.mappable_addresses = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_none(),
+        reason: "shaders are compiled when the pipeline is created",
+        apply: |quirks| quirks.caches_pipelines = true,
+    },
+];
+
+impl Quirks {
+    pub(crate) fn of(identity: &Identity) -> Self {
+        let mut quirks = Self::default();
+        for entry in TABLE.iter().filter(|entry| (entry.applies)(identity)) {
+            (entry.apply)(&mut quirks);
+            quirks.reasons.push(entry.reason);
+        }
+        quirks
+    }
+}
