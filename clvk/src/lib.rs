@@ -8,3 +8,5 @@ pub mod frontend;
 pub mod object;
 pub mod runtime;
 pub mod settings;
+
+pub use api::dispatch_table;

@@ -10,12 +10,18 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "clvk", version)]
 enum Command {
+    Doctor(cli::doctor::Arguments),
+    Run(cli::run::Arguments),
     Compile(cli::compile::Arguments),
+    Cache(cli::cache::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Compile(arguments) => cli::compile::run(&arguments),
+        Command::Cache(arguments) => cli::cache::run(&arguments),
+        Command::Doctor(arguments) => cli::doctor::run(&arguments),
+        Command::Run(arguments) => cli::run::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{}", error.to_string().trim_end());

@@ -39,6 +39,16 @@ settings! {
     "CLVK_AS_GPU" "on, off" as_gpu: bool = false;
     /// `off` gives devices without `cl_khr_fp64`.
     "CLVK_FP64" "on, off" fp64: bool = true;
+    /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
+    "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
+    /// The llvm-spirv to translate with. By default it is the one of Clang's version, beside Clang or in `PATH`.
+    "CLVK_LLVM_SPIRV" "a program" llvm_spirv: Option<PathBuf> = None;
+    /// `off` neither reads nor writes the disk cache.
+    "CLVK_CACHE" "on, off" cache: bool = true;
+    /// The disk cache's folder. By default it is `clvk-rs` in `$XDG_CACHE_HOME`, or in `~/.cache`.
+    "CLVK_CACHE_DIR" "a folder" cache_dir: Option<PathBuf> = None;
+    /// The most that the disk cache may hold, in MiB. The default is 1024.
+    "CLVK_CACHE_MIB" "a number" cache_mib: u32 = 1024;
     /// Writes every Vulkan SPIR-V module into this folder, as `KERNEL-HASH.spv`.
     "CLVK_DUMP" "a folder" dump: Option<PathBuf> = None;
     /// Treats every device as a discrete GPU, so that transfers and maps go through staging memory.

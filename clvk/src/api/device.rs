@@ -137,7 +137,9 @@ fn memory(device: &Device, name: cl_uint) -> Option<Info> {
         // Constant memory is global memory, but applications size tables by this limit.
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::of(device.max_allocation().min(64 << 20)),
         CL_DEVICE_MAX_CONSTANT_ARGS => Info::of(64u32),
-        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => Info::of(1usize << 20),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            Info::of(device.environment().max_global_variable_size as usize)
+        }
         CL_DEVICE_LOCAL_MEM_TYPE => {
             Info::of(if device.device_type() == CL_DEVICE_TYPE_CPU { CL_GLOBAL } else { CL_LOCAL })
         }
@@ -201,7 +203,10 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
         }
         CL_DEVICE_ILS_WITH_VERSION => versions("SPIR-V", &[0, 1, 2, 3, 4, 5, 6].map(|minor| (1, minor))),
         CL_DEVICE_HALF_FP_CONFIG => Info::of(when(fp16, float(target.denormals.f16))),
-        CL_DEVICE_SINGLE_FP_CONFIG => Info::of(float(target.denormals.f32)),
+        CL_DEVICE_SINGLE_FP_CONFIG => {
+            let exact = when(device.environment().exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
+            Info::of(float(target.denormals.f32) | exact)
+        }
         CL_DEVICE_DOUBLE_FP_CONFIG => Info::of(when(fp64, float(target.denormals.f64))),
         // Work-items are what the device runs side by side, so vectors in the source gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT

@@ -6,11 +6,12 @@ use opencl_sys::*;
 
 use super::args::{Callback, Handle, In, Out, UserData};
 use super::boundary::{self, entry_point, entry_points};
-use super::{context, device, platform};
+use super::{context, device, platform, program};
 use crate::object::Ref;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::platform::Platform;
+use crate::runtime::program::Program;
 
 entry_points! {
     dispatched {
@@ -37,8 +38,34 @@ entry_points! {
         clReleaseContext(Handle<Context>) status = Handle::release;
         clGetContextInfo(Handle<Context>, cl_uint) info = context::get_info;
         clSetContextDestructorCallback(Handle<Context>, Callback<Context>, UserData) status = context::on_destruction;
+
+        clCreateProgramWithSource(Handle<Context>, cl_uint, In<In<c_char>>, In<usize>)
+            create<Program> = program::create_with_source;
+        clCreateProgramWithIL(Handle<Context>, In<u8>, usize) create<Program> = program::create_with_il;
+        clCreateProgramWithBinary(Handle<Context>, cl_uint, In<Handle<Device>>, In<usize>, In<In<u8>>, Out<cl_int>)
+            create<Program> = program::create_with_binary;
+        clCreateProgramWithBuiltInKernels(Handle<Context>, cl_uint, In<Handle<Device>>, In<c_char>)
+            create<Program> = program::create_with_built_in_kernels;
+        clRetainProgram(Handle<Program>) status = Handle::retain;
+        clReleaseProgram(Handle<Program>) status = Handle::release;
+        clBuildProgram(Handle<Program>, cl_uint, In<Handle<Device>>, In<c_char>, Callback<Program>, UserData)
+            status = program::build;
+        clCompileProgram(
+            Handle<Program>, cl_uint, In<Handle<Device>>, In<c_char>, cl_uint, In<Handle<Program>>, In<In<c_char>>,
+            Callback<Program>, UserData
+        ) status = program::compile;
+        clLinkProgram(
+            Handle<Context>, cl_uint, In<Handle<Device>>, In<c_char>, cl_uint, In<Handle<Program>>, Callback<Program>,
+            UserData, Out<cl_int>
+        ) raw<Handle<Program>> = program::link;
+        clSetProgramSpecializationConstant(Handle<Program>, cl_uint, usize, In<u8>)
+            status = program::set_specialization_constant;
+        clSetProgramReleaseCallback(Handle<Program>, Callback<Program>, UserData) status = program::on_release;
+        clGetProgramInfo(Handle<Program>, cl_uint, usize, Out<u8>, Out<usize>) status = program::get_info;
+        clGetProgramBuildInfo(Handle<Program>, Handle<Device>, cl_uint) info = program::get_build_info;
     }
     named {
+        clCreateProgramWithILKHR(Handle<Context>, In<u8>, usize) create<Program> = program::create_with_il;
         clIcdGetPlatformIDsKHR(cl_uint, Out<Handle<Platform>>, Out<cl_uint>) status = platform::get_ids;
     }
 }

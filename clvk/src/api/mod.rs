@@ -8,5 +8,6 @@ mod device;
 mod entry_points;
 mod info;
 mod platform;
+mod program;
 
-pub(crate) use entry_points::dispatch_table;
+pub use entry_points::dispatch_table;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
 use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PerWidth, Sampler, Target, Variant};
 
-use super::Outcome;
+use super::{Outcome, in_file};
 
 /// Makes a program binary, or shows the IR or the SPIR-V of a program.
 #[derive(clap::Args)]
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Only this kernel, for `ir` and `vulkan`.
     #[arg(long)]
     kernel: Option<String>,
+    /// Compiles for this machine's first device, as the CLVK_* settings leave it, and not for one that has everything.
+    #[arg(long)]
+    device: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -42,7 +45,12 @@ enum Stage {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let environment = environment();
+    let environment = if arguments.device {
+        let device = clvk::runtime::platform::get().devices().next();
+        device.ok_or("error: there is no device; `clvk doctor` says why")?.environment().clone()
+    } else {
+        environment()
+    };
     let output = arguments.output.as_deref();
     if output.is_none() && arguments.emit != Stage::Ir {
         return Err("error: say where to write, with -o".into());
@@ -105,10 +113,6 @@ fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome<()> {
         Some(path) => std::fs::write(path, bytes).map_err(|error| in_file(path, &error).into()),
         None => Ok(std::io::stdout().write_all(bytes)?),
     }
-}
-
-fn in_file(path: &Path, error: &std::io::Error) -> String {
-    format!("error: {}: {error}", path.display())
 }
 
 /// Separate aligned buffers, RGBA float images and nearest samplers, in one dispatch of 64 work-items a group.

@@ -1,6 +1,13 @@
 //! The subcommands of `clvk`, one a module.
 
+pub mod cache;
 pub mod compile;
+pub mod doctor;
+pub mod run;
 
 /// A subcommand's exit code, or the message that it fails with.
 pub type Outcome<T = std::process::ExitCode> = Result<T, Box<dyn std::error::Error>>;
+
+fn in_file(path: &std::path::Path, error: &std::io::Error) -> String {
+    format!("error: {}: {error}", path.display())
+}

@@ -79,13 +79,9 @@ impl Cache {
     fn from_settings() -> Option<Self> {
         // Without the driver's identity, entries of another build could be taken for this one's.
         DRIVER.as_ref()?;
-        if std::env::var("CLVK_CACHE").is_ok_and(|value| value == "off") {
-            return None;
-        }
-        let dir = std::env::var_os("CLVK_CACHE_DIR")
-            .map(PathBuf::from)
-            .or_else(|| Some(dirs::cache_dir()?.join("clvk-rs")))?;
-        Some(Self { dir: std::path::absolute(dir).ok()?, limit_bytes: 1024 << 20 })
+        let settings = Some(crate::settings::get()).filter(|settings| settings.cache)?;
+        let dir = settings.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("clvk-rs")))?;
+        Some(Self { dir: std::path::absolute(dir).ok()?, limit_bytes: u64::from(settings.cache_mib) << 20 })
     }
 
     /// The number of entries, and the bytes that they take.

@@ -42,4 +42,4 @@ pub enum Error {
     Internal(String),
 }
 
-type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -32,7 +32,7 @@ impl Toolchain {
     }
 
     fn find() -> Result<Self> {
-        let setting = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let settings = crate::settings::get();
         let chosen = |name: &str, path: Option<PathBuf>| {
             path.map(|path| {
                 which::which(&path).map_err(|_| {
@@ -44,8 +44,8 @@ impl Toolchain {
             })
             .transpose()
         };
-        let clang = chosen("CLVK_CLANG", setting("CLVK_CLANG"))?;
-        let translator = chosen("CLVK_LLVM_SPIRV", setting("CLVK_LLVM_SPIRV"))?;
+        let clang = chosen("CLVK_CLANG", settings.clang.clone())?;
+        let translator = chosen("CLVK_LLVM_SPIRV", settings.llvm_spirv.clone())?;
 
         let shipped: Vec<_> = DRIVER.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
         // An application that a desktop or a service starts may have little or nothing in its PATH.

@@ -5,6 +5,7 @@ use spirv_lowering::{PerWidth, Target};
 use vk_backend::{Adapter, Capabilities, Kind};
 
 use super::extensions::{self, Named};
+use crate::frontend::Environment;
 use crate::object::{ApiObject, Object, Ref};
 use crate::settings;
 
@@ -22,6 +23,7 @@ pub struct Device {
     pub extensions: Vec<Named>,
     /// The optional OpenCL C features, such as `__opencl_c_images`.
     pub c_features: Vec<Named>,
+    environment: Environment,
 }
 
 impl ApiObject for Device {
@@ -34,7 +36,21 @@ impl Device {
         restrict(&mut adapter.capabilities);
         let target = target(&adapter);
         let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
-        Object::new(Self { index, adapter, target, extensions, c_features })
+        let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
+        let environment = Environment {
+            target: target.clone(),
+            extensions: names(&extensions),
+            features: names(&c_features),
+            embedded_profile: false,
+            exact_divide_sqrt: true,
+            max_global_variable_size: 1 << 20,
+        };
+        Object::new(Self { index, adapter, target, extensions, c_features, environment })
+    }
+
+    /// The device as the compiler sees it.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     pub fn name(&self) -> &str {

@@ -5,3 +5,5 @@ pub mod device;
 pub mod extensions;
 pub mod loaded;
 pub mod platform;
+pub mod printf;
+pub mod program;

@@ -1,0 +1,35 @@
+//! `clvk run`: starts a program with this driver as its only OpenCL platform.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::Outcome;
+
+/// Runs a program on this driver, with no installation and no root.
+#[derive(clap::Args)]
+pub struct Arguments {
+    program: OsString,
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome {
+    let library = library()?;
+    // ocl-icd takes a library in the first variable. The Khronos loader finds no folder there, and takes the second.
+    let error = Command::new(&arguments.program)
+        .args(&arguments.arguments)
+        .env("OCL_ICD_VENDORS", &library)
+        .env("OCL_ICD_FILENAMES", &library)
+        .exec();
+    Err(super::in_file(Path::new(&arguments.program), &error).into())
+}
+
+/// The driver that was built or installed together with this command.
+pub fn library() -> Outcome<PathBuf> {
+    let command = std::env::current_exe()?;
+    let places = ["libclvk.so", "../lib/clvk-rs/libclvk.so"].map(|place| command.with_file_name(place));
+    let missing = || format!("error: the driver is neither at {} nor at {}", places[0].display(), places[1].display());
+    Ok(places.iter().find_map(|place| place.canonicalize().ok()).ok_or_else(missing)?)
+}
