@@ -101,13 +101,16 @@ impl Sandbox {
         command
     }
 
-    /// Panics if the validation layer has spoken, or `spirv-val` rejects a shader, since the last check.
+    /// What the validation layer has said since the last call, and what `spirv-val` says of the new shaders.
+    pub fn complaints(&self) -> String {
+        let _one_at_a_time = self.checking.lock().unwrap_or_else(PoisonError::into_inner);
+        self.take_layer_messages() + &self.take_invalid_shaders()
+    }
+
+    /// Panics if there are [`Sandbox::complaints`].
     #[track_caller]
     pub fn check(&self) {
-        let complaints = {
-            let _one_at_a_time = self.checking.lock().unwrap_or_else(PoisonError::into_inner);
-            self.take_layer_messages() + &self.take_invalid_shaders()
-        };
+        let complaints = self.complaints();
         assert!(complaints.is_empty(), "validation failed (in this test or one running beside it):\n{complaints}");
     }
 

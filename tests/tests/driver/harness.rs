@@ -1,15 +1,9 @@
 //! The harness itself: it reaches a driver, isolates children, and notices what it claims to notice.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use ash::vk;
 use tests::{Child, Local, Sandbox, have_tool, in_child, open, require, run_with_limit};
-
-fn complaint_of(sandbox: &Sandbox) -> String {
-    let panic = catch_unwind(AssertUnwindSafe(|| sandbox.check())).expect_err("the check passed");
-    *panic.downcast().unwrap()
-}
 
 fn validates(sandbox: &Sandbox) -> bool {
     sandbox.path("vk_layer_settings.txt").exists()
@@ -48,7 +42,7 @@ fn an_invalid_shader_fails_the_test() {
     let sandbox = Sandbox::checked();
     require!(validates(&sandbox) && have_tool("spirv-val"), "validation is off");
     std::fs::write(sandbox.path("shaders/broken.spv"), 0x0723_0203_u32.to_le_bytes()).unwrap();
-    assert!(complaint_of(&sandbox).contains("broken.spv"));
+    assert!(sandbox.complaints().contains("broken.spv"));
 }
 
 /// Records two fills of one buffer with no barrier between them.
@@ -84,6 +78,6 @@ fn a_missing_barrier_fails_the_test() {
     let sandbox = Sandbox::checked();
     require!(validates(&sandbox), "validation is off");
     run_with_limit(&mut child.command(&sandbox), Duration::from_secs(60)).expect_success();
-    let complaint = complaint_of(&sandbox);
+    let complaint = sandbox.complaints();
     assert!(complaint.contains("WRITE-AFTER-WRITE"), "{complaint}");
 }

@@ -1,0 +1,40 @@
+# Each target installs the Debian packages that it lacks, builds what it needs, and runs. ARGS goes to what it runs.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+DRIVER := $(TARGET)/release/libclvk.so
+
+.PHONY: build demo test test-programs bench random-kernels piglit cts
+
+build:
+	@scripts/install-packages build
+	cargo build --release -p clvk
+
+demo: build
+	cargo build --release -p tests --bin demo
+	OCL_ICD_VENDORS=$(DRIVER) $(TARGET)/release/demo $(TARGET)/mandelbrot.png
+
+# The tests use the debug build, whose compiler verifies its IR after each pass.
+test-programs:
+	@scripts/install-packages test
+	cargo build --workspace --lib --bins --examples
+
+test: test-programs
+	cargo test --workspace --no-fail-fast -- $(ARGS)
+	$(TARGET)/debug/random-kernels --count 40
+
+random-kernels: test-programs
+	$(TARGET)/debug/random-kernels $(or $(ARGS),--count 5000)
+
+bench: build
+	@scripts/install-packages bench
+	cargo build --release -p tests --bin bench
+	$(TARGET)/release/bench $(ARGS)
+
+piglit: build
+	@scripts/install-packages piglit
+	scripts/conformance.py piglit --icd $(DRIVER) $(ARGS)
+
+cts: build
+	@test -n "$(CTS)" || { echo "usage: make cts CTS=<folder of built suites>" >&2; exit 2; }
+	@scripts/install-packages test
+	scripts/conformance.py cts --folder "$(CTS)" --icd $(DRIVER) $(ARGS)

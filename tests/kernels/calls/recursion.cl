@@ -1,0 +1,11 @@
+// Recursion is refused, by name.
+//! rejected is_
+
+int is_odd(int n);
+int is_even(int n) { return n == 0 || is_odd(n - 1); }
+int is_odd(int n) { return n != 0 && is_even(n - 1); }
+
+kernel void test(global int *values)
+{
+    *values = is_even(*values);
+}

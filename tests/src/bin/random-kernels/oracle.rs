@@ -1,0 +1,82 @@
+//! The expected results: the same source, compiled by Clang for the host's processor and run there.
+
+use std::ffi::c_void;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use libloading::Library;
+
+use crate::program::{GROUP_SIZE, GROUPS, ITEM_WORDS};
+use crate::types::Scalar;
+
+/// A kernel's arguments, before or after it has run.
+#[derive(Clone, PartialEq)]
+pub struct State {
+    pub memory: Vec<u32>,
+    pub total: u32,
+    pub uniform: u32,
+}
+
+impl State {
+    pub fn initial(seed: u64) -> Self {
+        let mut rng = fastrand::Rng::with_seed(!seed);
+        Self {
+            memory: (0..GROUPS * GROUP_SIZE * ITEM_WORDS).map(|_| rng.u32(..)).collect(),
+            total: 0,
+            uniform: rng.u32(..),
+        }
+    }
+}
+
+/// Stands in for the few builtins that the programs call.
+fn prelude() -> String {
+    let mut text = String::from(
+        "extern global uint host_group, host_item;\n\
+         void host_barrier(void);\n\
+         #define get_local_id(d) (size_t)host_item\n\
+         #define get_group_id(d) (size_t)host_group\n\
+         #define get_global_id(d) (size_t)(host_group * GROUP_SIZE + host_item)\n\
+         #define barrier(flags) host_barrier()\n\
+         #define atomic_add(p, x) (*(p) += (x))\n",
+    );
+    for bytes in [1, 2, 4, 8] {
+        for name in [2, 3, 4, 8, 16].map(|lanes| Scalar { bytes, signed: false }.name(lanes)) {
+            text += &format!("#define convert_{name}(x) __builtin_convertvector(x, {name})\n");
+        }
+    }
+    text
+}
+
+pub struct Oracle(Library);
+
+impl Oracle {
+    pub fn build(source: &str) -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("kernels.cl"), prelude() + source)?;
+        fs::write(folder.path().join("work_group.c"), include_str!("work_group.c"))?;
+        let mut clang = Command::new("clang-15");
+        clang.current_dir(&folder).args(["-w", "-O0", "-fPIC", "-shared", "-cl-std=CL2.0", "-o", "kernels.so"]);
+        clang.args([format!("-DGROUP_SIZE={GROUP_SIZE}"), format!("-DGROUPS={GROUPS}")]);
+        let output = clang.args(["kernels.cl", "work_group.c"]).output().context("running clang-15")?;
+        ensure!(output.status.success(), "the host's compiler failed:\n{}", String::from_utf8_lossy(&output.stderr));
+        // SAFETY: the library has no initialisers.
+        Ok(Self(unsafe { Library::new(folder.path().join("kernels.so")) }?))
+    }
+
+    pub fn run(&self, seed: u64) -> Result<State> {
+        /// Kernels take the buffer to be aligned for any type.
+        #[repr(align(128))]
+        struct Aligned([u32; GROUPS * GROUP_SIZE * ITEM_WORDS]);
+
+        let mut state = State::initial(seed);
+        let mut memory = Aligned(state.memory[..].try_into()?);
+        // SAFETY: the types are those in work_group.c, and a generated kernel stays inside its arguments.
+        unsafe {
+            let kernel = self.0.get::<*const c_void>(format!("k{seed}").as_bytes())?;
+            let run = self.0.get::<unsafe extern "C" fn(*const c_void, *mut u32, *mut u32, u32)>(b"host_run")?;
+            run(*kernel, memory.0.as_mut_ptr(), &mut state.total, state.uniform);
+        }
+        Ok(State { memory: memory.0.to_vec(), ..state })
+    }
+}
