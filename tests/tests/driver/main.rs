@@ -1,3 +1,4 @@
 //! The end-to-end tests, with a module for each subject. They are one program because linking is slow.
 
 mod harness;
+mod loading;

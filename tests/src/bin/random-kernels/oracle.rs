@@ -32,11 +32,11 @@ impl State {
 /// Stands in for the few builtins that the programs call.
 fn prelude() -> String {
     let mut text = String::from(
-        "extern global uint host_group, host_item;\n\
+        "size_t host_group(void), host_item(void);\n\
          void host_barrier(void);\n\
-         #define get_local_id(d) (size_t)host_item\n\
-         #define get_group_id(d) (size_t)host_group\n\
-         #define get_global_id(d) (size_t)(host_group * GROUP_SIZE + host_item)\n\
+         #define get_local_id(d) host_item()\n\
+         #define get_group_id(d) host_group()\n\
+         #define get_global_id(d) (host_group() * GROUP_SIZE + host_item())\n\
          #define barrier(flags) host_barrier()\n\
          #define atomic_add(p, x) (*(p) += (x))\n",
     );
@@ -56,7 +56,7 @@ impl Oracle {
         fs::write(folder.path().join("kernels.cl"), prelude() + source)?;
         fs::write(folder.path().join("work_group.c"), include_str!("work_group.c"))?;
         let mut clang = Command::new("clang-15");
-        clang.current_dir(&folder).args(["-w", "-O0", "-fPIC", "-shared", "-cl-std=CL2.0", "-o", "kernels.so"]);
+        clang.current_dir(&folder).args(["-w", "-O0", "-fPIC", "-shared", "-o", "kernels.so"]);
         clang.args([format!("-DGROUP_SIZE={GROUP_SIZE}"), format!("-DGROUPS={GROUPS}")]);
         let output = clang.args(["kernels.cl", "work_group.c"]).output().context("running clang-15")?;
         ensure!(output.status.success(), "the host's compiler failed:\n{}", String::from_utf8_lossy(&output.stderr));

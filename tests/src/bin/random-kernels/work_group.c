@@ -1,18 +1,22 @@
 // Runs a kernel that was compiled for the host. Work-items are coroutines, which yield at barriers.
+#include <stddef.h>
 #include <ucontext.h>
 
 typedef void Kernel(unsigned *memory, unsigned *total, unsigned uniform);
 
-unsigned host_group, host_item;
+static size_t group, item;
 static ucontext_t scheduler, items[GROUP_SIZE];
 static char stacks[GROUP_SIZE][1 << 18];
 static int at_barrier;
 static struct { Kernel *kernel; unsigned *memory, *total, uniform; } launch;
 
+size_t host_group(void) { return group; }
+size_t host_item(void) { return item; }
+
 void host_barrier(void)
 {
     at_barrier = 1;
-    swapcontext(&items[host_item], &scheduler);
+    swapcontext(&items[item], &scheduler);
 }
 
 static void start_item(void)
@@ -23,7 +27,7 @@ static void start_item(void)
 void host_run(Kernel *kernel, unsigned *memory, unsigned *total, unsigned uniform)
 {
     launch.kernel = kernel, launch.memory = memory, launch.total = total, launch.uniform = uniform;
-    for (host_group = 0; host_group < GROUPS; host_group++) {
+    for (group = 0; group < GROUPS; group++) {
         for (int i = 0; i < GROUP_SIZE; i++) {
             getcontext(&items[i]);
             items[i].uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = sizeof stacks[i]};
@@ -32,8 +36,8 @@ void host_run(Kernel *kernel, unsigned *memory, unsigned *total, unsigned unifor
         }
         do {
             at_barrier = 0;
-            for (host_item = 0; host_item < GROUP_SIZE; host_item++)
-                swapcontext(&scheduler, &items[host_item]);
+            for (item = 0; item < GROUP_SIZE; item++)
+                swapcontext(&scheduler, &items[item]);
         } while (at_barrier);
     }
 }
