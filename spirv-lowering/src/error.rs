@@ -17,4 +17,13 @@ pub enum Error {
     Limit(String),
 }
 
+impl Error {
+    /// Says which function the fault is in.
+    pub(crate) fn within(mut self, function: &str) -> Self {
+        let (Error::Invalid(text) | Error::Link(text) | Error::Unsupported(text) | Error::Limit(text)) = &mut self;
+        text.push_str(&format!(" (in `{function}`)"));
+        self
+    }
+}
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

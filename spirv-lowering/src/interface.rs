@@ -9,8 +9,6 @@ pub struct Options {
     pub relaxed_math: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
     pub exact_divide_sqrt: bool,
-    /// Values for specialisation constants: the id, and the bits, zero-extended.
-    pub specializations: Vec<(u32, u64)>,
 }
 
 /// An optional ability that a module asks of the device.
@@ -87,6 +85,21 @@ pub enum ImageShape {
     D3,
 }
 
+impl ImageShape {
+    pub(crate) fn is_array(self) -> bool {
+        matches!(self, ImageShape::D1Array | ImageShape::D2Array)
+    }
+
+    /// How many coordinates name a texel, the layer included.
+    pub(crate) fn coordinates(self) -> usize {
+        match self {
+            ImageShape::Buffer | ImageShape::D1 => 1,
+            ImageShape::D1Array | ImageShape::D2 => 2,
+            ImageShape::D2Array | ImageShape::D3 => 3,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageAccess {
     Read,
@@ -158,6 +171,23 @@ pub enum Addressing {
     Clamp,
     Repeat,
     MirroredRepeat,
+}
+
+impl Addressing {
+    /// In the order of SPIR-V's numbers.
+    pub(crate) const ALL: [Self; 5] = [Self::None, Self::ClampToEdge, Self::Clamp, Self::Repeat, Self::MirroredRepeat];
+}
+
+impl Sampler {
+    /// The integer that stands for a sampler in the IR and in the library.
+    pub(crate) fn bits(self) -> u32 {
+        u32::from(self.normalized) | u32::from(self.linear) << 1 | (self.addressing as u32) << 2
+    }
+
+    pub(crate) fn from_bits(bits: u64) -> Option<Self> {
+        let addressing = *Addressing::ALL.get((bits >> 2) as usize)?;
+        Some(Sampler { normalized: bits & 1 != 0, linear: bits & 2 != 0, addressing })
+    }
 }
 
 /// One variant of a kernel: a compute shader with the entry point `main`, and what it needs to run.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ir::Ty;
+
 /// One flag for each floating-point width.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PerWidth {
@@ -54,4 +56,14 @@ pub struct Target {
     pub speculates_uniform_loads: bool,
     /// The driver ends loops silently once a shader has used up a budget of iterations.
     pub cuts_long_loops: bool,
+}
+
+impl PerWidth {
+    pub(crate) fn of(self, ty: Ty) -> bool {
+        match ty {
+            Ty::F16 => self.f16,
+            Ty::F32 => self.f32,
+            _ => self.f64,
+        }
+    }
 }

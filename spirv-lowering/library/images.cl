@@ -1,0 +1,131 @@
+// Image reads and writes: addressing, filtering, channel order and saturation, as chapter 8 of the OpenCL
+// specification defines them. The sampler and the format are constants in each variant, so most of this folds away.
+//
+// Vulkan samples with unnormalised coordinates only in special cases, and may pick the wrong texel next to an edge.
+// So an unfiltered read computes its texel here and fetches it, and only linear filtering uses a Vulkan sampler.
+
+int __prim_imageextent_(ulong image, uint axis);
+uint __prim_imageorder_(ulong image);
+uint __prim_imagetype_(ulong image);
+uint4 __prim_imageread_(ulong image, int x, int y, int z);
+uint4 __prim_imagesample_(ulong image, uint sampler, float x, float y, float z);
+void __prim_imagewrite_(ulong image, int x, int y, int z, uint4 texel);
+
+// The bits of a sampler, as `Sampler::bits` packs them.
+#define SAMPLER_NORMALIZED 1u
+#define SAMPLER_LINEAR 2u
+#define SAMPLER_ADDRESSING(sampler) ((sampler) >> 2)
+enum { ADDRESS_NONE, ADDRESS_CLAMP_TO_EDGE, ADDRESS_CLAMP, ADDRESS_REPEAT, ADDRESS_MIRRORED_REPEAT };
+
+// Clang declares these for OpenCL C 2.0 only.
+enum { ORDER_DEPTH = 0x10BD, ORDER_SRGB, ORDER_SRGBX, ORDER_SRGBA, ORDER_SBGRA, ORDER_ABGR };
+
+static bool image_holds_integers(ulong image) {
+    uint type = __prim_imagetype_(image);
+    return type >= CLK_SIGNED_INT8 && type <= CLK_UNSIGNED_INT32;
+}
+
+// Turns a texel in memory order into RGBA.
+static uint4 image_to_rgba(ulong image, uint4 t) {
+    uint one = image_holds_integers(image) ? 1u : as_uint(1.0f);
+    switch (__prim_imageorder_(image)) {
+    case CLK_R:
+    case ORDER_DEPTH: return (uint4)(t.x, 0, 0, one);
+    case CLK_A: return (uint4)(0, 0, 0, t.x);
+    case CLK_RG: return (uint4)(t.xy, 0, one);
+    case CLK_RA: return (uint4)(t.x, 0, 0, t.y);
+    case CLK_RGB:
+    case ORDER_SRGB: return (uint4)(t.xyz, one);
+    case CLK_BGRA:
+    case ORDER_SBGRA: return t.zyxw;
+    case CLK_ARGB: return t.yzwx;
+    case ORDER_ABGR: return t.wzyx;
+    case CLK_INTENSITY: return t.xxxx;
+    case CLK_LUMINANCE: return (uint4)(t.xxx, one);
+    default: return t;
+    }
+}
+
+static uint4 image_from_rgba(ulong image, uint4 c) {
+    switch (__prim_imageorder_(image)) {
+    case CLK_A: return c.wwww;
+    case CLK_RA: return c.xwww;
+    case CLK_BGRA:
+    case ORDER_SBGRA: return c.zyxw;
+    case CLK_ARGB: return c.wxyz;
+    case ORDER_ABGR: return c.wzyx;
+    default: return c;
+    }
+}
+
+// The coordinate to fetch along one axis. `inside` is cleared where the border is read instead.
+static int image_clamp(ulong image, uint axis, uint sampler, uint dimensions, uint is_array, int i, private int *inside) {
+    if (axis >= dimensions + is_array) return 0;
+    uint addressing = axis < dimensions ? SAMPLER_ADDRESSING(sampler) : ADDRESS_CLAMP_TO_EDGE;
+    int size = __prim_imageextent_(image, axis);
+    if (addressing == ADDRESS_CLAMP) *inside &= (uint)i < (uint)size;
+    // Where the result is undefined or the border, the fetch still has to stay inside the image.
+    if (addressing == ADDRESS_NONE || addressing == ADDRESS_CLAMP) return (int)min((uint)i, (uint)(size - 1));
+    return min(max(i, 0), size - 1);
+}
+
+uint4 __clvk_read_image_i32(ulong image, uint sampler, uint dimensions, uint is_array, int x, int y, int z) {
+    int inside = 1;
+    x = image_clamp(image, 0, sampler, dimensions, is_array, x, &inside);
+    y = image_clamp(image, 1, sampler, dimensions, is_array, y, &inside);
+    z = image_clamp(image, 2, sampler, dimensions, is_array, z, &inside);
+    uint4 texel = __prim_imageread_(image, x, y, z);
+    return image_to_rgba(image, inside ? texel : (uint4)(0));
+}
+
+static int image_nearest(ulong image, uint axis, uint sampler, uint dimensions, uint is_array, float s) {
+    if (axis >= dimensions + is_array) return 0;
+    int size = __prim_imageextent_(image, axis);
+    uint addressing = SAMPLER_ADDRESSING(sampler);
+    float u;
+    if (axis >= dimensions) {
+        u = rint(s);
+    } else if (addressing == ADDRESS_REPEAT) {
+        int i = (int)floor((s - floor(s)) * (float)size);
+        return i >= size ? i - size : i;
+    } else if (addressing == ADDRESS_MIRRORED_REPEAT) {
+        u = floor(fabs(s - 2.0f * rint(0.5f * s)) * (float)size);
+    } else {
+        u = floor(sampler & SAMPLER_NORMALIZED ? s * (float)size : s);
+    }
+    // A float outside the range of int converts to anything.
+    return (int)fmin(fmax(u, -1.0f), 0x1p30f);
+}
+
+static float image_normalize(ulong image, uint axis, uint dimensions, float u) {
+    return axis < dimensions ? u / (float)__prim_imageextent_(image, axis) : u;
+}
+
+uint4 __clvk_read_image_f32(ulong image, uint sampler, uint dimensions, uint is_array, float x, float y, float z) {
+    if (!(sampler & SAMPLER_LINEAR) || image_holds_integers(image)) {
+        return __clvk_read_image_i32(image, sampler, dimensions, is_array,
+                                     image_nearest(image, 0, sampler, dimensions, is_array, x),
+                                     image_nearest(image, 1, sampler, dimensions, is_array, y),
+                                     image_nearest(image, 2, sampler, dimensions, is_array, z));
+    }
+    if (!(sampler & SAMPLER_NORMALIZED) && (is_array || dimensions == 3 || SAMPLER_ADDRESSING(sampler) > ADDRESS_CLAMP)) {
+        x = image_normalize(image, 0, dimensions, x);
+        y = image_normalize(image, 1, dimensions, y);
+        z = image_normalize(image, 2, dimensions, z);
+        sampler |= SAMPLER_NORMALIZED;
+    }
+    // Vulkan lets a driver round a layer's halves either way.
+    if (is_array && dimensions == 1) y = rint(y);
+    if (is_array && dimensions == 2) z = rint(z);
+    return image_to_rgba(image, __prim_imagesample_(image, sampler, x, y, z));
+}
+
+void __clvk_write_image(ulong image, int x, int y, int z, uint4 color) {
+    switch (__prim_imagetype_(image)) {
+    case CLK_SIGNED_INT8: color = as_uint4(min(max(as_int4(color), CHAR_MIN), CHAR_MAX)); break;
+    case CLK_SIGNED_INT16: color = as_uint4(min(max(as_int4(color), SHRT_MIN), SHRT_MAX)); break;
+    case CLK_UNSIGNED_INT8: color = min(color, (uint)UCHAR_MAX); break;
+    case CLK_UNSIGNED_INT16: color = min(color, (uint)USHRT_MAX); break;
+    }
+    __prim_imagewrite_(image, x, y, z, image_from_rgba(image, color));
+}

@@ -1,0 +1,86 @@
+//! What follows from who calls whom: recursion, growth by inlining, and what each kernel can reach.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+
+use crate::error::{Error, Result};
+use crate::ir::{FunctionId, Input, Object, Op, Query, Variable};
+use crate::limits::{MAX_INSTRUCTIONS, MAX_NESTING};
+use crate::read::Linked;
+
+/// A function together with all that it calls.
+#[derive(Clone, Default)]
+struct Reach {
+    /// The program's own instructions once inlined. Most of a builtin folds away, so it counts as one.
+    size: usize,
+    depth: usize,
+    locals: BTreeSet<Variable>,
+    uses_work_group: bool,
+}
+
+#[derive(Clone, Default)]
+enum Visit {
+    #[default]
+    No,
+    Open,
+    Done(Reach),
+}
+
+/// Refuses kernels that cannot be inlined, and completes the description of the others.
+pub fn check_and_describe(linked: &mut Linked) -> Result<()> {
+    let mut visits = SecondaryMap::new();
+    for index in 0..linked.kernels.len() {
+        let reach = visit(linked, &mut visits, linked.kernels[index].1, 0)?;
+        let kernel = &mut linked.kernels[index].0;
+        if reach.size > 4 * MAX_INSTRUCTIONS {
+            let limit = 4 * MAX_INSTRUCTIONS;
+            return Err(Error::Limit(format!("inlining grows kernel `{}` past {limit} instructions", kernel.name)));
+        }
+        kernel.local_bytes =
+            reach.locals.iter().fold(0, |sum, &local| linked.variables[local].layout.size.saturating_add(sum));
+        kernel.uses_work_group = reach.uses_work_group;
+    }
+    Ok(())
+}
+
+fn visit(linked: &Linked, visits: &mut SecondaryMap<FunctionId, Visit>, id: FunctionId, depth: usize) -> Result<Reach> {
+    let source = &linked.functions[id];
+    let too_deep = || Error::Limit(format!("calls are nested more than {MAX_NESTING} deep, at `{}`", source.name));
+    match &visits[id] {
+        Visit::Done(reach) if depth + reach.depth <= MAX_NESTING => return Ok(reach.clone()),
+        Visit::Open => {
+            return Err(Error::Link(format!("`{}` is recursive; OpenCL does not allow recursion", source.name)));
+        }
+        Visit::No if depth <= MAX_NESTING => visits[id] = Visit::Open,
+        _ => return Err(too_deep()),
+    }
+    let mut reach = Reach { size: source.body.values.len() + 1, ..Reach::default() };
+    for inst in source.body.values.values() {
+        match inst.op {
+            Op::Call(callee) => {
+                let called = visit(linked, visits, callee, depth + 1)?;
+                reach.size = reach.size.saturating_add(called.size);
+                reach.depth = reach.depth.max(called.depth + 1);
+                reach.locals.extend(called.locals);
+                reach.uses_work_group |= called.uses_work_group;
+            }
+            Op::Address(Object::Local(variable), _) => {
+                reach.locals.insert(variable);
+                reach.uses_work_group = true;
+            }
+            Op::Input(Input::Query(query, _)) => {
+                use Query::*;
+                reach.uses_work_group |=
+                    !matches!(query, WorkDim | GlobalId | GlobalSize | GlobalOffset | GlobalLinearId);
+            }
+            Op::Barrier | Op::Address(Object::LocalArg(_), _) => reach.uses_work_group = true,
+            _ => {}
+        }
+    }
+    if source.is_builtin {
+        reach.size = 1;
+    }
+    visits[id] = Visit::Done(reach.clone());
+    Ok(reach)
+}

@@ -1,0 +1,356 @@
+//! The operations of the IR. Each comment lists the operands.
+
+use super::{FunctionId, Region, Slot, Variable};
+use crate::Param;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A leaf with these bits, zero-extended.
+    Const(u64),
+    /// A leaf: where an object starts, and the base-2 logarithm of that address's alignment.
+    Address(Object, u8),
+    /// A leaf that comes from outside the kernel.
+    Input(Input),
+    /// A block's parameter.
+    Param,
+    /// (value): left by passes that edit in place, and removed by the next rewrite.
+    Copy,
+    /// (values..): exists only to be taken apart by [`Op::Lane`] as soon as it is built.
+    Tuple,
+    /// (tuple): one result of a call or of an instruction with several lanes.
+    Lane(u32),
+    /// (left, right), both of the result's type. `And`, `Or` and `Xor` also take booleans.
+    Int(IntOp, Wrap),
+    /// (left, right).
+    Float(FloatOp, Contraction),
+    /// (left, right).
+    IntCompare(IntCompare),
+    /// (left, right).
+    FloatCompare(FloatCompare),
+    /// (condition, if true, if false).
+    Select,
+    /// (value).
+    Cast(Cast),
+    /// (low, high): joins two integers into one of twice the width.
+    Pack,
+    /// (integer): the narrower integer that starts at this byte, which is not 0.
+    Part(u8),
+    /// (operands..).
+    Math(Math),
+    /// (pointer, index): adds the sign-extended index times this many bytes.
+    Offset(i64),
+    /// (pointer).
+    Load(Access),
+    /// (pointer, one value a lane..).
+    Store(Access),
+    /// (pointer, scope, semantics, value, comparator), as far as the operation has them. The scope and the semantics
+    /// are OpenCL SPIR-V's, and need not be constant.
+    Atomic(Atomic, Access),
+    /// (execution scope, memory scope, semantics).
+    Barrier,
+    /// (memory scope, semantics).
+    Fence,
+    /// (arguments..).
+    Call(FunctionId),
+    /// (image, ..).
+    Image(ImageOp),
+}
+
+impl Op {
+    pub fn is_leaf(self) -> bool {
+        matches!(self, Op::Const(_) | Op::Address(..) | Op::Input(_))
+    }
+
+    /// The result depends on the operands alone, and computing it is harmless wherever they are available.
+    pub fn is_pure(self) -> bool {
+        match self {
+            Op::Param | Op::Load(_) => false,
+            Op::Image(op) => matches!(op, ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType),
+            _ => !self.has_effect(),
+        }
+    }
+
+    /// It must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Load(access) => access.volatile,
+            Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence | Op::Call(_) | Op::Image(ImageOp::Write) => true,
+            _ => false,
+        }
+    }
+
+    /// How many results it has. More than one are read with [`Op::Lane`].
+    pub fn lanes(self) -> u32 {
+        match self {
+            Op::Load(access) => access.lanes.into(),
+            Op::Image(ImageOp::Read | ImageOp::Sample) => 4,
+            _ => 1,
+        }
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) => Some(access),
+            _ => None,
+        }
+    }
+
+    /// The same memory operation with another access.
+    pub fn with_access(self, access: Access) -> Op {
+        match self {
+            Op::Load(_) => Op::Load(access),
+            Op::Store(_) => Op::Store(access),
+            Op::Atomic(atomic, _) => Op::Atomic(atomic, access),
+            other => other,
+        }
+    }
+}
+
+/// Something in memory that a pointer can be derived from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Object {
+    Slot(Slot),
+    Local(Variable),
+    LocalArg(u32),
+    /// A constant or program-scope variable in the program's data.
+    Data(Variable),
+    BufferArg(u32),
+    Report,
+}
+
+impl Object {
+    pub fn space(self) -> Space {
+        match self {
+            Object::Slot(_) => Space::Private,
+            Object::Local(_) | Object::LocalArg(_) => Space::Local,
+            Object::Data(_) | Object::BufferArg(_) | Object::Report => Space::Global,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Private,
+    Local,
+    /// Constant memory too.
+    Global,
+    Generic,
+    /// After memory is laid out: the "pointer" is a 32-bit index of an element.
+    Region(Region),
+}
+
+impl Space {
+    /// The high word of every pointer into private or local memory. No device has such global addresses.
+    pub fn tag(self) -> Option<u64> {
+        match self {
+            Space::Private => Some(0x4000_0001),
+            Space::Local => Some(0x4000_0002),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    /// In bytes, a power of two.
+    pub align: u8,
+    pub lanes: u8,
+    pub volatile: bool,
+    /// Nothing writes this memory while the kernel runs.
+    pub invariant: bool,
+}
+
+impl Access {
+    pub fn new(space: Space, align: u64) -> Self {
+        Access { space, align: 1, lanes: 1, volatile: false, invariant: false }.aligned(align)
+    }
+
+    /// With the largest power of two that divides `align`, up to 16, past which alignment buys nothing.
+    pub fn aligned(self, align: u64) -> Self {
+        Access { align: 1 << align.trailing_zeros().min(4), ..self }
+    }
+
+    /// The access that lies `offset` bytes further on.
+    pub fn at(self, offset: u64) -> Self {
+        self.aligned(u64::from(self.align) | offset)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// An OpenCL work-item function in one dimension, which specialising replaces.
+    Query(Query, u8),
+    /// The handle of an image argument.
+    Image(u32),
+    /// The state of a sampler argument.
+    Sampler(u32),
+    /// The 32 bits at this byte of an entry of the parameter block.
+    Word(Param, u32),
+    /// A word of the push constants, by its index.
+    Push(u32),
+    /// A 32-bit Vulkan built-in, its component, and the largest value that it can have.
+    Builtin(spirv::BuiltIn, u8, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Query {
+    WorkDim,
+    GlobalId,
+    GlobalSize,
+    GlobalOffset,
+    GlobalLinearId,
+    LocalId,
+    LocalSize,
+    EnqueuedLocalSize,
+    LocalLinearId,
+    GroupId,
+    GroupCount,
+    SubgroupId,
+    SubgroupLocalId,
+    SubgroupSize,
+    SubgroupMaxSize,
+    SubgroupCount,
+    EnqueuedSubgroupCount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wrap {
+    Wraps,
+    /// Signed overflow is undefined. Only address arithmetic relies on it.
+    NoSigned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Contraction {
+    /// Rounded on its own, as written.
+    Off,
+    /// A product and a sum that both allow it may be fused.
+    Allowed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntCompare {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    SLt,
+    SLe,
+}
+
+/// As in C: only `Ne` is true of a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatCompare {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cast {
+    Trunc,
+    ZExt,
+    SExt,
+    Bits,
+    FloatResize,
+    SToF,
+    UToF,
+    FToS,
+    FToU,
+}
+
+/// Single Vulkan instructions, with Vulkan's precision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Math {
+    Neg,
+    Abs,
+    Floor,
+    Ceil,
+    Trunc,
+    Rint,
+    Sqrt,
+    Rsqrt,
+    Sin,
+    Cos,
+    Tan,
+    Exp,
+    Exp2,
+    Log,
+    Log2,
+    Pow,
+    Fma,
+    FMin,
+    FMax,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    FindMsb,
+    FindLsb,
+    PopCount,
+    BitReverse,
+    UMulHi,
+    SMulHi,
+    PackHalf,
+    UnpackHalf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Load,
+    Store,
+    Exchange,
+    CompareExchange,
+    Add,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    And,
+    Or,
+    Xor,
+}
+
+/// Texels are four 32-bit lanes, in the order of the image's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageOp {
+    /// (image, axis).
+    Extent,
+    /// (image): its `cl_channel_order`.
+    Order,
+    /// (image): its `cl_channel_type`.
+    ChannelType,
+    /// (image, x, y, z).
+    Read,
+    /// (image, sampler state, x, y, z), with float coordinates.
+    Sample,
+    /// (image, x, y, z, four lanes).
+    Write,
+}

@@ -1,0 +1,120 @@
+//! The compiler's plan. Each pass is a module, and the three functions here list them in order: once for each
+//! function, once for each kernel, and once for each variant of a kernel.
+
+mod branches;
+mod contract;
+mod inline;
+mod memory;
+mod merge;
+mod number;
+mod parameters;
+mod promote;
+mod provenance;
+mod quirks;
+mod reducible;
+mod regions;
+mod specialize;
+
+use std::sync::OnceLock;
+
+use cranelift_entity::PrimaryMap;
+
+use crate::error::Result;
+use crate::ir::{Function, FunctionId, Region, Variable, simplify, verify};
+use crate::read::{Source, VariableData};
+use crate::{Data, Kernel, Shader, Target, Variant};
+pub use regions::Array;
+pub use specialize::ImageArg;
+
+/// A program's functions, each prepared for inlining when a kernel first needs it.
+pub struct Functions(PrimaryMap<FunctionId, (Source, OnceLock<Result<Function>>)>);
+
+/// A kernel's entry function, inlined when the kernel is first lowered.
+pub struct Entry(FunctionId, OnceLock<Result<Function>>);
+
+/// Everything that the second half of lowering may depend on.
+pub struct Launch<'a> {
+    pub target: &'a Target,
+    pub kernel: &'a Kernel,
+    pub variant: &'a Variant,
+    pub variables: &'a PrimaryMap<Variable, VariableData>,
+    pub data: &'a Data,
+}
+
+/// A kernel that only remains to be written.
+pub struct Lowered {
+    pub func: Function,
+    pub arrays: PrimaryMap<Region, Array>,
+    /// All of the interface but the words and the bindings.
+    pub shader: Shader,
+}
+
+impl Entry {
+    pub fn new(function: FunctionId) -> Self {
+        Entry(function, OnceLock::new())
+    }
+}
+
+impl Functions {
+    pub fn new(sources: PrimaryMap<FunctionId, Source>) -> Self {
+        Functions(sources.into_iter().map(|(_, source)| (source, OnceLock::new())).collect())
+    }
+
+    fn prepared(&self, id: FunctionId) -> Result<&Function> {
+        let (source, prepared) = &self.0[id];
+        let prepared = prepared.get_or_init(|| prepare(&source.body).map_err(|error| error.within(&source.name)));
+        prepared.as_ref().map_err(Clone::clone)
+    }
+}
+
+fn prepare(body: &Function) -> Result<Function> {
+    let func = checked("reducible", reducible::run(body.clone()))?;
+    let (func, _) = promote::run(func)?;
+    let func = checked("promote", simplify(&func))?;
+    checked("branches", simplify(&branches::run(func)?))
+}
+
+fn flatten(entry: FunctionId, functions: &Functions) -> Result<Function> {
+    let mut func = checked("inline", inline::run(functions.prepared(entry)?, functions))?;
+    // Promoting a variable that holds a pointer can free the variable that it points to.
+    for _ in 0..16 {
+        let (promoted, changed) = promote::run(checked("simplify", simplify(&func))?)?;
+        func = promoted;
+        if !changed {
+            break;
+        }
+    }
+    clean_up(func)
+}
+
+pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lowered> {
+    let func = entry.1.get_or_init(|| flatten(entry.0, functions)).as_ref().map_err(Clone::clone)?;
+    let mut shader = Shader::default();
+    let func = checked("specialize", specialize::run(func, launch, &mut shader))?;
+    let (func, _) = promote::run(checked("simplify", simplify(&func))?)?;
+    let func = clean_up(func)?;
+    let (func, arrays) = memory::run(&func, launch, &mut shader)?;
+    let func = clean_up(checked("memory", Ok(func))?)?;
+    let func = checked("merge", merge::run(func, launch.target))?;
+    let func = checked("contract", contract::run(&func, launch.target))?;
+    let func = checked("quirks", quirks::run(func, launch.target))?;
+    let func = checked("parameters", parameters::run(&checked("simplify", simplify(&func))?, launch, &mut shader))?;
+    Ok(Lowered { func, arrays, shader })
+}
+
+fn clean_up(func: Function) -> Result<Function> {
+    let func = checked("number", Ok(number::run(checked("simplify", simplify(&func))?)))?;
+    let func = checked("simplify", simplify(&func))?;
+    checked("branches", simplify(&branches::run(func)?))
+}
+
+/// Debug builds verify each pass's result.
+fn checked(pass: &str, result: Result<Function>) -> Result<Function> {
+    let func = result?;
+    if cfg!(debug_assertions)
+        && let Err(error) = verify(&func)
+    {
+        panic!("after the pass `{pass}`: {error}");
+    }
+    Ok(func)
+}

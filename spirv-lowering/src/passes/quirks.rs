@@ -1,0 +1,99 @@
+//! Workarounds for driver faults that [`Target`] names.
+
+use cranelift_entity::EntitySet;
+use spirv::BuiltIn;
+
+use crate::error::Result;
+use crate::ir::*;
+use crate::{Param, Target, report};
+
+pub fn run(mut func: Function, target: &Target) -> Result<Function> {
+    if target.speculates_uniform_loads {
+        func = hide_uniform_addresses(&func)?;
+    }
+    if target.cuts_long_loops {
+        func = detect_cut_loops(func)?;
+    }
+    Ok(func)
+}
+
+/// The driver reads a uniform address once for all lanes, even under a branch that no lane takes, where the address may
+/// be null or past the end. Adding `lane & zero` makes it go lane by lane.
+fn hide_uniform_addresses(func: &Function) -> Result<Function> {
+    let cfg = Cfg::new(func);
+    let varying = surely_varying(func, &cfg);
+    let mut unconditional = EntitySet::new();
+    unconditional.extend(func.blocks[Function::ENTRY].insts.iter().copied());
+    rewrite(func, |b, value, args| {
+        let op @ Op::Load(Access { space: Space::Global, .. }) = func.op(value) else { return Ok(None) };
+        if unconditional.contains(value) || varying.contains(func.args(value)[0]) {
+            return Ok(None);
+        }
+        let lane = b.input(Input::Builtin(BuiltIn::SubgroupLocalInvocationId, 0, i32::MAX as u32), Ty::I32);
+        let zero = b.param(Param::Zero, 0, Ty::I32);
+        let nothing = b.binary(IntOp::And, lane, zero);
+        let pointer = b.offset(args[0], nothing, 1);
+        Ok(Some(b.ins(op, func.ty(value), &[pointer])))
+    })
+}
+
+/// Values that the driver's optimiser cannot come to see as uniform.
+fn surely_varying(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
+    let is_lane = |inst: &Inst| matches!(inst.op, Op::Input(Input::Builtin(BuiltIn::LocalInvocationId, 0, _)));
+    let mut varying = EntitySet::new();
+    varying.extend(func.values.iter().filter(|(_, inst)| is_lane(inst)).map(|(value, _)| value));
+    for &block in &cfg.order {
+        let data = &func.blocks[block];
+        for (index, &param) in data.params.iter().enumerate() {
+            let mut entering = cfg.preds[block].iter().filter(|&&(from, _)| !cfg.is_backward(from, block));
+            if entering.all(|&(from, edge)| varying.contains(func.blocks[from].terminator.edges()[edge].args[index])) {
+                varying.insert(param);
+            }
+        }
+        for &value in &data.insts {
+            let count = func.args(value).iter().filter(|&&arg| varying.contains(arg)).count();
+            let varies = match func.op(value) {
+                // Two varying operands could cancel.
+                Op::Int(IntOp::Sub | IntOp::Xor, _) => count == 1,
+                Op::Int(IntOp::Add | IntOp::Mul | IntOp::Shl | IntOp::Or, _) | Op::Cast(_) | Op::Offset(_) => count > 0,
+                Op::Load(_) | Op::Lane(_) | Op::Copy | Op::Pack => count > 0,
+                _ => false,
+            };
+            if varies {
+                varying.insert(value);
+            }
+        }
+    }
+    varying
+}
+
+/// All loops of the shader share one budget, and once that is spent each ends after one round. So a last loop that is
+/// meant to go round twice tells whether any was cut short.
+fn detect_cut_loops(func: Function) -> Result<Function> {
+    let cfg = Cfg::new(&func);
+    let exit = cfg.order.iter().copied().find(|&block| matches!(func.blocks[block].terminator, Terminator::Return(_)));
+    let Some(exit) = exit.filter(|_| cfg.order.iter().any(|&block| cfg.is_header(block))) else { return Ok(func) };
+    let mut b = Builder::edit(func);
+    let (header, after) = (b.new_block(), b.new_block());
+    b.block = exit;
+    let zero = b.param(Param::Zero, 0, Ty::I32);
+    let (start, mask) = (b.binary_imm(IntOp::Add, zero, 1), b.binary_imm(IntOp::Add, zero, 12));
+    b.jump(header, &[start]);
+
+    // 1, 3, 9: a recurrence that no optimiser solves, with an exit test that says nothing of the value checked after it.
+    b.block = header;
+    b.func.blocks[header].unroll = Unroll::No;
+    let before = b.func.add_param(header, Ty::I32);
+    let state = b.binary_imm(IntOp::Mul, before, 3);
+    let high_bits = b.binary(IntOp::And, state, mask);
+    let again = b.compare_imm(IntCompare::Eq, high_bits, 0);
+    b.terminate(Terminator::Branch(again, [Edge { to: header, args: vec![state] }, Edge::to(after)]));
+
+    b.block = after;
+    let was_cut = b.compare_imm(IntCompare::Ne, state, 9);
+    b.when(was_cut, |b| {
+        let (status, code) = (b.param(Param::Report, 0, Ty::POINTER), b.word(report::LOOP_CUT_SHORT));
+        b.store(Access::new(Space::Global, 4), status, 0, code);
+    });
+    b.finish()
+}

@@ -1,0 +1,242 @@
+//! Reads OpenCL SPIR-V into the IR, and links it: with the program's other modules, the project's builtin library and
+//! libclc. Only what a kernel can reach is read.
+
+mod arithmetic;
+mod atomics;
+mod calls;
+mod composite;
+mod constants;
+mod extended;
+mod function;
+mod images;
+mod kernel;
+mod memory;
+mod module;
+mod primitives;
+mod printf;
+mod types;
+mod variables;
+
+use std::borrow::Cow;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use spirv::{Capability, Decoration, Op};
+
+use crate::error::{Error, Result};
+use crate::ir::{Function, FunctionId, Layout, Ty, Variable};
+use crate::limits::{MAX_INSTRUCTIONS, MAX_NESTING};
+use crate::{Data, Feature, Kernel, Options, Summary, Target};
+use module::{Id, Module, invalid};
+use types::Type;
+
+/// A program in the IR, before any pass.
+pub struct Linked {
+    pub functions: PrimaryMap<FunctionId, Source>,
+    pub variables: PrimaryMap<Variable, VariableData>,
+    pub data: Data,
+    /// Each kernel, and a function without parameters that fetches its arguments and calls it.
+    pub kernels: Vec<(Kernel, FunctionId)>,
+}
+
+pub struct Source {
+    pub name: String,
+    pub body: Function,
+    pub is_builtin: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct VariableData {
+    pub layout: Layout,
+    /// Where it starts in the program's data. A local variable has no such place.
+    pub offset: u64,
+    pub is_constant: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Unit {
+    User(usize),
+    Library,
+    Libclc,
+}
+
+/// A function that has been asked for. Its body is read later, so that long call chains do not nest on the stack.
+struct Declared {
+    unit: Unit,
+    id: Id,
+    params: Vec<Ty>,
+    results: Vec<Ty>,
+}
+
+struct Linker<'a> {
+    modules: &'a [Module<'a>],
+    options: &'a Options,
+    target: &'a Target,
+    /// The names that the program's own modules define.
+    exports: FxHashMap<&'a str, (Unit, Id, bool)>,
+    types: FxHashMap<(Unit, Id), Rc<Type>>,
+    function_ids: FxHashMap<(Unit, Id), FunctionId>,
+    declared: PrimaryMap<FunctionId, Declared>,
+    variable_ids: FxHashMap<(Unit, Id), Variable>,
+    variables: PrimaryMap<Variable, VariableData>,
+    /// Variables whose initialiser is still to be written to `data`.
+    uninitialized: Vec<(Variable, Unit, Id)>,
+    data: Data,
+    nesting: usize,
+    /// Instructions read so far, which is limited for the whole program.
+    work: usize,
+}
+
+fn embedded(bytes: &[u8]) -> Module<'static> {
+    let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    Module::index(Cow::Owned(words)).expect("the embedded libraries are valid SPIR-V")
+}
+
+static LIBRARY: LazyLock<Module> = LazyLock::new(|| embedded(include_bytes!(concat!(env!("OUT_DIR"), "/library.spv"))));
+static LIBCLC: LazyLock<Module> = LazyLock::new(|| embedded(include_bytes!(concat!(env!("OUT_DIR"), "/libclc.spv"))));
+
+fn check_nesting(depth: usize) -> Result<()> {
+    if depth > MAX_NESTING {
+        return Err(Error::Limit(format!("a type or a constant is circular, or nested more than {MAX_NESTING} deep")));
+    }
+    Ok(())
+}
+
+pub fn summarize(words: &[u32]) -> Result<Summary> {
+    let module = Module::index(Cow::Borrowed(words))?;
+    let mut summary = Summary::default();
+    summary.features.extend(module.capabilities.iter().filter_map(|capability| match capability {
+        Capability::Float16 => Some(Feature::Fp16),
+        Capability::Float64 => Some(Feature::Fp64),
+        Capability::Int64Atomics => Some(Feature::Int64Atomics),
+        Capability::ImageBasic => Some(Feature::Images),
+        Capability::GroupNonUniform | Capability::SubgroupShuffleINTEL => Some(Feature::Subgroups),
+        _ => None,
+    }));
+    summary.features.sort();
+    summary.features.dedup();
+    for &id in &module.specializations {
+        if let Some(number) = module.decoration(id, Decoration::SpecId) {
+            let ty = module.definition(module.definition(id)?.word(0)?)?;
+            let bits = if ty.op == Op::TypeBool { 8 } else { ty.word(1)? };
+            summary.specializations.push((number, bits as usize / 8));
+        }
+    }
+    Ok(summary)
+}
+
+pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Linked> {
+    let modules: Vec<_> = modules.iter().map(|&words| Module::index(Cow::Borrowed(words))).collect::<Result<_>>()?;
+    let mut linker = Linker {
+        modules: &modules,
+        options,
+        target,
+        exports: exports(&modules)?,
+        types: FxHashMap::default(),
+        function_ids: FxHashMap::default(),
+        declared: PrimaryMap::new(),
+        variable_ids: FxHashMap::default(),
+        variables: PrimaryMap::new(),
+        uninitialized: Vec::new(),
+        data: Data { align: 16, ..Data::default() },
+        nesting: 0,
+        work: 0,
+    };
+    let entries = linker.kernels()?;
+    linker.declare_program_variables()?;
+    let mut functions = PrimaryMap::new();
+    while let Some(&Declared { unit, id, .. }) = linker.declared.get(functions.next_key()) {
+        let module = linker.module(unit);
+        let name = module.name(id).or_else(|| module.link_name(id)).unwrap_or_else(|| format!("%{id}"));
+        let body = function::read(&mut linker, unit, id, functions.next_key()).map_err(|error| error.within(&name))?;
+        linker.charge(body.values.len())?;
+        functions.push(Source { name, body, is_builtin: !matches!(unit, Unit::User(_)) });
+    }
+    linker.initialize_variables()?;
+    let kernels = entries.into_iter().map(|(kernel, body)| {
+        let entry = functions.push(Source { name: kernel.name.clone(), body, is_builtin: false });
+        (kernel, entry)
+    });
+    Ok(Linked { kernels: kernels.collect(), functions, variables: linker.variables, data: linker.data })
+}
+
+fn exports<'a>(modules: &'a [Module]) -> Result<FxHashMap<&'a str, (Unit, Id, bool)>> {
+    let mut exports = FxHashMap::default();
+    for (index, module) in modules.iter().enumerate() {
+        for (name, &(id, shared)) in &module.exports {
+            match exports.get(name.as_str()) {
+                Some((_, _, false)) if !shared => return Err(Error::Link(format!("`{name}` is defined twice"))),
+                Some(_) if shared => {}
+                _ => drop(exports.insert(name.as_str(), (Unit::User(index), id, shared))),
+            }
+        }
+    }
+    Ok(exports)
+}
+
+impl<'a> Linker<'a> {
+    fn module(&self, unit: Unit) -> &'a Module<'a> {
+        match unit {
+            Unit::User(index) => &self.modules[index],
+            Unit::Library => &LIBRARY,
+            Unit::Libclc => &LIBCLC,
+        }
+    }
+
+    fn charge(&mut self, work: usize) -> Result<()> {
+        self.work += work;
+        if self.work > 4 * MAX_INSTRUCTIONS {
+            return Err(Error::Limit(format!("the program has more than {} instructions", 4 * MAX_INSTRUCTIONS)));
+        }
+        Ok(())
+    }
+
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.nesting += 1;
+        check_nesting(self.nesting)?;
+        let result = read(self);
+        self.nesting -= 1;
+        result
+    }
+
+    /// The definition that `name` stands for in `unit`. The libraries never see the program's own names.
+    fn lookup(&self, unit: Unit, name: &str) -> Option<(Unit, Id)> {
+        let within = |unit, name: &str| self.module(unit).exports.get(name).map(|&(id, _)| (unit, id));
+        match (unit, name.strip_prefix("__libclc_")) {
+            (Unit::User(_), _) => {
+                self.exports.get(name).map(|&(unit, id, _)| (unit, id)).or_else(|| within(Unit::Library, name))
+            }
+            (Unit::Library, Some(name)) => within(Unit::Libclc, name),
+            _ => within(Unit::Library, name),
+        }
+    }
+
+    /// Queues the function that `id` defines.
+    fn function(&mut self, unit: Unit, id: Id) -> Result<FunctionId> {
+        if let Some(&function) = self.function_ids.get(&(unit, id)) {
+            return Ok(function);
+        }
+        let module = self.module(unit);
+        let header = module.definition(id)?;
+        if header.op != Op::Function {
+            return invalid(format!("%{id} is not a function"));
+        }
+        let signature = module.definition(header.word(3)?)?;
+        let mut scalars = |ids: &[Id]| -> Result<Vec<Ty>> {
+            let mut scalars = Vec::new();
+            for &id in ids {
+                let fields = self.ty(unit, id)?.fields()?;
+                self.charge(fields.len())?;
+                scalars.extend(fields.iter().map(|&(ty, _)| ty));
+            }
+            Ok(scalars)
+        };
+        let declared =
+            Declared { unit, id, params: scalars(signature.rest(2))?, results: scalars(&[header.word(0)?])? };
+        let function = self.declared.push(declared);
+        self.function_ids.insert((unit, id), function);
+        Ok(function)
+    }
+}

@@ -1,0 +1,181 @@
+//! Writes the instructions that only compute.
+
+use spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
+
+use super::Writer;
+use super::module::Id;
+use crate::error::{Error, Result};
+use crate::ir::*;
+
+impl Writer<'_> {
+    pub fn arithmetic(&mut self, inst: &Inst) -> Result<Id> {
+        let (ty, from) = (inst.ty, self.func.ty(inst.args[0]));
+        let args = self.ids_of(&inst.args);
+        let op = match inst.op {
+            Op::Copy => return Ok(args[0]),
+            Op::Lane(lane) => return Ok(self.m.scalar_value(Spv::CompositeExtract, ty, &[args[0], lane])),
+            Op::Int(IntOp::Xor, _) if ty == Ty::Bool && self.func.constant(inst.args[1]) == Some(1) => {
+                return Ok(self.m.scalar_value(Spv::LogicalNot, ty, &args[..1]));
+            }
+            // Vulkan leaves OpSRem undefined for negative operands.
+            Op::Int(IntOp::SRem, _) => {
+                let quotient = self.m.scalar_value(Spv::SDiv, ty, &args);
+                let product = self.m.scalar_value(Spv::IMul, ty, &[quotient, args[1]]);
+                return Ok(self.m.scalar_value(Spv::ISub, ty, &[args[0], product]));
+            }
+            Op::Int(op, _) => int_op(op, ty),
+            Op::Float(op, contraction) => {
+                let op = match op {
+                    FloatOp::Add => Spv::FAdd,
+                    FloatOp::Sub => Spv::FSub,
+                    FloatOp::Mul => Spv::FMul,
+                    FloatOp::Div => Spv::FDiv,
+                };
+                let id = self.m.scalar_value(op, ty, &args);
+                if contraction == Contraction::Off {
+                    self.m.decorate(id, Decoration::NoContraction, &[]);
+                }
+                return Ok(id);
+            }
+            Op::IntCompare(compare) => match compare {
+                IntCompare::Eq => Spv::IEqual,
+                IntCompare::Ne => Spv::INotEqual,
+                IntCompare::ULt => Spv::ULessThan,
+                IntCompare::ULe => Spv::ULessThanEqual,
+                IntCompare::SLt => Spv::SLessThan,
+                IntCompare::SLe => Spv::SLessThanEqual,
+            },
+            Op::FloatCompare(FloatCompare::Ne) if inst.args[0] == inst.args[1] => {
+                return Ok(self.m.scalar_value(Spv::IsNan, ty, &args[..1]));
+            }
+            Op::FloatCompare(compare) => match compare {
+                FloatCompare::Eq => Spv::FOrdEqual,
+                FloatCompare::Ne => Spv::FUnordNotEqual,
+                FloatCompare::Lt => Spv::FOrdLessThan,
+                FloatCompare::Le => Spv::FOrdLessThanEqual,
+            },
+            Op::Select => Spv::Select,
+            Op::Cast(cast) => match cast {
+                Cast::Trunc | Cast::ZExt => Spv::UConvert,
+                Cast::SExt => Spv::SConvert,
+                Cast::Bits => Spv::Bitcast,
+                Cast::FloatResize => Spv::FConvert,
+                Cast::SToF => Spv::ConvertSToF,
+                Cast::UToF => Spv::ConvertUToF,
+                Cast::FToS => Spv::ConvertFToS,
+                Cast::FToU => Spv::ConvertFToU,
+            },
+            Op::Pack => return Ok(self.pack(ty, from, &args)),
+            Op::Part(byte) => {
+                let shift = self.m.word(8 * u32::from(byte));
+                let moved = self.m.scalar_value(Spv::ShiftRightLogical, from, &[args[0], shift]);
+                return Ok(self.m.scalar_value(Spv::UConvert, ty, &[moved]));
+            }
+            Op::Offset(stride) => return Ok(self.offset(args[0], args[1], self.func.ty(inst.args[1]), stride)),
+            Op::Math(math) => return Ok(self.math(math, ty, &args)),
+            other => return Err(Error::Invalid(format!("{other:?} was not lowered"))),
+        };
+        Ok(self.m.scalar_value(op, ty, &args))
+    }
+
+    fn pack(&mut self, ty: Ty, half: Ty, halves: &[Id]) -> Id {
+        if ty == Ty::I64 {
+            let pair = self.m.gather(half, halves);
+            return self.m.scalar_value(Spv::Bitcast, ty, &[pair]);
+        }
+        let [low, high] = [halves[0], halves[1]].map(|id| self.m.scalar_value(Spv::UConvert, ty, &[id]));
+        let shift = self.m.word(half.bits() as u32);
+        let high = self.m.scalar_value(Spv::ShiftLeftLogical, ty, &[high, shift]);
+        self.m.scalar_value(Spv::BitwiseOr, ty, &[low, high])
+    }
+
+    fn offset(&mut self, pointer: Id, mut index: Id, index_ty: Ty, stride: i64) -> Id {
+        if index_ty != Ty::I64 {
+            index = self.m.scalar_value(Spv::SConvert, Ty::I64, &[index]);
+        }
+        if stride != 1 {
+            let stride = self.m.constant(Ty::I64, stride as u64);
+            index = self.m.scalar_value(Spv::IMul, Ty::I64, &[index, stride]);
+        }
+        self.m.scalar_value(Spv::IAdd, Ty::I64, &[pointer, index])
+    }
+
+    fn extended(&mut self, op: Glsl, result_type: Id, args: &[Id]) -> Id {
+        self.m.value(Spv::ExtInst, result_type, &[&[self.glsl, op as u32], args].concat())
+    }
+
+    fn math(&mut self, math: Math, ty: Ty, args: &[Id]) -> Id {
+        let result_type = self.m.scalar(ty);
+        let op = match math {
+            Math::Neg => return self.m.value(Spv::FNegate, result_type, args),
+            Math::PopCount => return self.m.value(Spv::BitCount, result_type, args),
+            Math::BitReverse => return self.m.value(Spv::BitReverse, result_type, args),
+            Math::UMulHi | Math::SMulHi => {
+                let pair = self.m.declare_type(Spv::TypeStruct, &[result_type, result_type]);
+                let product =
+                    self.m.value(if math == Math::UMulHi { Spv::UMulExtended } else { Spv::SMulExtended }, pair, args);
+                return self.m.value(Spv::CompositeExtract, result_type, &[product, 1]);
+            }
+            Math::PackHalf => {
+                let zero = self.m.constant(Ty::F32, 0);
+                let pair = self.m.gather(Ty::F32, &[args[0], zero]);
+                return self.extended(Glsl::PackHalf2x16, result_type, &[pair]);
+            }
+            Math::UnpackHalf => {
+                let pair_type = self.m.vector(Ty::F32, 2);
+                let pair = self.extended(Glsl::UnpackHalf2x16, pair_type, args);
+                return self.m.value(Spv::CompositeExtract, result_type, &[pair, 0]);
+            }
+            Math::Fma => {
+                let id = self.extended(Glsl::Fma, result_type, args);
+                self.m.decorate(id, Decoration::NoContraction, &[]);
+                return id;
+            }
+            Math::Abs => Glsl::FAbs,
+            Math::Floor => Glsl::Floor,
+            Math::Ceil => Glsl::Ceil,
+            Math::Trunc => Glsl::Trunc,
+            Math::Rint => Glsl::RoundEven,
+            Math::Sqrt => Glsl::Sqrt,
+            Math::Rsqrt => Glsl::InverseSqrt,
+            Math::Sin => Glsl::Sin,
+            Math::Cos => Glsl::Cos,
+            Math::Tan => Glsl::Tan,
+            Math::Exp => Glsl::Exp,
+            Math::Exp2 => Glsl::Exp2,
+            Math::Log => Glsl::Log,
+            Math::Log2 => Glsl::Log2,
+            Math::Pow => Glsl::Pow,
+            Math::FMin => Glsl::NMin,
+            Math::FMax => Glsl::NMax,
+            Math::SMin => Glsl::SMin,
+            Math::SMax => Glsl::SMax,
+            Math::UMin => Glsl::UMin,
+            Math::UMax => Glsl::UMax,
+            Math::FindMsb => Glsl::FindUMsb,
+            Math::FindLsb => Glsl::FindILsb,
+        };
+        self.extended(op, result_type, args)
+    }
+}
+
+fn int_op(op: IntOp, ty: Ty) -> Spv {
+    match (op, ty) {
+        (IntOp::And, Ty::Bool) => Spv::LogicalAnd,
+        (IntOp::Or, Ty::Bool) => Spv::LogicalOr,
+        (IntOp::Xor, Ty::Bool) => Spv::LogicalNotEqual,
+        (IntOp::And, _) => Spv::BitwiseAnd,
+        (IntOp::Or, _) => Spv::BitwiseOr,
+        (IntOp::Xor, _) => Spv::BitwiseXor,
+        (IntOp::Add, _) => Spv::IAdd,
+        (IntOp::Sub, _) => Spv::ISub,
+        (IntOp::Mul, _) => Spv::IMul,
+        (IntOp::UDiv, _) => Spv::UDiv,
+        (IntOp::SDiv, _) => Spv::SDiv,
+        (IntOp::URem, _) => Spv::UMod,
+        (IntOp::SRem, _) => Spv::SRem,
+        (IntOp::Shl, _) => Spv::ShiftLeftLogical,
+        (IntOp::LShr, _) => Spv::ShiftRightLogical,
+        (IntOp::AShr, _) => Spv::ShiftRightArithmetic,
+    }
+}

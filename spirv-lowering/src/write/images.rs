@@ -1,0 +1,199 @@
+//! Declares images and samplers as descriptors, and writes their reads and writes.
+
+use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, MemorySemantics, Op as Spv, StorageClass};
+
+use super::Writer;
+use super::module::Id;
+use crate::error::{Error, Result};
+use crate::ir::*;
+use crate::passes::ImageArg;
+use crate::{Addressing, Binding, ImageAccess, ImageShape, Sampler};
+
+/// Values of `cl_channel_type`.
+const SNORM_INT8: u32 = 0x10D0;
+const SIGNED: std::ops::RangeInclusive<u32> = 0x10D7..=0x10D9;
+const UNSIGNED: std::ops::RangeInclusive<u32> = 0x10DA..=0x10DC;
+
+/// The format to declare for a storage image, on devices that need one.
+fn format_of(image: &ImageArg) -> Option<ImageFormat> {
+    use ImageFormat::*;
+    let formats = match image.channel_type.checked_sub(SNORM_INT8)? {
+        0 => [R8Snorm, Rg8Snorm, Rgba8Snorm],
+        1 => [R16Snorm, Rg16Snorm, Rgba16Snorm],
+        2 => [R8, Rg8, Rgba8],
+        3 => [R16, Rg16, Rgba16],
+        7 => [R8i, Rg8i, Rgba8i],
+        8 => [R16i, Rg16i, Rgba16i],
+        9 => [R32i, Rg32i, Rgba32i],
+        10 => [R8ui, Rg8ui, Rgba8ui],
+        11 => [R16ui, Rg16ui, Rgba16ui],
+        12 => [R32ui, Rg32ui, Rgba32ui],
+        13 => [R16f, Rg16f, Rgba16f],
+        14 => [R32f, Rg32f, Rgba32f],
+        _ => return None,
+    };
+    match image.order {
+        // R, A, INTENSITY, LUMINANCE and DEPTH; RG and RA; RGBA, BGRA, ARGB and ABGR.
+        0x10B0 | 0x10B1 | 0x10B8 | 0x10B9 | 0x10BD => Some(formats[0]),
+        0x10B2 | 0x10B3 => Some(formats[1]),
+        0x10B5..=0x10B7 | 0x10C3 => Some(formats[2]),
+        _ => None,
+    }
+}
+
+impl Writer<'_> {
+    pub fn image(&mut self, op: ImageOp, args: &[Value]) -> Result<Id> {
+        let image = self.launch.image(self.func, args[0])?;
+        let is_sampled = image.access == ImageAccess::Read;
+        let is_allowed = match op {
+            ImageOp::Write => !is_sampled,
+            ImageOp::Sample => is_sampled && image.shape != ImageShape::Buffer,
+            _ => image.access != ImageAccess::Write,
+        };
+        if !is_allowed {
+            return Err(Error::Invalid(format!(
+                "image argument {} is used against its access qualifier or its type",
+                image.arg
+            )));
+        }
+        let memory_use = &mut self.shader.arg_use[image.arg as usize];
+        *(if op == ImageOp::Write { &mut memory_use.writes } else { &mut memory_use.reads }) = true;
+
+        let (lane_type, words_type) = (self.texel_lane(&image), self.m.vector(Ty::I32, 4));
+        let texel_type = self.m.declare_type(Spv::TypeVector, &[lane_type, 4]);
+        let (variable, image_type) = self.image_binding(&image, lane_type)?;
+        let handle = self.m.value(Spv::Load, image_type, &[variable]);
+        let (first, ty) = if op == ImageOp::Sample { (2, Ty::F32) } else { (1, Ty::I32) };
+        let coordinates = self.ids_of(&args[first..first + image.shape.coordinates()]);
+        let coordinates = self.m.gather(ty, &coordinates);
+        let is_ordered = self.launch.target.vulkan_memory_model && self.ordered.contains(MemorySemantics::IMAGE_MEMORY);
+        let storage_operands = Vec::from_iter(is_ordered.then_some(ImageOperands::NON_PRIVATE_TEXEL.bits()));
+        let convert = |this: &mut Self, to: Id, texel: Id| {
+            if texel_type == words_type { texel } else { this.m.value(Spv::Bitcast, to, &[texel]) }
+        };
+
+        let texel = match op {
+            ImageOp::Write => {
+                let lanes = self.ids_of(&args[4..]);
+                let words = self.m.gather(Ty::I32, &lanes);
+                let texel = convert(self, texel_type, words);
+                self.m.statement(Spv::ImageWrite, &[&[handle, coordinates, texel], &storage_operands[..]].concat());
+                return Ok(0);
+            }
+            ImageOp::Sample => {
+                let (sampler, sampled_type) =
+                    (self.sampler(args[1])?, self.m.declare_type(Spv::TypeSampledImage, &[image_type]));
+                let (sampled, level) =
+                    (self.m.value(Spv::SampledImage, sampled_type, &[handle, sampler]), self.m.constant(Ty::F32, 0));
+                self.m.value(
+                    Spv::ImageSampleExplicitLod,
+                    texel_type,
+                    &[sampled, coordinates, ImageOperands::LOD.bits(), level],
+                )
+            }
+            _ if !is_sampled => {
+                self.m.value(Spv::ImageRead, texel_type, &[&[handle, coordinates], &storage_operands[..]].concat())
+            }
+            _ if image.shape == ImageShape::Buffer => self.m.value(Spv::ImageFetch, texel_type, &[handle, coordinates]),
+            _ => {
+                let level = self.m.word(0);
+                self.m.value(Spv::ImageFetch, texel_type, &[handle, coordinates, ImageOperands::LOD.bits(), level])
+            }
+        };
+        Ok(convert(self, words_type, texel))
+    }
+
+    fn texel_lane(&mut self, image: &ImageArg) -> Id {
+        match image.channel_type {
+            ty if SIGNED.contains(&ty) => self.m.declare_type(Spv::TypeInt, &[32, 1]),
+            ty if UNSIGNED.contains(&ty) => self.m.scalar(Ty::I32),
+            _ => self.m.scalar(Ty::F32),
+        }
+    }
+
+    fn bound(&self, binding: Binding) -> Option<(Id, Id)> {
+        self.shader.bindings.iter().position(|&other| other == binding).map(|index| self.binding_ids[index])
+    }
+
+    fn bind(&mut self, binding: Binding, ty: Id) -> (Id, Id) {
+        let variable = self.m.variable(StorageClass::UniformConstant, ty);
+        self.m.decorate(variable, Decoration::DescriptorSet, &[0]);
+        self.m.decorate(variable, Decoration::Binding, &[self.shader.bindings.len() as u32]);
+        self.shader.bindings.push(binding);
+        self.binding_ids.push((variable, ty));
+        (variable, ty)
+    }
+
+    fn image_binding(&mut self, image: &ImageArg, lane_type: Id) -> Result<(Id, Id)> {
+        let is_sampled = image.access == ImageAccess::Read;
+        let binding = if is_sampled { Binding::SampledImage(image.arg) } else { Binding::StorageImage(image.arg) };
+        if let Some(ids) = self.bound(binding) {
+            return Ok(ids);
+        }
+        let (dim, capabilities) = match image.shape {
+            ImageShape::Buffer => (Dim::DimBuffer, [Capability::ImageBuffer, Capability::SampledBuffer]),
+            ImageShape::D1 | ImageShape::D1Array => (Dim::Dim1D, [Capability::Image1D, Capability::Sampled1D]),
+            ImageShape::D2 | ImageShape::D2Array => (Dim::Dim2D, [Capability::Shader; 2]),
+            ImageShape::D3 => (Dim::Dim3D, [Capability::Shader; 2]),
+        };
+        self.m.require(capabilities[usize::from(is_sampled)], None);
+        let format = if is_sampled { ImageFormat::Unknown } else { self.storage_format(image)? };
+        let usage = if is_sampled { 1 } else { 2 };
+        let ty = self.m.declare_type(
+            Spv::TypeImage,
+            &[lane_type, dim as u32, 0, image.shape.is_array().into(), 0, usage, format as u32],
+        );
+        let (variable, ty) = self.bind(binding, ty);
+        match image.access {
+            ImageAccess::Write => self.m.decorate(variable, Decoration::NonReadable, &[]),
+            ImageAccess::ReadWrite if !self.launch.target.vulkan_memory_model => {
+                self.m.decorate(variable, Decoration::Coherent, &[])
+            }
+            _ => {}
+        }
+        Ok((variable, ty))
+    }
+
+    fn storage_format(&mut self, image: &ImageArg) -> Result<ImageFormat> {
+        let (target, is_read) = (self.launch.target, image.access == ImageAccess::ReadWrite);
+        if target.image_write_without_format && (!is_read || target.image_read_without_format) {
+            self.m.require(Capability::StorageImageWriteWithoutFormat, None);
+            self.m.capabilities.extend(is_read.then_some(Capability::StorageImageReadWithoutFormat));
+            return Ok(ImageFormat::Unknown);
+        }
+        use ImageFormat::*;
+        let format = format_of(image)
+            .ok_or_else(|| Error::Unsupported(format!("writing the format of image argument {}", image.arg)))?;
+        if !matches!(
+            format,
+            Rgba32f
+                | Rgba16f
+                | R32f
+                | Rgba8
+                | Rgba8Snorm
+                | Rgba32i
+                | Rgba16i
+                | Rgba8i
+                | R32i
+                | Rgba32ui
+                | Rgba16ui
+                | Rgba8ui
+                | R32ui
+        ) {
+            self.m.require(Capability::StorageImageExtendedFormats, None);
+        }
+        Ok(format)
+    }
+
+    fn sampler(&mut self, state: Value) -> Result<Id> {
+        let Some(mut sampler) = self.func.constant(state).and_then(Sampler::from_bits) else {
+            return Err(Error::Unsupported("a sampler that is chosen at run time".into()));
+        };
+        if sampler.addressing == Addressing::None {
+            sampler.addressing = Addressing::ClampToEdge;
+        }
+        let (binding, ty) = (Binding::Sampler(sampler), self.m.declare_type(Spv::TypeSampler, &[]));
+        let (variable, _) = self.bound(binding).unwrap_or_else(|| self.bind(binding, ty));
+        Ok(self.m.value(Spv::Load, ty, &[variable]))
+    }
+}

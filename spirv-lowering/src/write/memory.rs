@@ -1,0 +1,224 @@
+//! Writes loads, stores, atomic operations and barriers, mapping OpenCL's memory model onto Vulkan's.
+//!
+//! With the Vulkan memory model, accesses to memory that the kernel orders are non-private, and each release and
+//! acquire makes them available and visible. Without it, such memory is decorated `Coherent`.
+
+use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Op as Spv, Scope, StorageClass};
+
+use super::Writer;
+use super::module::Id;
+use crate::error::Result;
+use crate::ir::*;
+
+const ACQUIRING: Semantics =
+    Semantics::ACQUIRE.union(Semantics::ACQUIRE_RELEASE).union(Semantics::SEQUENTIALLY_CONSISTENT);
+const RELEASING: Semantics =
+    Semantics::RELEASE.union(Semantics::ACQUIRE_RELEASE).union(Semantics::SEQUENTIALLY_CONSISTENT);
+const BUFFERS_AND_LOCAL: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
+
+/// What an instruction orders, in Vulkan's terms. Semantics that are only known at run time order everything.
+struct Ordering {
+    acquires: bool,
+    releases: bool,
+    memory: Semantics,
+}
+
+impl Ordering {
+    fn of(func: &Function, inst: &Inst) -> Option<Self> {
+        let operand = match inst.op {
+            Op::Atomic(..) | Op::Barrier => inst.args[2],
+            Op::Fence => inst.args[1],
+            _ => return None,
+        };
+        let given = func.constant(operand).map_or(Semantics::all(), |bits| Semantics::from_bits_retain(bits as u32));
+        let mut memory = given & (Semantics::WORKGROUP_MEMORY | Semantics::IMAGE_MEMORY);
+        memory.set(Semantics::UNIFORM_MEMORY, given.contains(Semantics::CROSS_WORKGROUP_MEMORY));
+        let (mut acquires, mut releases) = (given.intersects(ACQUIRING), given.intersects(RELEASING));
+        match inst.op {
+            Op::Atomic(atomic, _) => {
+                memory = BUFFERS_AND_LOCAL;
+                acquires &= atomic != Atomic::Store;
+                releases &= atomic != Atomic::Load;
+            }
+            // OpenCL 1's `read_mem_fence` and `write_mem_fence` are used as if they were full fences.
+            _ if acquires || releases || inst.op == Op::Barrier => (acquires, releases) = (true, true),
+            _ => {}
+        }
+        ((acquires || releases) && !memory.is_empty()).then_some(Ordering { acquires, releases, memory })
+    }
+}
+
+pub fn ordered_memory(func: &Function) -> Semantics {
+    let orderings = func.values.values().filter_map(|inst| Ordering::of(func, inst));
+    orderings.fold(Semantics::empty(), |all, ordering| all | ordering.memory)
+}
+
+impl Writer<'_> {
+    pub fn memory(&mut self, inst: &Inst) -> Result<Id> {
+        let Some(access) = inst.op.access() else {
+            self.barrier(inst);
+            return Ok(0);
+        };
+        let ty = if inst.ty == Ty::Void { self.func.ty(inst.args[inst.args.len() - 1]) } else { inst.ty };
+        let (pointer, class) = self.typed_pointer(access, ty, inst.args[0])?;
+        Ok(match inst.op {
+            Op::Atomic(atomic, _) => self.atomic(atomic, inst, ty, pointer, class)?,
+            Op::Load(_) => {
+                let operands = self.memory_operands(access, class, MemoryAccess::MAKE_POINTER_VISIBLE);
+                let result_type = self.m.vector(ty, access.lanes.into());
+                self.m.value(Spv::Load, result_type, &[&[pointer], &operands[..]].concat())
+            }
+            _ => {
+                let operands = self.memory_operands(access, class, MemoryAccess::MAKE_POINTER_AVAILABLE);
+                let lanes = self.ids_of(&inst.args[1..]);
+                let value = self.m.gather(ty, &lanes);
+                self.m.statement(Spv::Store, &[&[pointer, value], &operands[..]].concat());
+                0
+            }
+        })
+    }
+
+    fn typed_pointer(&mut self, access: Access, ty: Ty, address: Value) -> Result<(Id, StorageClass)> {
+        let pointee = self.m.vector(ty, access.lanes.into());
+        let (class, base, index) = match access.space {
+            Space::Region(region) => {
+                let array = self.arrays[region];
+                let class = if array.is_local { StorageClass::Workgroup } else { StorageClass::Function };
+                let variable = *self.array_variables[region].get_or_insert_with(|| {
+                    let array_type = self.m.array(pointee, array.length as u32);
+                    self.m.variable(class, array_type)
+                });
+                // Drivers may reject a constant index that is out of bounds, although the access may never run.
+                let is_outside = self.func.constant(address).is_some_and(|index| index >= array.length);
+                (class, variable, if is_outside { self.m.word(0) } else { self.id(address) })
+            }
+            _ => (StorageClass::PhysicalStorageBuffer, self.buffer(access, ty, pointee, address)?, self.m.word(0)),
+        };
+        let pointer_type = self.m.pointer(class, pointee);
+        Ok((self.m.value(Spv::AccessChain, pointer_type, &[base, index]), class))
+    }
+
+    /// A pointer to a block whose only member is a `pointee` at `address`. The member carries the decorations.
+    fn buffer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<Id> {
+        let target = self.launch.target;
+        match ty.bytes() {
+            1 => self.need(
+                target.storage8,
+                Capability::StorageBuffer8BitAccess,
+                Some("SPV_KHR_8bit_storage"),
+                "8-bit storage",
+            )?,
+            2 => self.need(target.storage16, Capability::StorageBuffer16BitAccess, None, "16-bit storage")?,
+            _ => {}
+        }
+        let is_shared = access.volatile || self.ordered.contains(Semantics::UNIFORM_MEMORY);
+        let decoration = match access.invariant {
+            true => Some(Decoration::NonWritable),
+            false => (is_shared && !target.vulkan_memory_model).then_some(Decoration::Coherent),
+        };
+        let pointer_type = *self.buffer_types.entry((pointee, decoration)).or_insert_with(|| {
+            let block = self.m.block(pointee, decoration.as_slice());
+            self.m.pointer(StorageClass::PhysicalStorageBuffer, block)
+        });
+        let address = self.id(address);
+        Ok(self.m.value(Spv::ConvertUToPtr, pointer_type, &[address]))
+    }
+
+    fn memory_operands(&mut self, access: Access, class: StorageClass, publish: MemoryAccess) -> Vec<u32> {
+        let (mut mask, mut operands) = (MemoryAccess::NONE, vec![0]);
+        let (memory, scope) = match class {
+            StorageClass::Function => return Vec::new(),
+            StorageClass::Workgroup => (Semantics::WORKGROUP_MEMORY, Scope::Workgroup),
+            _ => {
+                mask |= MemoryAccess::ALIGNED;
+                operands.push(access.align.into());
+                (Semantics::UNIFORM_MEMORY, Scope::Device)
+            }
+        };
+        mask.set(MemoryAccess::VOLATILE, access.volatile);
+        if self.launch.target.vulkan_memory_model {
+            if access.volatile {
+                mask |= MemoryAccess::NON_PRIVATE_POINTER | publish;
+                operands.push(self.m.word(scope as u32));
+            } else if self.ordered.contains(memory) && !access.invariant {
+                mask |= MemoryAccess::NON_PRIVATE_POINTER;
+            }
+        }
+        operands[0] = mask.bits();
+        operands
+    }
+
+    fn semantics(&mut self, ordering: Option<Ordering>) -> Id {
+        let Some(Ordering { acquires, releases, mut memory }) = ordering else { return self.m.word(0) };
+        if self.launch.target.vulkan_memory_model {
+            memory.set(Semantics::MAKE_VISIBLE, acquires);
+            memory.set(Semantics::MAKE_AVAILABLE, releases);
+        }
+        let order = match (acquires, releases) {
+            (true, true) => Semantics::ACQUIRE_RELEASE,
+            (true, false) => Semantics::ACQUIRE,
+            (false, _) => Semantics::RELEASE,
+        };
+        self.m.word((memory | order).bits())
+    }
+
+    fn barrier(&mut self, inst: &Inst) {
+        let ordering = Ordering::of(self.func, inst);
+        let is = |operand: usize, scope: Scope| self.func.constant(inst.args[operand]) == Some(scope as u64);
+        let beyond_local = ordering.as_ref().is_some_and(|ordering| ordering.memory != Semantics::WORKGROUP_MEMORY);
+        if inst.op == Op::Fence {
+            // OpenCL 1 has no device-wide fence, and programs rely on `mem_fence` being one.
+            let scope = if beyond_local && !is(0, Scope::Invocation) { Scope::Device } else { Scope::Workgroup };
+            if ordering.is_some() {
+                let operands = [self.m.word(scope as u32), self.semantics(ordering)];
+                self.m.statement(Spv::MemoryBarrier, &operands);
+            }
+            return;
+        }
+        let execution = if is(0, Scope::Subgroup) { Scope::Subgroup } else { Scope::Workgroup };
+        let stays_in_group = is(1, Scope::Workgroup) || is(1, Scope::Subgroup) || is(1, Scope::Invocation);
+        let memory = if beyond_local && !stays_in_group { Scope::Device } else { Scope::Workgroup };
+        if execution == Scope::Subgroup {
+            self.m.require(Capability::GroupNonUniform, None);
+            self.shader.uses_subgroups = true;
+        }
+        let operands = [self.m.word(execution as u32), self.m.word(memory as u32), self.semantics(ordering)];
+        self.m.statement(Spv::ControlBarrier, &operands);
+    }
+
+    fn atomic(&mut self, atomic: Atomic, inst: &Inst, ty: Ty, pointer: Id, class: StorageClass) -> Result<Id> {
+        if ty == Ty::I64 {
+            self.need(self.launch.target.int64_atomics, Capability::Int64Atomics, None, "64-bit atomics")?;
+        }
+        // The given scope is of no use: the translator marks OpenCL 1's device-wide atomics as work-group ones.
+        let scope = if class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
+        let ordering = Ordering::of(self.func, inst);
+        let on_failure = ordering
+            .as_ref()
+            .filter(|ordering| ordering.acquires)
+            .map(|ordering| Ordering { releases: false, ..*ordering });
+        let mut operands = vec![pointer, self.m.word(scope as u32), self.semantics(ordering)];
+        if atomic == Atomic::CompareExchange {
+            operands.push(self.semantics(on_failure));
+        }
+        operands.extend(self.ids_of(&inst.args[3..]));
+        let op = match atomic {
+            Atomic::Store => {
+                self.m.statement(Spv::AtomicStore, &operands);
+                return Ok(0);
+            }
+            Atomic::Load => Spv::AtomicLoad,
+            Atomic::Exchange => Spv::AtomicExchange,
+            Atomic::CompareExchange => Spv::AtomicCompareExchange,
+            Atomic::Add => Spv::AtomicIAdd,
+            Atomic::SMin => Spv::AtomicSMin,
+            Atomic::SMax => Spv::AtomicSMax,
+            Atomic::UMin => Spv::AtomicUMin,
+            Atomic::UMax => Spv::AtomicUMax,
+            Atomic::And => Spv::AtomicAnd,
+            Atomic::Or => Spv::AtomicOr,
+            Atomic::Xor => Spv::AtomicXor,
+        };
+        Ok(self.m.scalar_value(op, ty, &operands))
+    }
+}
