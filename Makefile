@@ -3,7 +3,7 @@
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DRIVER := $(TARGET)/release/libclvk.so
 
-.PHONY: build demo test test-programs bench random-kernels piglit cts install uninstall deb
+.PHONY: build demo test test-programs bench random-kernels piglit cts apps install uninstall deb
 
 build:
 	@scripts/install-packages build
@@ -38,6 +38,10 @@ cts: build
 	@test -n "$(CTS)" || { echo "usage: make cts CTS=<folder of built suites>" >&2; exit 2; }
 	@scripts/install-packages test
 	scripts/conformance.py cts --folder "$(CTS)" --icd $(DRIVER) $(ARGS)
+
+apps: build
+	@scripts/install-packages apps
+	scripts/conformance.py apps --icd $(DRIVER) --limit 3600 $(ARGS)
 
 # `make build && sudo make install` needs no cargo as root. Both take PREFIX and DESTDIR.
 install: $(if $(wildcard $(DRIVER)),,build)

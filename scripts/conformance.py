@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs piglit's `cl` profile or the Khronos OpenCL CTS, and compares the outcomes with tests/expected/.
+"""Runs piglit's `cl` profile, the Khronos OpenCL CTS or applications, and compares the outcomes with tests/expected/.
 
 Each sub-test has its own process and time limit. Outcomes are saved as they come, so an interrupted run resumes.
 """
@@ -15,10 +15,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -28,6 +30,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 EXPECTED = ROOT / "tests/expected"
 GOOD = ("pass", "skip")
+STOPPING = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -97,12 +100,27 @@ def cts_tests(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Test]:
                 yield Test(suite, name, [str(path), *arguments, name], path.parent, partial(judge_cts, name))
 
 
+def judge_app(name: str, output: str, _results: Path) -> str:
+    return "pass" if f"PASSED {name}" in output.splitlines() else "fail"
+
+
+def app_tests(wanted: Callable[[str], bool]) -> Iterator[Test]:
+    for path in sorted((ROOT / "tests/apps").glob("check_*.py")):
+        suite = path.stem.removeprefix("check_")
+        # Debian's Python is the one that has Debian's modules.
+        command = ["/usr/bin/python3", "-B", "-W", "ignore::DeprecationWarning", str(path)]
+        if wanted(suite):
+            for name in subprocess.check_output([*command, "--list"], text=True).split():
+                yield Test(suite, name, [*command, name], ROOT, partial(judge_app, name))
+
+
 def environment(icd: str, scratch: Path, cache: Path) -> dict[str, str]:
     """The environment in which the loader finds one driver alone."""
     # A copy keeps a long run on one build.
     library = shutil.copy(icd, scratch) if icd.endswith("libclvk.so") else icd
     (scratch / "driver.icd").write_text(f"{library}\n")
-    return os.environ | {"OCL_ICD_VENDORS": f"{scratch}/", "XDG_CACHE_HOME": str(cache)}
+    command = Path(icd).resolve().with_name("clvk")
+    return os.environ | {"OCL_ICD_VENDORS": f"{scratch}/", "XDG_CACHE_HOME": str(cache), "CLVK_COMMAND": str(command)}
 
 
 def flushes_doubles(env: dict[str, str]) -> bool:
@@ -125,16 +143,18 @@ def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> No
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
-    try:
-        code = process.wait(limit)
-        outcome = test.judge(log.read_text(errors="replace"), report) if code >= 0 else None
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
-        outcome = "timeout"
-    if process.returncode == -signal.SIGINT:
+    while process.poll() is None and time.monotonic() - start < limit and not STOPPING.wait(0.01):
+        pass
+    code = process.poll()
+    # An application check has children of its own.
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    if code is None and STOPPING.is_set():
         return
+    outcome = "timeout" if code is None else test.judge(log.read_text(errors="replace"), report) if code >= 0 else None
     report.unlink(missing_ok=True)
     entry = Entry(outcome or "crash", f"{time.monotonic() - start:.1f} s")
     with (results / f"{test.suite}.txt").open("a") as saved:
@@ -170,7 +190,7 @@ def compare(tests: list[Test], results: Path, expected: Path, update: bool) -> b
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", choices=["piglit", "cts"])
+    parser.add_argument("set", choices=["piglit", "cts", "apps"])
     parser.add_argument("patterns", nargs="*", help="SUITE or SUITE/TEST, with shell wildcards; all by default")
     parser.add_argument("--folder", type=Path, help="the CTS's built suites, or piglit's folder if it is not Debian's")
     parser.add_argument("--icd", default=str(ROOT / "target/release/libclvk.so"), help="the driver's library")
@@ -187,19 +207,23 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_intermixed_args()
     if arguments.set == "piglit" and arguments.folder is None:
         arguments.folder = next(Path("/usr/lib").glob("*/piglit"), None)
-    if arguments.folder is None or not arguments.folder.is_dir():
+    if arguments.set != "apps" and (arguments.folder is None or not arguments.folder.is_dir()):
         parser.error(f"name the folder that has the built {arguments.set} programs with --folder")
     return arguments
 
 
 def main() -> int:
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     patterns = [pattern if "/" in pattern else f"{pattern}/*" for pattern in arguments.patterns or ["*"]]
-    found = (
-        piglit_tests(arguments.folder.resolve())
-        if arguments.set == "piglit"
-        else cts_tests(arguments.folder, lambda suite: any(fnmatchcase(suite, p.split("/")[0]) for p in patterns))
-    )
+
+    def is_wanted(suite: str) -> bool:
+        return any(fnmatchcase(suite, pattern.split("/")[0]) for pattern in patterns)
+
+    if arguments.set == "piglit":
+        found = piglit_tests(arguments.folder.resolve())
+    else:
+        found = cts_tests(arguments.folder, is_wanted) if arguments.set == "cts" else app_tests(is_wanted)
     tests = [test for test in found if any(fnmatchcase(f"{test.suite}/{test.name}", p) for p in patterns)]
     if not tests:
         sys.exit("no test matches")
@@ -223,6 +247,7 @@ def main() -> int:
         try:
             list(pool.map(partial(run_test, env=env, limit=arguments.limit, results=results), due))
         finally:
+            STOPPING.set()
             pool.shutdown(cancel_futures=True)
     return 0 if compare(tests, results, EXPECTED / arguments.set, arguments.update) else 1
 

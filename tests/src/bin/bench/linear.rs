@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use crate::data::{check_close, check_equal, random, uniform};
+use crate::glsl::Dispatch;
 use crate::worker::Bench;
 
 /// `work` is the side of the square that a work-item computes.
@@ -13,7 +14,10 @@ fn gemm<T: Pod + Send + From<f32> + Into<f64>>(bench: &Bench, real: &str, name: 
     let (a, b) = (matrix(1), matrix(2));
     let (inputs, out) = ([cl.buffer(&a), cl.buffer(&b)], cl.zeros::<T>(n * n));
     let kernel = cl.build(include_str!("kernels/gemm.cl"), &format!("-D real={real} -D WORK={work}")).kernel(name);
-    bench.time_kernels(&[(kernel.set(&[&(n as i32), &inputs[0], &inputs[1], &out]), &[n / work; 2], &[16, 16])]);
+    bench.time_kernel_or_shader(
+        (kernel.set(&[&(n as i32), &inputs[0], &inputs[1], &out]), &[n / work; 2], &[16, 16]),
+        Dispatch { buffers: &[&inputs[0], &inputs[1], &out], constants: &[n as u32], groups: [n / 16, n / 16, 1] },
+    );
 
     // Freivalds's test: C r = A (B r) for a random r covers every entry in quadratic time.
     let times = |matrix: &[T], vector: &[f64]| -> Vec<f64> {
@@ -62,7 +66,10 @@ pub fn spmv(bench: &Bench) {
     let [a, b, c, d] = [cl.buffer(&starts), cl.buffer(&columns), cl.buffer(&values), cl.buffer(&x)];
     let y = cl.zeros::<f32>(rows);
     let kernel = cl.kernel(include_str!("kernels/spmv.cl"), "spmv");
-    bench.time_kernels(&[(kernel.set(&[&a, &b, &c, &d, &y, &(rows as i32)]), &[rows], &[128])]);
+    bench.time_kernel_or_shader(
+        (kernel.set(&[&a, &b, &c, &d, &y, &(rows as i32)]), &[rows], &[128]),
+        Dispatch { buffers: &[&a, &b, &c, &d, &y], constants: &[rows as u32], groups: [rows / 128, 1, 1] },
+    );
     let term = |k: u32| f64::from(values[k as usize]) * f64::from(x[columns[k as usize] as usize]);
     check_close(&cl.read(&y), 1e-5, |row| (starts[row]..starts[row + 1]).map(term).sum());
 }

@@ -3,6 +3,7 @@
 //! Each driver lives in a worker process, so that neither's libraries, threads or crashes reach the other.
 
 mod data;
+mod glsl;
 mod host;
 mod linear;
 mod peer;
@@ -30,6 +31,9 @@ struct Options {
     /// The library of the driver to compare with [default: NVIDIA's where it has a device, else PoCL's]
     #[arg(long)]
     peer: Option<PathBuf>,
+    /// Compare with hand-written GLSL on our own Vulkan device, by the wall clock
+    #[arg(long, conflicts_with_all = ["peer", "clock"])]
+    glsl: bool,
     /// NAME=VALUE, for our side alone
     #[arg(long)]
     ours_env: Vec<String>,
@@ -70,6 +74,7 @@ enum Clock {
 enum Role {
     Ours,
     Peer,
+    Glsl,
     FirstResult,
 }
 
@@ -147,15 +152,17 @@ fn measure(sides: &mut [Peer; 2], request: &str, rounds: u16) -> [Result<(f64, f
 
 fn compare(options: &Options) -> Result<bool, Stop> {
     let start = |role, library, settings| Peer::start(role, library, settings, options.limit);
-    let ours = start("ours", options.ours.clone().unwrap_or_else(tests::icd), &options.ours_env)?;
+    let library = options.ours.clone().unwrap_or_else(tests::icd);
+    let ours = start("ours", library.clone(), &options.ours_env)?;
     let peer = match options.peer.clone() {
         Some(library) => start("peer", library, &options.peer_env)?,
+        None if options.glsl => start("glsl", library, &options.peer_env)?,
         None => start("peer", "libnvidia-opencl.so.1".into(), &options.peer_env)
             .or_else(|_| start("peer", "libpocl.so.2".into(), &options.peer_env))?,
     };
     let gpus = ours.is_gpu && peer.is_gpu;
     let size = options.size.unwrap_or(if gpus { Size::Large } else { Size::Small });
-    let clock = options.clock.unwrap_or(if gpus { Clock::Event } else { Clock::Wall });
+    let clock = options.clock.unwrap_or(if gpus && !options.glsl { Clock::Event } else { Clock::Wall });
     println!("ours: {}\npeer: {}\nsize: {size:?}; clock: {clock:?}\n", ours.description, peer.description);
     println!("| {:25} | {:>17} | {:>17} | {:>11} |", "Workload", "Ours", "Peer", "Ours / peer");
     println!("|{:-<27}|{:->19}|{:->19}|{:->13}|", "", ":", ":", ":");
@@ -164,7 +171,8 @@ fn compare(options: &Options) -> Result<bool, Stop> {
     let (mut kernel_ratios, mut notes, mut all_right) = (Vec::new(), Vec::new(), true);
     for (group, workloads) in [("kernels", KERNELS), ("host", HOST)] {
         for &(name, _) in workloads {
-            if !options.filters.is_empty() && !options.filters.iter().any(|f| f == group || name.contains(f)) {
+            let chosen = options.filters.is_empty() || options.filters.iter().any(|f| f == group || name.contains(f));
+            if !chosen || options.glsl && glsl::SHADERS.iter().all(|shader| shader.0 != name) {
                 continue;
             }
             // A new process for each sample takes up to a second.

@@ -5,6 +5,7 @@ use std::array;
 use tests::Local;
 
 use crate::data::{check_close, check_equal, random, uniform};
+use crate::glsl::Dispatch;
 use crate::worker::Bench;
 
 pub fn triad(bench: &Bench) {
@@ -12,7 +13,10 @@ pub fn triad(bench: &Bench) {
     let (b, c) = (uniform(n, 1, -1.0, 1.0), uniform(n, 2, -1.0, 1.0));
     let (out, inputs) = (cl.zeros::<f32>(n), [cl.buffer(&b), cl.buffer(&c)]);
     let kernel = cl.kernel(include_str!("kernels/triad.cl"), "triad");
-    bench.time_kernels(&[(kernel.set(&[&out, &inputs[0], &inputs[1], &3f32]), &[n], &[])]);
+    bench.time_kernel_or_shader(
+        (kernel.set(&[&out, &inputs[0], &inputs[1], &3f32]), &[n], &[]),
+        Dispatch { buffers: &[&out, &inputs[0], &inputs[1]], constants: &[3f32.to_bits()], groups: [n / 256, 1, 1] },
+    );
     check_close(&cl.read(&out), 1e-6, |i| f64::from(b[i]) + 3.0 * f64::from(c[i]));
 }
 

@@ -6,6 +6,7 @@ use std::f64::consts::TAU;
 use tests::Local;
 
 use crate::data::{check_close, close, count_where, random, uniform};
+use crate::glsl::Dispatch;
 use crate::worker::Bench;
 
 pub fn stencil(bench: &Bench) {
@@ -13,7 +14,14 @@ pub fn stencil(bench: &Bench) {
     let grid = uniform(n * n * n, 1, 0.0, 1.0);
     let (out, input) = (cl.zeros::<f32>(grid.len()), cl.buffer(&grid));
     let kernel = cl.kernel(include_str!("kernels/stencil.cl"), "stencil");
-    bench.time_kernels(&[(kernel.set(&[&out, &input, &(n as i32), &0.25f32, &0.125f32]), &[n; 3], &[32, 4, 2])]);
+    bench.time_kernel_or_shader(
+        (kernel.set(&[&out, &input, &(n as i32), &0.25f32, &0.125f32]), &[n; 3], &[32, 4, 2]),
+        Dispatch {
+            buffers: &[&out, &input],
+            constants: &[n as u32, 0.25f32.to_bits(), 0.125f32.to_bits()],
+            groups: [n / 32, n / 4, n / 2],
+        },
+    );
     let (at, strides) = (|i: usize| f64::from(grid[i]), [1, n, n * n]);
     check_close(&cl.read(&out), 1e-6, |i| {
         if strides.iter().any(|stride| [0, n - 1].contains(&(i / stride % n))) {
@@ -29,7 +37,10 @@ pub fn nbody(bench: &Bench) {
     let bodies = random(n, 1, |rng| [rng.f32(), rng.f32(), rng.f32(), (0.5 + rng.f32()) / n as f32]);
     let (input, out) = (cl.buffer(&bodies), cl.zeros::<[f32; 4]>(n));
     let kernel = cl.kernel(include_str!("kernels/nbody.cl"), "nbody");
-    bench.time_kernels(&[(kernel.set(&[&input, &out, &Local(256 * 16), &(n as i32), &SOFTENING]), &[n], &[256])]);
+    bench.time_kernel_or_shader(
+        (kernel.set(&[&input, &out, &Local(256 * 16), &(n as i32), &SOFTENING]), &[n], &[256]),
+        Dispatch { buffers: &[&input, &out], constants: &[n as u32, SOFTENING.to_bits()], groups: [n / 256, 1, 1] },
+    );
 
     // Redoing every sum would take the host too long, so a sample is redone, and the forces on all must cancel.
     let results: Vec<[f32; 4]> = cl.read(&out);

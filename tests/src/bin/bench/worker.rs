@@ -11,6 +11,7 @@ use clap::ValueEnum;
 use tests::sys::*;
 use tests::{Cl, Kernel, Queue};
 
+use crate::glsl::{self, Dispatch};
 use crate::{Clock, HOST, KERNELS, Role, Size, median_and_spread};
 
 /// Marks a reply among whatever else a driver prints.
@@ -24,6 +25,7 @@ pub type Launch<'a> = (&'a Kernel, &'a [usize], &'a [usize]);
 
 pub struct Bench<'a> {
     pub cl: &'a Cl,
+    pub name: &'a str,
     pub role: Role,
     profiled: &'a Queue,
     size: Size,
@@ -69,6 +71,14 @@ impl Bench<'_> {
         self.time_cold(run);
     }
 
+    /// Times a kernel, or on the GLSL side the shader that does the same.
+    pub fn time_kernel_or_shader(&self, launch: Launch, dispatch: Dispatch) {
+        match self.role {
+            Role::Glsl => glsl::time(self, &dispatch).unwrap_or_else(|error| panic!("{error:#}")),
+            _ => self.time_kernels(&[launch]),
+        }
+    }
+
     /// Times a sequence of kernels that gives the same results however often it runs.
     pub fn time_kernels(&self, launches: &[Launch]) {
         self.time(|| match self.clock {
@@ -89,10 +99,14 @@ impl Bench<'_> {
     }
 }
 
-fn describe(cl: &Cl) -> String {
+fn describe(cl: &Cl, role: Role) -> String {
     let is_gpu = cl.device_info::<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU != 0;
-    let (platform, version) = (cl.platform_text(CL_PLATFORM_NAME), cl.device_text(CL_DRIVER_VERSION));
-    format!("{} {}, {platform} {version}", if is_gpu { "GPU" } else { "CPU" }, cl.device_text(CL_DEVICE_NAME))
+    let platform = if role == Role::Glsl {
+        "GLSL".into()
+    } else {
+        format!("{} {}", cl.platform_text(CL_PLATFORM_NAME), cl.device_text(CL_DRIVER_VERSION))
+    };
+    format!("{} {}, {platform}", if is_gpu { "GPU" } else { "CPU" }, cl.device_text(CL_DEVICE_NAME))
 }
 
 pub fn serve(role: Role) -> ! {
@@ -105,12 +119,12 @@ pub fn serve(role: Role) -> ! {
     loop {
         let request = next_request();
         let [name, size, clock] = request.split(' ').collect::<Vec<_>>()[..] else {
-            println!("{REPLY}ok {}", describe(&cl));
+            println!("{REPLY}ok {}", describe(&cl, role));
             continue;
         };
         let size = Size::from_str(size, true).expect("a size");
         let clock = Clock::from_str(clock, true).expect("a clock");
-        let bench = Bench { cl: &cl, role, profiled: &profiled, size, clock, skipped: Cell::new(false) };
+        let bench = Bench { cl: &cl, name, role, profiled: &profiled, size, clock, skipped: Cell::new(false) };
         let (_, workload) = KERNELS.iter().chain(HOST).find(|workload| workload.0 == name).expect("a workload's name");
         workload(&bench);
         if !bench.skipped.get() {

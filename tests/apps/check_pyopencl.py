@@ -4,12 +4,13 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pyopencl.clmath as clmath
+from common import main
 from pyopencl.algorithm import copy_if
 
 COUNT = 100_003
 
 
-def main() -> None:
+def arrays() -> None:
     context = cl.create_some_context(interactive=False)
     queue = cl.CommandQueue(context)
     rng = np.random.default_rng(1)
@@ -32,4 +33,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main({"arrays": arrays})
