@@ -1,4 +1,5 @@
 //! The end-to-end tests, with a module for each subject. They are one program because linking is slow.
 
+mod builtins;
 mod harness;
 mod loading;
