@@ -74,7 +74,7 @@ fn visit(linked: &Linked, visits: &mut SecondaryMap<FunctionId, Visit>, id: Func
                 reach.uses_work_group |=
                     !matches!(query, WorkDim | GlobalId | GlobalSize | GlobalOffset | GlobalLinearId);
             }
-            Op::Barrier | Op::Address(Object::LocalArg(_), _) => reach.uses_work_group = true,
+            Op::Barrier | Op::Subgroup(_) | Op::Address(Object::LocalArg(_), _) => reach.uses_work_group = true,
             _ => {}
         }
     }

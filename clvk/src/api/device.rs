@@ -59,7 +59,7 @@ pub fn partition(
 
 pub fn get_info(device: Handle<Device>, name: cl_uint) -> Result<Info> {
     let device = device.device()?;
-    let groups = [identity, execution, memory, images, language, absent_features];
+    let groups = [identity, execution, memory, images, language, builtin_extensions, absent_features];
     groups.iter().find_map(|group| group(device, name)).ok_or_else(|| Info::unknown(name))
 }
 
@@ -220,6 +220,39 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Info::flag(device.has("__opencl_c_generic_address_space")),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             Info::flag(device.has("__opencl_c_work_group_collective_functions"))
+        }
+        _ => return None,
+    })
+}
+
+// `cl_ext_float_atomics`, which the bindings lack.
+const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4231;
+const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4232;
+const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_uint = 0x4233;
+/// Loads and stores, addition, and minimum and maximum: three bits for global memory and three for local.
+const ALL_FP_ATOMICS: cl_bitfield = 0b111 | 0b111 << 16;
+
+/// The queries of the extensions that add builtin functions.
+fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
+    let feature = |name: &str, bits: cl_bitfield| if device.has(name) { bits } else { 0 };
+    Some(match name {
+        CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => Info::of(ALL_FP_ATOMICS),
+        CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
+            Info::of(feature("__opencl_c_ext_fp64_global_atomic_add", ALL_FP_ATOMICS))
+        }
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Info::of(0u64),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::of(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
+        ),
+        // Six flags, each of which says that one form is accelerated.
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
+        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Info::list(&[CL_FALSE; 6]),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has("cl_khr_kernel_clock") => {
+            let wide = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR;
+            Info::of(CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR | feature("__opencl_c_kernel_clock_scope_device", wide))
+        }
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => {
+            Info::of(device.capabilities().subgroup_size as usize)
         }
         _ => return None,
     })

@@ -54,6 +54,10 @@ pub enum Op {
     Call(FunctionId),
     /// (image, ..).
     Image(ImageOp),
+    /// Its result depends on which work-items run it, so it counts as an effect and never moves.
+    Subgroup(SubgroupOp),
+    /// (): the low and the high word of a clock.
+    Clock(spirv::Scope),
 }
 
 impl Op {
@@ -75,6 +79,7 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence | Op::Call(_) | Op::Image(ImageOp::Write) => true,
+            Op::Subgroup(_) | Op::Clock(_) => true,
             _ => false,
         }
     }
@@ -83,7 +88,8 @@ impl Op {
     pub fn lanes(self) -> u32 {
         match self {
             Op::Load(access) => access.lanes.into(),
-            Op::Image(ImageOp::Read | ImageOp::Sample) => 4,
+            Op::Image(ImageOp::Read | ImageOp::Sample) | Op::Subgroup(SubgroupOp::Ballot) => 4,
+            Op::Clock(_) => 2,
             _ => 1,
         }
     }
@@ -336,6 +342,26 @@ pub enum Atomic {
     And,
     Or,
     Xor,
+    /// Like the two after it, this takes and gives a float's bits.
+    FloatAdd,
+    FloatMin,
+    FloatMax,
+}
+
+impl Atomic {
+    pub fn is_float(self) -> bool {
+        matches!(self, Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubgroupOp {
+    /// (condition): four words with a bit for each work-item.
+    Ballot,
+    /// (word, source lane).
+    Shuffle,
+    /// (the opcode of an `OpGroupNonUniform` arithmetic, its group operation, value). The first two must fold to constants.
+    Combine,
 }
 
 /// Texels are four 32-bit lanes, in the order of the image's memory.

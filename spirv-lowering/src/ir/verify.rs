@@ -64,6 +64,9 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
             let operands_agree = operands.len() == count && operands.iter().all(|&other| other == data);
             pointer == address(access) && matches!(data, Ty::I32 | Ty::I64) && operands_agree && ty == result
         }
+        (Op::Subgroup(SubgroupOp::Ballot), [Ty::Bool]) | (Op::Clock(_), []) => ty == Ty::I32,
+        (Op::Subgroup(SubgroupOp::Shuffle), _) => all(2, ty) && ty == Ty::I32,
+        (Op::Subgroup(SubgroupOp::Combine), &[Ty::I32, Ty::I32, value]) => value == ty && ty.is_number(),
         (Op::Barrier, _) => all(3, Ty::I32),
         (Op::Fence, _) => all(2, Ty::I32),
         (Op::Image(op), &[Ty::I64, ref rest @ ..]) => match op {

@@ -33,6 +33,7 @@ struct Plan<'a> {
     anywhere: MemoryUse,
     addresses: FxHashMap<Object, u64>,
     arrays: PrimaryMap<Region, Array>,
+    has_float_add: bool,
 }
 
 /// A load, store or atomic operation.
@@ -60,7 +61,7 @@ impl Operation {
 }
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<(Function, PrimaryMap<Region, Array>)> {
-    let mut plan = Plan::survey(func);
+    let mut plan = Plan::survey(func, launch.target.float32_atomic_add);
     plan.place_arrays(launch, shader)?;
     plan.describe_buffers(launch, shader);
     let lowered = rewrite(func, |b, value, args| {
@@ -87,7 +88,7 @@ fn add(total: &mut MemoryUse, more: MemoryUse) {
 }
 
 impl<'a> Plan<'a> {
-    fn survey(func: &'a Function) -> Self {
+    fn survey(func: &'a Function, has_float_add: bool) -> Self {
         let cfg = Cfg::new(func);
         let provenance = Provenance::new(func, &cfg);
         let mut classes: BTreeMap<usize, Class> = BTreeMap::new();
@@ -111,7 +112,15 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        Plan { func, provenance, classes, anywhere, addresses: FxHashMap::default(), arrays: PrimaryMap::new() }
+        Plan {
+            func,
+            provenance,
+            classes,
+            anywhere,
+            addresses: FxHashMap::default(),
+            arrays: PrimaryMap::new(),
+            has_float_add,
+        }
     }
 
     fn place_arrays(&mut self, launch: &Launch, shader: &mut Shader) -> Result<()> {
@@ -207,6 +216,14 @@ impl<'a> Plan<'a> {
             Place::Anywhere => None,
         };
         let Some(region) = class.and_then(|class| class.region) else {
+            if let Op::Atomic(atomic, _) = op
+                && atomic.is_float()
+                && !(atomic == Atomic::FloatAdd && ty == Ty::I32 && self.has_float_add)
+            {
+                let access = Access { space: Space::Global, ..access };
+                let cell = Cell { access, ty, address: args[0], byte: b.word(0), is_shared: true };
+                return cell.atomic(b, atomic, ty, &args[1..]);
+            }
             let invariant = !op.has_effect() && (access.invariant || class.is_some_and(|class| class.is_invariant));
             let result = if matches!(op, Op::Store(_) | Op::Atomic(Atomic::Store, _)) { Ty::Void } else { ty };
             return b.ins(op.with_access(Access { space: Space::Global, invariant, ..access }), result, args);

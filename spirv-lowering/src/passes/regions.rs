@@ -243,10 +243,10 @@ impl Cell {
             let result = if atomic == Atomic::Store { Ty::Void } else { self.ty };
             b.ins(Op::Atomic(atomic, self.access), result, &[&[self.address], ordering, operands].concat())
         };
-        if ty == self.ty {
+        if ty == self.ty && !atomic.is_float() {
             return on_cell(b, atomic, operands);
         }
-        // 32 bits of an array that also gets 64-bit atomics.
+        // Float arithmetic, or 32 bits of an array that also gets 64-bit atomics.
         let (retry, done) = (b.new_block(), b.new_block());
         b.jump(retry, &[]);
         b.block = retry;
@@ -279,5 +279,16 @@ fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> V
         Atomic::SMax => b.math(Math::SMax, &[old, value]),
         Atomic::UMin => b.math(Math::UMin, &[old, value]),
         Atomic::UMax => b.math(Math::UMax, &[old, value]),
+        Atomic::FloatAdd | Atomic::FloatMin | Atomic::FloatMax => {
+            let ty = if b.ty(old) == Ty::I64 { Ty::F64 } else { Ty::F32 };
+            let op = match atomic {
+                Atomic::FloatAdd => Op::Float(FloatOp::Add, Contraction::Off),
+                Atomic::FloatMin => Op::Math(Math::FMin),
+                _ => Op::Math(Math::FMax),
+            };
+            let floats = [old, value].map(|bits| b.bitcast(bits, ty));
+            let new = b.ins(op, ty, &floats);
+            b.bits_of(new)
+        }
     }
 }

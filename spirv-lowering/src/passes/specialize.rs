@@ -122,7 +122,7 @@ impl Range<'_> {
             Query::SubgroupLocalId => self.builtin(BuiltIn::SubgroupLocalInvocationId, 0, size - 1),
             Query::SubgroupCount => self.b.int(Ty::I64, count.into()),
             Query::EnqueuedSubgroupCount => self.b.int(Ty::I64, enqueued_count.into()),
-            Query::SubgroupMaxSize => self.b.word(size.min(items(variant.enqueued_local_size))),
+            Query::SubgroupMaxSize => self.b.word(size),
             _ => {
                 let id = self.builtin(BuiltIn::SubgroupId, 0, count - 1);
                 let is_last = self.b.compare_imm(IntCompare::Eq, id, u64::from(count - 1));

@@ -14,9 +14,19 @@ impl Reader<'_, '_> {
         let (pointer, access) = self.pointer(inst, 0, ty.bytes())?;
         let mut args: Values = smallvec![pointer, self.scalar(inst, 1)?, self.scalar(inst, 2)?];
         args.extend(operands.iter().map(|&operand| self.b.bits_of(operand)));
-        if atomic == Atomic::Store {
-            return Ok(self.b.ins(Op::Atomic(atomic, access), Ty::Void, &args));
-        }
+        // Vulkan has no sequential consistency, but operations that all read and write, and all acquire and release, have
+        // it between them.
+        let strongest = u64::from(MemorySemantics::SEQUENTIALLY_CONSISTENT.bits());
+        let is_sequential = self.b.constant(args[2]).is_none_or(|semantics| semantics & strongest != 0);
+        let atomic = match atomic {
+            Atomic::Store if is_sequential => Atomic::Exchange,
+            Atomic::Store => return Ok(self.b.ins(Op::Atomic(atomic, access), Ty::Void, &args)),
+            Atomic::Load if is_sequential => {
+                args.push(self.b.int(ty.as_int(), 0));
+                Atomic::Or
+            }
+            other => other,
+        };
         let old = self.b.ins(Op::Atomic(atomic, access), ty.as_int(), &args);
         Ok(self.b.bitcast(old, ty))
     }
@@ -35,6 +45,9 @@ impl Reader<'_, '_> {
             Spv::AtomicAnd => Atomic::And,
             Spv::AtomicOr => Atomic::Or,
             Spv::AtomicXor => Atomic::Xor,
+            Spv::AtomicFAddEXT => Atomic::FloatAdd,
+            Spv::AtomicFMinEXT => Atomic::FloatMin,
+            Spv::AtomicFMaxEXT => Atomic::FloatMax,
             _ => return Ok(None),
         };
         let is_flag = inst.op == Spv::AtomicFlagTestAndSet;

@@ -237,6 +237,7 @@ impl<'l, 'a> Reader<'l, 'a> {
                 | Spv::GroupWaitEvents => {
                     self.sync_statement(inst)?;
                 }
+                Spv::SubgroupBlockWriteINTEL | Spv::SubgroupImageBlockWriteINTEL => self.write_block(inst)?,
                 Spv::ImageWrite => self.write_image(inst)?,
                 _ => {
                     let (Ok(ty), Ok(id)) = (inst.word(0), inst.word(1)) else {
@@ -275,8 +276,16 @@ impl<'l, 'a> Reader<'l, 'a> {
             Spv::FunctionCall => self.function_call(e),
             Spv::ExtInst => self.extended(e),
             op => {
-                let families =
-                    [Self::memory, Self::arithmetic, Self::conversion, Self::composite, Self::atomic, Self::image];
+                let families = [
+                    Self::memory,
+                    Self::arithmetic,
+                    Self::conversion,
+                    Self::composite,
+                    Self::atomic,
+                    Self::image,
+                    Self::group,
+                    Self::extension,
+                ];
                 for family in families {
                     if let Some(lanes) = family(self, e)? {
                         return Ok(lanes);

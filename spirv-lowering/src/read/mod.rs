@@ -7,7 +7,9 @@ mod calls;
 mod composite;
 mod constants;
 mod extended;
+mod extensions;
 mod function;
+mod groups;
 mod images;
 mod kernel;
 mod memory;
@@ -83,6 +85,8 @@ struct Linker<'a> {
     variables: PrimaryMap<Variable, VariableData>,
     /// Variables whose initialiser is still to be written to `data`.
     uninitialized: Vec<(Variable, Unit, Id)>,
+    /// The local memory of the work-group functions, once one is read.
+    group_scratch: Option<Variable>,
     data: Data,
     nesting: usize,
     /// Instructions read so far, which is limited for the whole program.
@@ -141,6 +145,7 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         variables: PrimaryMap::new(),
         uninitialized: Vec::new(),
         data: Data { align: 16, ..Data::default() },
+        group_scratch: None,
         nesting: 0,
         work: 0,
     };

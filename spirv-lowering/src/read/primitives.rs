@@ -11,6 +11,11 @@ use crate::ir::*;
 
 impl Reader<'_, '_> {
     pub fn primitive(&mut self, name: &str, result: &Type, args: &[Value]) -> Result<Values> {
+        match name {
+            "__fact_subgroup_size" => return Ok(smallvec![self.b.word(self.linker.target.subgroup_size)]),
+            "__prim_clock_" => return self.clock(args[0]),
+            _ => {}
+        }
         if let Some(fact) = name.strip_prefix("__fact_") {
             let holds = self.fact(fact).ok_or_else(|| undefined(name))?;
             return Ok(smallvec![self.b.bool(holds)]);
@@ -77,6 +82,9 @@ fn operation(name: &str) -> Option<Op> {
         "smulhi" => Math::SMulHi,
         "packhalf" => Math::PackHalf,
         "unpackhalf" => Math::UnpackHalf,
+        "ballot" => return Some(Op::Subgroup(SubgroupOp::Ballot)),
+        "shuffle" => return Some(Op::Subgroup(SubgroupOp::Shuffle)),
+        "combine" => return Some(Op::Subgroup(SubgroupOp::Combine)),
         "imageextent" => return Some(Op::Image(ImageOp::Extent)),
         "imageorder" => return Some(Op::Image(ImageOp::Order)),
         "imagetype" => return Some(Op::Image(ImageOp::ChannelType)),

@@ -7,7 +7,7 @@ use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, 
 
 use super::Writer;
 use super::module::Id;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::*;
 
 const ACQUIRING: Semantics =
@@ -60,7 +60,8 @@ impl Writer<'_> {
             return Ok(0);
         };
         let ty = if inst.ty == Ty::Void { self.func.ty(inst.args[inst.args.len() - 1]) } else { inst.ty };
-        let (pointer, class) = self.typed_pointer(access, ty, inst.args[0])?;
+        let pointee = if matches!(inst.op, Op::Atomic(Atomic::FloatAdd, _)) { Ty::F32 } else { ty };
+        let (pointer, class) = self.typed_pointer(access, pointee, inst.args[0])?;
         Ok(match inst.op {
             Op::Atomic(atomic, _) => self.atomic(atomic, inst, ty, pointer, class)?,
             Op::Load(_) => {
@@ -207,6 +208,13 @@ impl Writer<'_> {
                 self.m.statement(Spv::AtomicStore, &operands);
                 return Ok(0);
             }
+            Atomic::FloatAdd => {
+                self.m.require(Capability::AtomicFloat32AddEXT, Some("SPV_EXT_shader_atomic_float_add"));
+                operands[3] = self.m.scalar_value(Spv::Bitcast, Ty::F32, &[operands[3]]);
+                let old = self.m.scalar_value(Spv::AtomicFAddEXT, Ty::F32, &operands);
+                return Ok(self.m.scalar_value(Spv::Bitcast, ty, &[old]));
+            }
+            Atomic::FloatMin | Atomic::FloatMax => return Err(Error::Invalid(format!("{atomic:?} was not lowered"))),
             Atomic::Load => Spv::AtomicLoad,
             Atomic::Exchange => Spv::AtomicExchange,
             Atomic::CompareExchange => Spv::AtomicCompareExchange,

@@ -8,6 +8,7 @@ mod images;
 mod memory;
 mod module;
 mod structure;
+mod subgroups;
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -235,6 +236,8 @@ impl Writer<'_> {
             let id = match inst.op {
                 Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence => self.memory(inst)?,
                 Op::Image(op) => self.image(op, &inst.args)?,
+                Op::Subgroup(op) => self.subgroup(op, inst)?,
+                Op::Clock(scope) => self.clock(scope),
                 _ => self.arithmetic(inst)?,
             };
             self.define(value, id);

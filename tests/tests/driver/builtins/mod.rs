@@ -1,7 +1,9 @@
 //! The builtin functions, checked by value against references computed on the host.
 
 mod conversions;
+mod extensions;
 mod geometric;
+mod groups;
 mod integer;
 mod math;
 mod scalar;
@@ -24,6 +26,18 @@ fn evaluate<const N: usize>(
     options: &str,
     expressions: &[Expression],
     rows: &[[u64; N]],
+) -> Vec<Vec<u64>> {
+    evaluate_in_groups(cl, operands, options, expressions, rows, &[])
+}
+
+/// As [`evaluate`], with one work-item for each row and this work-group size.
+fn evaluate_in_groups<const N: usize>(
+    cl: &Cl,
+    operands: Scalar,
+    options: &str,
+    expressions: &[Expression],
+    rows: &[[u64; N]],
+    local: &[usize],
 ) -> Vec<Vec<u64>> {
     // Drivers compile a few medium kernels faster than one huge one, or many small ones.
     const PER_KERNEL: usize = 12;
@@ -51,7 +65,7 @@ fn evaluate<const N: usize>(
     let program = cl.build(&source, options);
     let (input, output) = (cl.buffer(rows), cl.zeros::<u64>(expressions.len() * rows.len()));
     for kernel in 0..expressions.len().div_ceil(PER_KERNEL) {
-        cl.run(program.kernel(&format!("k{kernel}")).set(&[&input, &output]), &[rows.len()], &[]);
+        cl.run(program.kernel(&format!("k{kernel}")).set(&[&input, &output]), &[rows.len()], local);
     }
     cl.read::<u64>(&output).chunks(rows.len()).map(<[u64]>::to_vec).collect()
 }
