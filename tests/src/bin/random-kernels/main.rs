@@ -34,6 +34,9 @@ struct Options {
     /// Delete statements from each failing program for as long as it still fails
     #[arg(long)]
     reduce: bool,
+    /// Print the programs, and run nothing
+    #[arg(long)]
+    print: bool,
     /// Where failing programs are saved
     #[arg(long, default_value = "target/random-kernels")]
     out: PathBuf,
@@ -111,6 +114,10 @@ fn kernel_file(seed: u64, program: Program) -> Result<String> {
 
 fn run_all(options: &Options) -> Result<()> {
     let seeds: Vec<u64> = (options.first..options.first + options.count).collect();
+    if options.print {
+        print!("{}", source_of(&seeds.into_iter().map(generate).collect::<Vec<_>>()));
+        return Ok(());
+    }
     let mut failures = 0;
     for batch in seeds.chunks(BATCH) {
         let programs: Vec<_> = batch.iter().copied().map(generate).collect();

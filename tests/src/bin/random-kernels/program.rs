@@ -374,6 +374,7 @@ impl Generator {
         let (name, target) = self.scope.rng.choice(&pointers)?;
         let (first, second) = (self.scope.address(target)?, self.scope.address(target)?);
         Some(match self.scope.rng.bool() {
+            true if first[1..] == target.text => return None,
             true => format!("{name} = {first};"),
             false => format!("{name} = {} ? {first} : {second};", self.scope.condition(1)),
         })

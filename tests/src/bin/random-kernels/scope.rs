@@ -74,7 +74,13 @@ impl Scope {
         if depth == 0 || self.rng.bool() {
             return self.rng.usize(..count).to_string();
         }
-        format!("{} % {count}", self.number(UINT, depth - 1))
+        let (value, skipped) = (self.number(UINT, depth - 1), self.rng.usize(..count));
+        match self.rng.u8(..6) {
+            0 => format!("(int)({value} % {}) + {skipped}", count - skipped),
+            1 => format!("((int)({value} % {count}) - {}) * -1", count - 1),
+            2 if count > 1 => format!("({value} % {}) * (size_t)2 + 1", count / 2),
+            _ => format!("{value} % {count}"),
+        }
     }
 
     fn cast(&mut self, place: &Place, to: &Type, depth: u32) -> Place {
@@ -177,6 +183,7 @@ impl Scope {
         let wide = if scalar.bytes == 8 { ULONG } else { UINT };
         let below = depth.saturating_sub(1);
         let text = match if depth == 0 { self.rng.u8(..5) } else { self.rng.u8(..20) } {
+            0 if self.one_in(4) => self.pick(&["get_global_id(0)", "get_local_id(0)", "get_group_id(0)"]).into(),
             0 => return self.literal(scalar),
             1..=6 => match self.find(depth, |place| matches!(place.of, Type::Number(_, 1))) {
                 Some(place) => place.text,

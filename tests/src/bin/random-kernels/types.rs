@@ -46,7 +46,7 @@ pub struct Record {
 
 /// Larger types add compile time and no new cases.
 const MOST_BYTES: usize = 64;
-const MOST_LEAVES: usize = 10;
+const MOST_LEAVES: usize = 14;
 
 impl Type {
     pub fn size(&self) -> usize {
@@ -145,10 +145,10 @@ impl Type {
 
     /// A struct or a union.
     pub fn random_record(rng: &mut Rng, name: &str, records: &[Self], dense: bool) -> Self {
+        let is_union = rng.u8(..4) == 0;
         loop {
             let members: Vec<_> = (0..rng.usize(2..=4)).map(|_| Self::random(rng, records)).collect();
-            let record =
-                if rng.u8(..3) == 0 { Record::union(name, members) } else { Record::structure(rng, name, members) };
+            let record = if is_union { Record::union(name, members) } else { Record::structure(rng, name, members) };
             let record = Self::Record(record.into());
             if record.is_small() && (record.is_dense() || !dense) {
                 return record;
