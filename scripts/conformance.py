@@ -163,6 +163,21 @@ def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> No
         print(f"{entry.outcome:8}{test.suite}/{test.name}  ({log})", flush=True)
 
 
+def run_tests(tests: list[Test], arguments: argparse.Namespace, results: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        env = environment(arguments.icd, Path(scratch), results / "cache")
+        # The CTS takes denormal doubles for granted.
+        if arguments.set == "cts" and "CLVK_FP64" not in env and flushes_doubles(env):
+            print("this device flushes f64 denormals: running with CLVK_FP64=off", flush=True)
+            env["CLVK_FP64"] = "off"
+        pool = ThreadPoolExecutor(arguments.jobs)
+        try:
+            list(pool.map(partial(run_test, env=env, limit=arguments.limit, results=results), tests))
+        finally:
+            STOPPING.set()
+            pool.shutdown(cancel_futures=True)
+
+
 def compare(tests: list[Test], results: Path, expected: Path, update: bool) -> bool:
     """Prints the counts and every outcome that was not expected. Returns whether there was none."""
     surprises = []
@@ -237,18 +252,8 @@ def main() -> int:
 
     due = list(filter(is_due, tests))
     print(f"running {len(due)} of {len(tests)} sub-tests; outcomes and logs are in {results}", flush=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        env = environment(arguments.icd, Path(scratch), results / "cache")
-        # The CTS takes denormal doubles for granted.
-        if due and arguments.set == "cts" and "CLVK_FP64" not in env and flushes_doubles(env):
-            print("this device flushes f64 denormals: running with CLVK_FP64=off", flush=True)
-            env["CLVK_FP64"] = "off"
-        pool = ThreadPoolExecutor(arguments.jobs)
-        try:
-            list(pool.map(partial(run_test, env=env, limit=arguments.limit, results=results), due))
-        finally:
-            STOPPING.set()
-            pool.shutdown(cancel_futures=True)
+    if due:
+        run_tests(due, arguments, results)
     return 0 if compare(tests, results, EXPECTED / arguments.set, arguments.update) else 1
 
 
