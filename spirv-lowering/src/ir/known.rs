@@ -46,14 +46,14 @@ impl Known {
             Op::Input(Input::Word(crate::Param::ImageExtent(..), _)) => (Some(1 << 30), 0),
             Op::Int(op, _) => {
                 let shift = func.constant(args[1]).filter(|&shift| shift < ty.bits());
-                let (max, zeros) = binary(op, ty, arg(0), arg(1), shift);
-                (max, zeros)
+                binary(op, ty, arg(0), arg(1), shift)
             }
             Op::Select | Op::Math(Math::UMax) => {
                 let (a, b) = (arg(args.len() - 2), arg(args.len() - 1));
                 (Some(a.max.max(b.max)), a.zeros.min(b.zeros))
             }
             Op::Math(Math::UMin) => (Some(arg(0).max.min(arg(1).max)), 0),
+            Op::Load(access) => (access.stored_as.map(Ty::mask), 0),
             Op::Math(Math::PopCount) => (Some(32), 0),
             Op::Cast(Cast::ZExt | Cast::Trunc) => (Some(arg(0).max), arg(0).zeros),
             Op::Cast(Cast::SExt) => (None, arg(0).zeros),

@@ -1,6 +1,6 @@
 //! The operations of the IR. Each comment lists the operands.
 
-use super::{FunctionId, Region, Slot, Variable};
+use super::{FunctionId, Region, Slot, Ty, Variable};
 use crate::Param;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -165,11 +165,13 @@ pub struct Access {
     pub volatile: bool,
     /// Nothing writes this memory while the kernel runs.
     pub invariant: bool,
+    /// The narrower type that a 32-bit value has in memory, on a device that can store it but not compute with it.
+    pub stored_as: Option<Ty>,
 }
 
 impl Access {
     pub fn new(space: Space, align: u64) -> Self {
-        Access { space, align: 1, lanes: 1, volatile: false, invariant: false }.aligned(align)
+        Access { space, align: 1, lanes: 1, volatile: false, invariant: false, stored_as: None }.aligned(align)
     }
 
     /// With the largest power of two that divides `align`, up to 16, past which alignment buys nothing.

@@ -58,7 +58,7 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
         }
         for value in b.reopen(block) {
             if let Some(chunk) = chunks.get(&value) {
-                emit(&mut b, chunk);
+                emit(&mut b, chunk, target);
             }
             if !dropped.contains(&value) {
                 b.keep(value);
@@ -145,10 +145,10 @@ fn cut_into_chunks(base: Value, mut members: Vec<Member>, sizes: &[u64], is_load
     chunks
 }
 
-fn emit(b: &mut Builder, chunk: &Chunk) {
+fn emit(b: &mut Builder, chunk: &Chunk, target: &Target) {
     let first = chunk.members[0];
     let is_uniform = first.ty.bytes() >= 4 && chunk.members.iter().all(|member| member.ty == first.ty);
-    let ty = if is_uniform { first.ty } else { Ty::int(chunk.size.min(4)) };
+    let ty = if is_uniform && (first.ty != Ty::I64 || target.int64) { first.ty } else { Ty::int(chunk.size.min(4)) };
     let lanes = chunk.size / ty.bytes();
     let access = Access { lanes: lanes as u8, ..first.access.aligned(chunk.size) };
     let pointer = b.offset_imm(chunk.base, chunk.offset);

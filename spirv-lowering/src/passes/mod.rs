@@ -6,6 +6,7 @@ mod contract;
 mod inline;
 mod memory;
 mod merge;
+mod narrow;
 mod number;
 mod parameters;
 mod promote;
@@ -14,6 +15,7 @@ mod quirks;
 mod reducible;
 mod regions;
 mod specialize;
+mod wide;
 
 use std::sync::OnceLock;
 
@@ -97,8 +99,12 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let func = clean_up(checked("memory", Ok(func))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
     let func = checked("contract", contract::run(&func, launch.target))?;
+    let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
     let func = checked("quirks", quirks::run(func, launch.target))?;
     let func = checked("parameters", parameters::run(&checked("simplify", simplify(&func))?, launch, &mut shader))?;
+    let func = checked("narrow values", narrow::widen_values(func, launch.target))?;
+    let func = checked("wide", wide::run(func, launch.target))?;
+    let func = checked("number", simplify(&number::run(func)))?;
     Ok(Lowered { func, arrays, shader })
 }
 

@@ -11,6 +11,12 @@ impl Writer<'_> {
     pub fn arithmetic(&mut self, inst: &Inst) -> Result<Id> {
         let (ty, from) = (inst.ty, self.func.ty(inst.args[0]));
         let args = self.ids_of(&inst.args);
+        if self.m.splits_longs
+            && (ty == Ty::I64 || from == Ty::I64)
+            && let Some(id) = self.on_split_long(inst.op, ty, &args)
+        {
+            return Ok(id);
+        }
         let op = match inst.op {
             Op::Copy => return Ok(args[0]),
             Op::Lane(lane) => return Ok(self.m.scalar_value(Spv::CompositeExtract, ty, &[args[0], lane])),
@@ -76,6 +82,24 @@ impl Writer<'_> {
             other => return Err(Error::Invalid(format!("{other:?} was not lowered"))),
         };
         Ok(self.m.scalar_value(op, ty, &args))
+    }
+
+    /// The few operations on 64-bit integers that are left where those are pairs of words.
+    fn on_split_long(&mut self, op: Op, ty: Ty, args: &[Id]) -> Option<Id> {
+        Some(match op {
+            Op::Pack => self.m.gather(Ty::I32, args),
+            Op::Cast(Cast::ZExt) => {
+                let zero = self.m.word(0);
+                self.m.gather(Ty::I32, &[args[0], zero])
+            }
+            Op::Cast(Cast::Trunc) => self.m.scalar_value(Spv::CompositeExtract, ty, &[args[0], 0]),
+            Op::Part(_) => self.m.scalar_value(Spv::CompositeExtract, ty, &[args[0], 1]),
+            Op::Select => {
+                let conditions = self.m.gather(Ty::Bool, &[args[0]; 2]);
+                self.m.scalar_value(Spv::Select, ty, &[conditions, args[1], args[2]])
+            }
+            _ => return None,
+        })
     }
 
     fn pack(&mut self, ty: Ty, half: Ty, halves: &[Id]) -> Id {

@@ -60,27 +60,35 @@ impl Writer<'_> {
             return Ok(0);
         };
         let ty = if inst.ty == Ty::Void { self.func.ty(inst.args[inst.args.len() - 1]) } else { inst.ty };
-        let pointee = if matches!(inst.op, Op::Atomic(Atomic::FloatAdd, _)) { Ty::F32 } else { ty };
-        let (pointer, class) = self.typed_pointer(access, pointee, inst.args[0])?;
+        // A narrow type that is only stored does not count as used.
+        let stored_type = match access.stored_as {
+            Some(narrow) => self.m.declare_type(Spv::TypeInt, &[narrow.bits() as u32, 0]),
+            None if matches!(inst.op, Op::Atomic(Atomic::FloatAdd, _)) => self.m.scalar(Ty::F32),
+            None => self.m.vector(ty, access.lanes.into()),
+        };
+        let (pointer, class) = self.typed_pointer(access, access.stored_as.unwrap_or(ty), stored_type, inst.args[0])?;
         Ok(match inst.op {
             Op::Atomic(atomic, _) => self.atomic(atomic, inst, ty, pointer, class)?,
             Op::Load(_) => {
                 let operands = self.memory_operands(access, class, MemoryAccess::MAKE_POINTER_VISIBLE);
-                let result_type = self.m.vector(ty, access.lanes.into());
-                self.m.value(Spv::Load, result_type, &[&[pointer], &operands[..]].concat())
+                let loaded = self.m.value(Spv::Load, stored_type, &[&[pointer], &operands[..]].concat());
+                if access.stored_as.is_some() { self.m.scalar_value(Spv::UConvert, ty, &[loaded]) } else { loaded }
             }
             _ => {
                 let operands = self.memory_operands(access, class, MemoryAccess::MAKE_POINTER_AVAILABLE);
                 let lanes = self.ids_of(&inst.args[1..]);
-                let value = self.m.gather(ty, &lanes);
+                let value = if access.stored_as.is_some() {
+                    self.m.value(Spv::UConvert, stored_type, &lanes)
+                } else {
+                    self.m.gather(ty, &lanes)
+                };
                 self.m.statement(Spv::Store, &[&[pointer, value], &operands[..]].concat());
                 0
             }
         })
     }
 
-    fn typed_pointer(&mut self, access: Access, ty: Ty, address: Value) -> Result<(Id, StorageClass)> {
-        let pointee = self.m.vector(ty, access.lanes.into());
+    fn typed_pointer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<(Id, StorageClass)> {
         let (class, base, index) = match access.space {
             Space::Region(region) => {
                 let array = self.arrays[region];
@@ -122,7 +130,7 @@ impl Writer<'_> {
             self.m.pointer(StorageClass::PhysicalStorageBuffer, block)
         });
         let address = self.id(address);
-        Ok(self.m.value(Spv::ConvertUToPtr, pointer_type, &[address]))
+        Ok(self.m.value(if target.int64 { Spv::ConvertUToPtr } else { Spv::Bitcast }, pointer_type, &[address]))
     }
 
     fn memory_operands(&mut self, access: Access, class: StorageClass, publish: MemoryAccess) -> Vec<u32> {

@@ -52,7 +52,7 @@ struct Writer<'a> {
 
 pub fn write(Lowered { func, arrays, shader }: Lowered, launch: &Launch) -> Result<Shader> {
     let structure = structure::structure(&func)?;
-    let mut m = Module::default();
+    let mut m = Module::new(!launch.target.int64);
     let word = m.scalar(Ty::I32);
     let mut writer = Writer {
         glsl: m.id(),

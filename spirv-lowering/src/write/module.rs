@@ -24,6 +24,8 @@ impl Section {
 #[derive(Default)]
 pub struct Module {
     last_id: Id,
+    /// The device has no 64-bit integers, so the IR's are vectors of two words.
+    pub splits_longs: bool,
     pub capabilities: BTreeSet<Capability>,
     pub extensions: BTreeSet<&'static str>,
     /// The imports, the memory model, the entry point and its modes.
@@ -44,6 +46,10 @@ pub fn string(text: &str) -> Vec<u32> {
 }
 
 impl Module {
+    pub fn new(splits_longs: bool) -> Self {
+        Module { splits_longs, ..Module::default() }
+    }
+
     pub fn id(&mut self) -> Id {
         self.last_id += 1;
         self.last_id
@@ -80,6 +86,9 @@ impl Module {
 
     /// Integers are unsigned: the instructions say how they read them.
     pub fn scalar(&mut self, ty: Ty) -> Id {
+        if ty == Ty::I64 && self.splits_longs {
+            return self.vector(Ty::I32, 2);
+        }
         if !self.uses(ty) {
             self.scalars[ty as usize] = match ty {
                 Ty::Void => self.declare_type(Op::TypeVoid, &[]),
@@ -124,6 +133,10 @@ impl Module {
         let result_type = [self.scalar(ty)];
         match ty {
             Ty::Bool => self.declare(if bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, &result_type, &[]),
+            Ty::I64 if self.splits_longs => {
+                let halves = [self.word(bits as u32), self.word((bits >> 32) as u32)];
+                self.declare(Op::ConstantComposite, &result_type, &halves)
+            }
             Ty::I64 | Ty::F64 => self.declare(Op::Constant, &result_type, &[bits as u32, (bits >> 32) as u32]),
             _ => self.declare(Op::Constant, &result_type, &[bits as u32]),
         }
