@@ -136,9 +136,11 @@ impl<'a> Plan<'a> {
                 self.addresses.extend(class.objects.iter().map(|&(object, _)| object).zip(addresses));
                 *total += array.map_or(0, |array| array.bytes());
                 if *total > limit {
-                    return Err(Error::Limit(
-                        format!("a kernel may have {} KiB of {space:?} memory", limit >> 10).to_lowercase(),
-                    ));
+                    return Err(Error::Limit(format!(
+                        "a kernel may have {} KiB of {} memory",
+                        limit >> 10,
+                        format!("{space:?}").to_lowercase()
+                    )));
                 }
                 class.region = array.map(|array| self.arrays.push(array));
             }

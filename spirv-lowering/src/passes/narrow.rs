@@ -8,10 +8,14 @@ use crate::ir::*;
 
 /// Replaces the accesses to global memory that are narrower than the device can make.
 pub fn widen_accesses(func: Function, target: &Target) -> Result<Function> {
-    if target.storage8 && target.storage16 {
+    // Without 64-bit integers a pointer is made by OpBitcast, which spirv-val allows only for types that are fully
+    // supported.
+    let bytes = target.storage8 && (target.int8 || target.int64);
+    let shorts = target.storage16 && (target.int16 || target.int64);
+    if bytes && shorts {
         return Ok(func);
     }
-    let is_missing = |ty: Ty| ty.bytes() == 1 && !target.storage8 || ty.bytes() == 2 && !target.storage16;
+    let is_missing = |ty: Ty| ty.bytes() == 1 && !bytes || ty.bytes() == 2 && !shorts;
     rewrite(&func, |b, value, args| {
         Ok(match func.op(value) {
             Op::Load(access) if access.space == Space::Global && is_missing(func.ty(value)) => {

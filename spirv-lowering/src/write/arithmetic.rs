@@ -13,7 +13,7 @@ impl Writer<'_> {
         let args = self.ids_of(&inst.args);
         if self.m.splits_longs
             && (ty == Ty::I64 || from == Ty::I64)
-            && let Some(id) = self.on_split_long(inst.op, ty, &args)
+            && let Some(id) = self.on_split_long(inst.op, ty, from, &args)
         {
             return Ok(id);
         }
@@ -85,21 +85,37 @@ impl Writer<'_> {
     }
 
     /// The few operations on 64-bit integers that are left where those are pairs of words.
-    fn on_split_long(&mut self, op: Op, ty: Ty, args: &[Id]) -> Option<Id> {
+    fn on_split_long(&mut self, op: Op, ty: Ty, from: Ty, args: &[Id]) -> Option<Id> {
         Some(match op {
             Op::Pack => self.m.gather(Ty::I32, args),
             Op::Cast(Cast::ZExt) => {
+                let low = if from == Ty::I32 { args[0] } else { self.m.scalar_value(Spv::UConvert, Ty::I32, args) };
                 let zero = self.m.word(0);
-                self.m.gather(Ty::I32, &[args[0], zero])
+                self.m.gather(Ty::I32, &[low, zero])
             }
-            Op::Cast(Cast::Trunc) => self.m.scalar_value(Spv::CompositeExtract, ty, &[args[0], 0]),
-            Op::Part(_) => self.m.scalar_value(Spv::CompositeExtract, ty, &[args[0], 1]),
+            Op::Cast(Cast::Trunc) => self.part_of_pair(args[0], 0, ty),
+            Op::Part(byte) => self.part_of_pair(args[0], byte.into(), ty),
             Op::Select => {
                 let conditions = self.m.gather(Ty::Bool, &[args[0]; 2]);
                 self.m.scalar_value(Spv::Select, ty, &[conditions, args[1], args[2]])
             }
             _ => return None,
         })
+    }
+
+    fn part_of_pair(&mut self, pair: Id, byte: u32, ty: Ty) -> Id {
+        let mut word = self.m.scalar_value(Spv::CompositeExtract, Ty::I32, &[pair, byte / 4]);
+        if byte % 4 != 0 {
+            let shift = self.m.word(byte % 4 * 8);
+            word = self.m.scalar_value(Spv::ShiftRightLogical, Ty::I32, &[word, shift]);
+        }
+        if (1..4).contains(&byte) {
+            let (high, shift) =
+                (self.m.scalar_value(Spv::CompositeExtract, Ty::I32, &[pair, 1]), self.m.word(32 - 8 * byte));
+            let high = self.m.scalar_value(Spv::ShiftLeftLogical, Ty::I32, &[high, shift]);
+            word = self.m.scalar_value(Spv::BitwiseOr, Ty::I32, &[word, high]);
+        }
+        if ty == Ty::I32 { word } else { self.m.scalar_value(Spv::UConvert, ty, &[word]) }
     }
 
     fn pack(&mut self, ty: Ty, half: Ty, halves: &[Id]) -> Id {

@@ -1,0 +1,89 @@
+//! Properties of the generated code that speed depends on, and that no result would show.
+
+use spirv_lowering::{MemoryUse, Shader, Target};
+
+use crate::modules::{compile, full_target, lower};
+
+const OP_ULESS_THAN: u32 = 176;
+const OP_IEQUAL: u32 = 170;
+const OP_CONVERT_U_TO_PTR: u32 = 120;
+const OP_SELECTION_MERGE: u32 = 247;
+const OP_LOOP_MERGE: u32 = 246;
+
+fn shader(source: &str) -> Shader {
+    lower(&compile(source), &full_target()).expect("it lowers").remove(0)
+}
+
+fn count(shader: &Shader, opcode: u32) -> usize {
+    let next = |&at: &usize| Some(at + (shader.words[at] >> 16) as usize).filter(|&next| next < shader.words.len());
+    std::iter::successors(Some(5), next).filter(|&at| shader.words[at] & 0xFFFF == opcode).count()
+}
+
+#[test]
+fn vectors_and_structs_move_in_wide_accesses() {
+    let shader = shader(
+        "typedef struct { float x, y, z, w; } Point;
+         kernel void k(global uchar16 *bytes, global float *floats, global Point *points) {
+             size_t i = get_global_id(0);
+             bytes[i] += (uchar16)(1);
+             vstore4(vload4(i, floats) * 2.0f, i, floats);
+             points[i] = points[i + 1];
+         }",
+    );
+    assert_eq!(count(&shader, OP_CONVERT_U_TO_PTR), 6);
+}
+
+#[test]
+fn unions_and_structs_stay_out_of_memory() {
+    let shader = shader(
+        "typedef union { float4 v; uchar bytes[16]; struct { int a; long b; } s; } U;
+         U change(U u, int *n) { u.bytes[3] = *n; u.s.b++; return u; }
+         kernel void k(global float4 *p, int n) { U u = {*p}; for (int i = 0; i < n; i++) u = change(u, &i); *p = u.v; }",
+    );
+    assert_eq!(shader.private_bytes, 0);
+}
+
+#[test]
+fn structured_source_keeps_its_shape() {
+    let shader = shader(
+        "kernel void k(global int *p, int n) {
+             for (int i = 0; i < n && n < 100; i++) { if (p[i] > 0 && i > 2) p[i] = 0; else p[i + 1] = 1; }
+         }",
+    );
+    assert_eq!([OP_LOOP_MERGE, OP_SELECTION_MERGE, OP_IEQUAL].map(|opcode| count(&shader, opcode)), [1, 2, 0]);
+}
+
+#[test]
+fn checks_that_the_ids_cannot_fail_are_dropped() {
+    let shader = shader("kernel void k(global int *p) { if (get_local_id(0) < 8) p[get_global_id(0)] = 1; }");
+    assert_eq!(count(&shader, OP_ULESS_THAN) + count(&shader, OP_SELECTION_MERGE), 0);
+}
+
+#[test]
+fn the_use_of_each_buffer_is_reported() {
+    let [none, read, write] =
+        [(false, false), (true, false), (false, true)].map(|(reads, writes)| MemoryUse { reads, writes });
+    let direct =
+        shader("kernel void k(global int *a, global int *b, global int *c, global int *d) { *(*c ? a : b) = 1; }");
+    assert_eq!((&direct.arg_use[..], direct.other_use), (&[write, write, read, none][..], none));
+    let indirect = shader("kernel void k(global ulong *a, global int *b) { *(global int *)*a = 1; }");
+    assert_eq!((indirect.arg_use[1], indirect.other_use), (write, write));
+}
+
+#[test]
+fn a_device_with_only_32_bit_types_gets_valid_code() {
+    let module = compile(
+        "kernel void k(global char *c, global short *s, global long *l, local uchar *tile) {
+             size_t i = get_global_id(0);
+             tile[get_local_id(0)] = c[i] / c[i + 1];
+             barrier(CLK_LOCAL_MEM_FENCE);
+             s[i] = max(s[i], (short)tile[3]);
+             l[i] = l[i] * l[i + 1] / (l[i + 2] >> s[0]) + (long)(float)l[0];
+         }",
+    );
+    for (storage, int64) in [(false, false), (true, false), (true, true)] {
+        let target =
+            Target { storage8: storage, storage16: storage, int64, max_push_constant_bytes: 128, ..Target::default() };
+        assert_eq!(crate::complaint(&lower(&module, &target).expect("it lowers")[0]), None);
+    }
+}

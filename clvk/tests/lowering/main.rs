@@ -1,0 +1,19 @@
+//! Tests of the compiler that need no device: damaged modules, limits, and the quality of the code.
+
+mod code;
+mod limits;
+mod modules;
+mod mutants;
+
+use std::process::Command;
+
+use spirv_lowering::Shader;
+
+/// What `spirv-val` has against a shader, if anything.
+fn complaint(shader: &Shader) -> Option<String> {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, bytemuck::cast_slice(&shader.words)).expect("a temporary file");
+    let output = Command::new("spirv-val").args(["--target-env", "vulkan1.1"]).arg(file.path()).output();
+    let output = output.expect("spirv-val runs; it is in the package spirv-tools");
+    (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
+}

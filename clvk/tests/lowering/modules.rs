@@ -1,0 +1,65 @@
+//! Makes OpenCL SPIR-V with the `clvk` command, and lowers it without a device.
+
+use std::path::Path;
+use std::process::Command;
+
+use spirv_lowering::{ArgFacts, ArgKind, Error, Kernel, Options, PerWidth, Program, Sampler, Shader, Target, Variant};
+
+/// The module of a source file, if Clang accepts it.
+pub fn compile_file(file: &Path) -> Option<Vec<u32>> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_clvk"));
+    command
+        .env("CLVK_CACHE", "off")
+        .args(["compile", "--emit", "spirv", "-o", "/dev/stdout", "--options=-cl-std=CL3.0 -w"])
+        .arg(file);
+    let output = command.output().expect("the clvk command runs");
+    output.status.success().then(|| output.stdout.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
+}
+
+pub fn compile(source: &str) -> Vec<u32> {
+    let file = tempfile::Builder::new().suffix(".cl").tempfile().expect("a temporary file");
+    std::fs::write(&file, source).expect("a temporary file");
+    compile_file(file.path()).expect("the source compiles")
+}
+
+pub fn full_target() -> Target {
+    let all = PerWidth { f16: true, f32: true, f64: true };
+    Target {
+        int8: true,
+        int16: true,
+        int64: true,
+        float16: true,
+        float64: true,
+        storage8: true,
+        storage16: true,
+        int64_atomics: true,
+        vulkan_memory_model: true,
+        preserve_special_values: all,
+        fused_fma: all,
+        subgroup_size: 32,
+        max_push_constant_bytes: 256,
+        ..Target::default()
+    }
+}
+
+fn variant(kernel: &Kernel) -> Variant {
+    const RGBA: u32 = 0x10B5;
+    const FLOAT: u32 = 0x10DE;
+    let args = kernel.args.iter().map(|arg| match arg.kind {
+        ArgKind::Value { .. } => ArgFacts::Value,
+        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true },
+        ArgKind::Local => ArgFacts::Local { bytes: 256 },
+        ArgKind::Image { .. } => ArgFacts::Image { order: RGBA, channel_type: FLOAT },
+        ArgKind::Sampler => ArgFacts::Sampler(Sampler {
+            normalized: true,
+            addressing: spirv_lowering::Addressing::Repeat,
+            linear: true,
+        }),
+    });
+    Variant { local_size: [8, 2, 1], enqueued_local_size: [8, 2, 1], plain_range: true, args: args.collect() }
+}
+
+pub fn lower(module: &[u32], target: &Target) -> Result<Vec<Shader>, Error> {
+    let program = Program::link(&[module], &Options::default(), target)?;
+    program.kernels().iter().enumerate().map(|(index, kernel)| program.lower(index, &variant(kernel))).collect()
+}
