@@ -87,3 +87,19 @@ fn a_device_with_only_32_bit_types_gets_valid_code() {
         assert_eq!(crate::complaint(&lower(&module, &target).expect("it lowers")[0]), None);
     }
 }
+
+#[test]
+fn counted_loops_free_the_arrays_that_they_index() {
+    let shader = shader(
+        "constant int weights[4] = {1, 3, 3, 1};
+         kernel void k(global int *p, int n) {
+             int sums[8][4] = {0};
+             for (int t = 0; t < n; t++)
+                 for (int i = 0; i < 8; i++)
+                     for (int j = 0; j < 4; j++) sums[i][j] += p[t + i] * weights[j];
+             for (int i = 0; i < 32; i++) p[i] = sums[i / 4][i % 4];
+         }",
+    );
+    assert_eq!((shader.private_bytes, count(&shader, OP_LOOP_MERGE)), (0, 1));
+    assert!(shader.params.iter().all(|&(_, param)| param != spirv_lowering::Param::Data));
+}

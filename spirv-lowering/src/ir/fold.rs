@@ -5,7 +5,6 @@
 
 use smallvec::SmallVec;
 
-use super::evaluate::evaluate;
 use super::*;
 
 /// A simpler value equal to the well-typed instruction, if there is one.
@@ -176,15 +175,8 @@ fn narrow_arithmetic(b: &mut Builder, op: IntOp, ty: Ty, left: Value, right: Val
 }
 
 /// The private or local object that `pointer` is a short chain of offsets from.
-fn tagged_object(func: &Function, mut pointer: Value) -> Option<Object> {
-    for _ in 0..8 {
-        match func.op(pointer) {
-            Op::Offset(_) => pointer = func.args(pointer)[0],
-            Op::Address(object, _) => return object.space().tag().map(|_| object),
-            _ => break,
-        }
-    }
-    None
+fn tagged_object(func: &Function, pointer: Value) -> Option<Object> {
+    func.object_of(pointer).filter(|object| object.space().tag().is_some())
 }
 
 fn int_compare(b: &mut Builder, compare: IntCompare, left: Value, right: Value) -> Option<Value> {

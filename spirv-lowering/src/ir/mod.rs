@@ -21,6 +21,7 @@ use smallvec::SmallVec;
 
 pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
+pub use evaluate::evaluate;
 pub use known::Known;
 pub use loops::Loops;
 pub use op::*;
@@ -263,6 +264,18 @@ impl Function {
             (Op::Offset(1), &[base, index]) => self.constant(index).map_or((pointer, 0), |bytes| (base, bytes as i64)),
             _ => (pointer, 0),
         }
+    }
+
+    /// The object that `pointer` is a short chain of offsets from.
+    pub fn object_of(&self, mut pointer: Value) -> Option<Object> {
+        for _ in 0..8 {
+            match self.op(pointer) {
+                Op::Offset(_) => pointer = self.args(pointer)[0],
+                Op::Address(object, _) => return Some(object),
+                _ => break,
+            }
+        }
+        None
     }
 
     /// The instructions of the reachable blocks, definitions before uses.

@@ -2,7 +2,9 @@
 //! function, once for each kernel, and once for each variant of a kernel.
 
 mod branches;
+mod constants;
 mod contract;
+mod demote;
 mod inline;
 mod memory;
 mod merge;
@@ -15,6 +17,7 @@ mod quirks;
 mod reducible;
 mod regions;
 mod specialize;
+mod unroll;
 mod wide;
 
 use std::sync::OnceLock;
@@ -27,6 +30,8 @@ use crate::read::{Source, VariableData};
 use crate::{Data, Kernel, Shader, Target, Variant};
 pub use regions::Array;
 pub use specialize::ImageArg;
+
+const UNROLLED_LEVELS: usize = 4;
 
 /// A program's functions, each prepared for inlining when a kernel first needs it.
 pub struct Functions(PrimaryMap<FunctionId, (Source, OnceLock<Result<Function>>)>);
@@ -77,24 +82,24 @@ fn prepare(body: &Function) -> Result<Function> {
 }
 
 fn flatten(entry: FunctionId, functions: &Functions) -> Result<Function> {
-    let mut func = checked("inline", inline::run(functions.prepared(entry)?, functions))?;
-    // Promoting a variable that holds a pointer can free the variable that it points to.
-    for _ in 0..16 {
-        let (promoted, changed) = promote::run(checked("simplify", simplify(&func))?)?;
-        func = promoted;
-        if !changed {
-            break;
-        }
-    }
-    clean_up(func)
+    let func = checked("inline", inline::run(functions.prepared(entry)?, functions))?;
+    clean_up(promote_all(func)?)
 }
 
 pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lowered> {
     let func = entry.1.get_or_init(|| flatten(entry.0, functions)).as_ref().map_err(Clone::clone)?;
     let mut shader = Shader::default();
-    let func = checked("specialize", specialize::run(func, launch, &mut shader))?;
-    let (func, _) = promote::run(checked("simplify", simplify(&func))?)?;
-    let func = clean_up(func)?;
+    let mut func = checked("specialize", specialize::run(func, launch, &mut shader))?;
+    for round in 0.. {
+        func = clean_up(checked("constants", constants::run(&promote_all(func)?, launch))?)?;
+        let mut changed = false;
+        if round < UNROLLED_LEVELS {
+            (func, changed) = unroll::run(func)?;
+        }
+        if !changed {
+            break;
+        }
+    }
     let (func, arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
@@ -106,6 +111,18 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let func = checked("wide", wide::run(func, launch.target))?;
     let func = checked("number", simplify(&number::run(func)))?;
     Ok(Lowered { func, arrays, shader })
+}
+
+/// Promoting a variable that holds a pointer can free the variable that it points to, so this takes several rounds.
+fn promote_all(mut func: Function) -> Result<Function> {
+    for _ in 0..16 {
+        let changed;
+        (func, changed) = promote::run(checked("simplify", simplify(&func))?)?;
+        if !changed {
+            break;
+        }
+    }
+    Ok(func)
 }
 
 fn clean_up(func: Function) -> Result<Function> {

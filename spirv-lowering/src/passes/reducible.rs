@@ -3,8 +3,9 @@
 //! A cycle with several entries gets a new header that all edges to those entries pass through, and which switches on
 //! where they were going. Nothing is duplicated, and loops that had one entry are untouched.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
+
+use super::demote;
 
 use crate::error::{Error, Result};
 use crate::ir::*;
@@ -16,7 +17,7 @@ pub fn run(func: Function) -> Result<Function> {
         return Ok(func);
     }
     let mut b = Builder::edit(func);
-    demote(&mut b, &cfg);
+    demote::run(&mut b, &cfg, |home, user| home != user && home != Function::ENTRY);
     let mut work = vec![(cfg.order.clone(), 0)];
     while let Some((blocks, depth)) = work.pop() {
         if depth > MAX_LOOP_DEPTH {
@@ -34,42 +35,6 @@ pub fn run(func: Function) -> Result<Function> {
         }
     }
     b.finish()
-}
-
-/// The new headers change what dominates what, so values cross blocks through memory until they are promoted again.
-fn demote(b: &mut Builder, cfg: &Cfg) {
-    let mut homes: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
-    let mut crossing = EntitySet::new();
-    for &block in &cfg.order[1..] {
-        let data = &b.blocks[block];
-        data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
-        let uses = data.insts.iter().flat_map(|&value| b.args(value)).copied().chain(data.terminator.uses());
-        crossing.extend(uses.filter(|&used| homes[used].is_some_and(|home| home != block)));
-    }
-    let access = Access::new(Space::Private, 8);
-    let addresses: FxHashMap<Value, Value> =
-        crossing.iter().map(|value| (value, b.slot(Layout { size: 8, align: 8 }))).collect();
-    for &block in &cfg.order[1..] {
-        let reload = |b: &mut Builder, used: Value| match addresses.get(&used) {
-            Some(&address) if homes[used] != Some(block) => b.load(access, address, 0, b.ty(used)),
-            _ => used,
-        };
-        let save =
-            |b: &mut Builder, value: Value| addresses.get(&value).map(|&address| b.store(access, address, 0, value));
-        let insts = b.reopen(block);
-        for param in b.blocks[block].params.clone() {
-            save(b, param);
-        }
-        for value in insts {
-            let args = b.values[value].args.clone();
-            b.func.values[value].args = args.into_iter().map(|arg| reload(b, arg)).collect();
-            b.keep(value);
-            save(b, value);
-        }
-        let mut terminator = b.blocks[block].terminator.clone();
-        terminator.replace_uses(|used| reload(b, used));
-        b.terminate(terminator);
-    }
 }
 
 /// The strongly connected components of more than one block among `blocks`, by Kosaraju's algorithm.

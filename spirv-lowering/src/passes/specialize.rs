@@ -1,5 +1,4 @@
-//! Puts in what a variant knows: the shape of the range, samplers, image formats and the alignment of buffers. Loads of
-//! constant data at known places fold here too.
+//! Puts in what a variant knows: the shape of the range, samplers, image formats and the alignment of buffers.
 
 use spirv::BuiltIn;
 
@@ -33,7 +32,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
                     _ => b.word(1),
                 })
             }
-            Op::Load(access) if !access.volatile => constant_data(b, launch, args[0], ty).map(|bits| b.int(ty, bits)),
+
             _ => None,
         })
     })
@@ -60,23 +59,6 @@ impl Launch<'_> {
             _ => Err(Error::Invalid(format!("the variant has no image for argument {arg}"))),
         }
     }
-}
-
-fn constant_data(func: &Function, launch: &Launch, pointer: Value, ty: Ty) -> Option<u64> {
-    let (base, offset) = func.base_and_offset(pointer);
-    let Op::Address(Object::Data(variable), _) = func.op(base) else { return None };
-    let variable = launch.variables[variable];
-    let offset = u64::try_from(offset)
-        .ok()
-        .filter(|offset| variable.is_constant && offset + ty.bytes() <= variable.layout.size)?;
-    let (start, size) = ((variable.offset + offset) as usize, ty.bytes() as usize);
-    let relocations = &launch.data.relocations;
-    if relocations.get(relocations.partition_point(|&at| at + 8 <= start)).is_some_and(|&at| at < start + size) {
-        return None;
-    }
-    let mut bytes = [0; 8];
-    bytes[..size].copy_from_slice(&launch.data.bytes[start..start + size]);
-    Some(u64::from_le_bytes(bytes))
 }
 
 /// Answers the work-item functions, in 64 bits. In a plain range the answers are extensions of bounded 32-bit values,
