@@ -50,7 +50,7 @@ fn compile_library(out: &Path) -> Result<(), String> {
     let mut clang = Command::new(toolchain.clang);
     clang.args(["-cc1", "-triple", "spir64", "-emit-llvm-bc", "-O1", "-disable-llvm-passes"]);
     clang.args(["-disable-lifetime-markers", "-finclude-default-header", "-fdeclare-opencl-builtins"]);
-    clang.args(["-cl-std=CL3.0", "-cl-ext=+all", "-ffp-contract=off", "-I", "library"]);
+    clang.args(["-cl-std=CL3.0", "-cl-ext=+all", "-ffp-contract=off", "-funroll-loops", "-I", "library"]);
     clang.args(["-Wall", "-Wdouble-promotion", "-Werror"]);
     if toolchain.version == 15 {
         clang.arg("-no-opaque-pointers");

@@ -23,6 +23,8 @@ const CLANG_FLAGS: &[&str] = &[
     "-emit-llvm-bc",
     "-O1",
     "-disable-llvm-passes",
+    // Without it, Clang marks every loop as not to be unrolled.
+    "-funroll-loops",
     "-disable-lifetime-markers",
     "-disable-free",
     "-relaxed-aliasing",

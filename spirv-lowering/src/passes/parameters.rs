@@ -19,7 +19,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
     }
     for (&param, offset) in &mut offsets {
         let size = size_of(param, launch);
-        *offset = shader.param_bytes.next_multiple_of(if size % 8 == 0 { 8 } else { 4 });
+        *offset = shader.param_bytes.next_multiple_of(if size.is_multiple_of(8) { 8 } else { 4 });
         shader.param_bytes = (*offset + size).next_multiple_of(4);
         shader.params.push((*offset, param));
     }

@@ -105,7 +105,7 @@ impl Writer<'_> {
 
     fn part_of_pair(&mut self, pair: Id, byte: u32, ty: Ty) -> Id {
         let mut word = self.m.scalar_value(Spv::CompositeExtract, Ty::I32, &[pair, byte / 4]);
-        if byte % 4 != 0 {
+        if !byte.is_multiple_of(4) {
             let shift = self.m.word(byte % 4 * 8);
             word = self.m.scalar_value(Spv::ShiftRightLogical, Ty::I32, &[word, shift]);
         }
