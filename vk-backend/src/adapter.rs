@@ -12,7 +12,7 @@ use crate::{Capabilities, Error, Identity, Quirks, Result};
 pub struct Instance {
     pub entry: &'static ash::Entry,
     pub raw: ash::Instance,
-    pub names_objects: bool,
+    pub(crate) names_objects: bool,
 }
 
 /// A physical device.

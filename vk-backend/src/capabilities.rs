@@ -73,6 +73,8 @@ pub struct Capabilities {
     pub subgroup_size: u32,
     /// Sub-groups always have that size, and the basic, vote, ballot, arithmetic and shuffle operations.
     pub subgroups: bool,
+    /// The driver picks among several sizes unless a pipeline asks for one.
+    pub subgroup_size_varies: bool,
     /// A pipeline can ask for that size, and for full sub-groups.
     pub subgroup_size_control: bool,
     pub subgroup_extended_types: bool,
@@ -294,9 +296,10 @@ fn read_properties(
         Operations::BASIC | Operations::VOTE | Operations::BALLOT | Operations::ARITHMETIC | Operations::SHUFFLE;
     out.subgroup_size = subgroup.subgroup_size.max(1);
     out.subgroup_size_control &= sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+    out.subgroup_size_varies = sizes.min_subgroup_size != sizes.max_subgroup_size;
     out.subgroups = subgroup.supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
         && subgroup.supported_operations.contains(needed)
-        && (out.subgroup_size_control || sizes.min_subgroup_size == sizes.max_subgroup_size);
+        && (out.subgroup_size_control || !out.subgroup_size_varies);
 }
 
 /// The widths for which a float control can be set without setting it for another.

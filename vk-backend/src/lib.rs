@@ -1,12 +1,44 @@
 //! Vulkan devices, memory, pipelines and command streams for compute work. It knows nothing of OpenCL.
+//!
+//! A [`Device`] has one stream of commands. [`Device::record`] adds to it and returns a [`Ticket`], which
+//! [`Device::wait`] takes. Barriers follow from what commands read and write, and a resource may be dropped while
+//! commands still use it.
 
 mod adapter;
+mod buffer;
 mod capabilities;
+mod clock;
+mod copy;
+mod device;
 mod error;
+mod features;
+mod hazards;
+mod image;
+mod layout;
+mod memory;
+mod pages;
+mod pipeline;
 mod quirks;
+mod recorder;
+mod staging;
+mod stream;
+mod transfer;
 
 pub use adapter::{Adapter, Instance, adapters};
 pub use ash::vk;
+pub use buffer::Buffer;
 pub use capabilities::{Capabilities, Identity, Kind};
+pub use clock::{Timer, host_time};
+pub use copy::Place;
+pub use device::{Device, Faults, on_exit};
 pub use error::{Error, Result};
+pub use hazards::Access;
+pub use image::{Image, ImageDesc, Sampler, TexelView};
+pub use layout::{Extent, HostPlace, Layout};
+pub use memory::Location;
+pub use pages::Pages;
+pub use pipeline::{Descriptor, Pipeline, PipelineDesc};
 pub use quirks::Quirks;
+pub use recorder::{Recorder, Recording};
+pub use staging::{STAGING_BYTES, Staged};
+pub use stream::Ticket;

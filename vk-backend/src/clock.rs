@@ -1,0 +1,144 @@
+//! Times commands on the device, and gives the results on the host's monotonic clock.
+
+use std::sync::Arc;
+
+use ash::{ext, vk};
+use parking_lot::Mutex;
+
+use crate::{Adapter, Device, Recorder, Result};
+
+const QUERIES_PER_POOL: u32 = 128;
+/// The two clocks drift apart by parts in a million, so they are compared again after this many nanoseconds.
+const CALIBRATION_LIFE: u64 = 1_000_000_000;
+
+/// Nanoseconds of `CLOCK_MONOTONIC`.
+pub fn host_time() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid to write, and this clock always exists.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub(crate) struct Clock {
+    calibrated: Option<ext::calibrated_timestamps::Device>,
+    /// One moment, in device ticks and in host time.
+    anchor: Mutex<Option<(u64, u64)>>,
+    spare: Mutex<Vec<vk::QueryPool>>,
+}
+
+impl Clock {
+    pub(crate) fn new(adapter: &Adapter, device: &ash::Device) -> Self {
+        let instance = &adapter.instance;
+        let has_domains = adapter.capabilities.calibrated_timestamps && {
+            let functions = ext::calibrated_timestamps::Instance::new(instance.entry, &instance.raw);
+            // SAFETY: the physical device has the extension.
+            let domains = unsafe { functions.get_physical_device_calibrateable_time_domains(adapter.raw) };
+            domains.is_ok_and(|domains| DOMAINS.iter().all(|domain| domains.contains(domain)))
+        };
+        let calibrated = has_domains.then(|| ext::calibrated_timestamps::Device::new(&instance.raw, device));
+        Self { calibrated, anchor: Mutex::default(), spare: Mutex::default() }
+    }
+
+    fn calibrate(&self) -> Option<(u64, u64)> {
+        let infos = DOMAINS.map(|domain| vk::CalibratedTimestampInfoEXT::default().time_domain(domain));
+        // SAFETY: the device has both domains.
+        let (times, _) = unsafe { self.calibrated.as_ref()?.get_calibrated_timestamps(&infos) }.ok()?;
+        Some((times[0], times[1]))
+    }
+}
+
+const DOMAINS: [vk::TimeDomainEXT; 2] = [vk::TimeDomainEXT::DEVICE, vk::TimeDomainEXT::CLOCK_MONOTONIC];
+
+/// It goes back to the clock when dropped, which is after every batch that used it has finished.
+struct Queries {
+    device: &'static Device,
+    pool: vk::QueryPool,
+}
+
+impl Drop for Queries {
+    fn drop(&mut self) {
+        self.device.clock.spare.lock().push(self.pool);
+    }
+}
+
+/// The next unused pair of a pool.
+#[derive(Default)]
+pub(crate) struct QueryCursor(Option<Timer>);
+
+/// The start and the end of some commands.
+pub struct Timer {
+    queries: Arc<Queries>,
+    first: u32,
+}
+
+impl Timer {
+    /// The two times, once the commands have finished.
+    pub fn read(&self) -> Result<[u64; 2]> {
+        let device = self.queries.device;
+        let mut ticks = [0u64; 2];
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: both queries were written by commands that have been submitted.
+        unsafe { device.raw.get_query_pool_results(self.queries.pool, self.first, &mut ticks, flags) }?;
+
+        let has = &device.adapter.capabilities;
+        let convert = |ticks: u64, (anchor_ticks, anchor_time): (u64, u64)| {
+            let unused = u64::BITS - has.timestamp_bits;
+            let elapsed = (ticks.wrapping_sub(anchor_ticks) << unused) as i64 >> unused;
+            anchor_time.saturating_add_signed((elapsed as f64 * f64::from(has.limits.timestamp_period)) as i64)
+        };
+        let (mut anchor, now) = (device.clock.anchor.lock(), host_time());
+        let fresh = anchor.filter(|&(_, time)| now < time + CALIBRATION_LIFE).or_else(|| device.clock.calibrate());
+        // All that is known without calibration is that the commands have ended by now.
+        let chosen = fresh.filter(|&fresh| convert(ticks[1], fresh) <= now).unwrap_or((ticks[1], now));
+        *anchor = Some(chosen);
+        Ok(ticks.map(|ticks| convert(ticks, chosen)))
+    }
+}
+
+impl Recorder<'_> {
+    /// Records `commands` between two timestamps, if the device has them. With `alone`, they start only after all
+    /// earlier commands, so that the time is theirs only.
+    pub fn timed<T>(
+        &mut self,
+        alone: bool,
+        commands: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Option<Timer>)> {
+        let device = self.device();
+        if device.adapter.capabilities.timestamp_bits == 0 {
+            return Ok((commands(self)?, None));
+        }
+        let timer = self.next_timer()?;
+        let (pool, end) = (timer.queries.pool, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
+        // SAFETY: the command buffer is recording, and no other commands use these two queries.
+        unsafe { device.raw.cmd_reset_query_pool(self.raw(), pool, timer.first, 2) };
+        if alone {
+            self.barrier();
+        }
+        let start = if alone { end } else { vk::PipelineStageFlags::TOP_OF_PIPE };
+        // SAFETY: as above.
+        unsafe { device.raw.cmd_write_timestamp(self.raw(), start, pool, timer.first) };
+        let value = commands(self)?;
+        // SAFETY: as above.
+        unsafe { device.raw.cmd_write_timestamp(self.raw(), end, pool, timer.first + 1) };
+        Ok((value, Some(timer)))
+    }
+
+    fn next_timer(&mut self) -> Result<Timer> {
+        let device = self.device();
+        let timer = match self.cursors.queries.0.take().filter(|timer| timer.first < QUERIES_PER_POOL) {
+            Some(timer) => timer,
+            None => {
+                let info = vk::QueryPoolCreateInfo::default()
+                    .query_type(vk::QueryType::TIMESTAMP)
+                    .query_count(QUERIES_PER_POOL);
+                let spare = device.clock.spare.lock().pop();
+                // SAFETY: `info` outlives the call.
+                let pool = spare.map_or_else(|| unsafe { device.raw.create_query_pool(&info, None) }, Ok)?;
+                Timer { queries: Arc::new(Queries { device, pool }), first: 0 }
+            }
+        };
+        self.cursors.queries.0 = Some(Timer { queries: timer.queries.clone(), first: timer.first + 2 });
+        self.hold(timer.queries.clone());
+        Ok(timer)
+    }
+}

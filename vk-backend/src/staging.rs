@@ -1,0 +1,133 @@
+//! Mapped memory through which data passes between host and device: blocks that are reused, and slices of them.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::{Buffer, Device, Extent, HostPlace, Layout, Location, Place, Recorder, Result};
+
+/// The size of a block, and so the most that can be staged in one piece.
+pub const STAGING_BYTES: u64 = 2 << 20;
+const MAX_SPARE_BLOCKS: usize = 32;
+/// Enough for any texel, and for a slice not to share a cache line with its neighbour.
+const ALIGN: u64 = 128;
+
+#[derive(Default)]
+pub(crate) struct Pools {
+    host: Mutex<Vec<Buffer>>,
+    upload: Mutex<Vec<Buffer>>,
+}
+
+impl Pools {
+    fn of(&self, location: Location) -> &Mutex<Vec<Buffer>> {
+        if location == Location::Upload { &self.upload } else { &self.host }
+    }
+
+    pub(crate) fn trim(&self) {
+        self.host.lock().clear();
+        self.upload.lock().clear();
+    }
+}
+
+/// It goes back to its pool when dropped. Batches hold the blocks that they use, so the device is done with it by then.
+struct Block {
+    buffer: Option<Buffer>,
+    location: Location,
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some(buffer) = self.buffer.take() {
+            let mut pool = buffer.device().pools.of(self.location).lock();
+            if pool.len() < MAX_SPARE_BLOCKS {
+                pool.push(buffer);
+            }
+        }
+    }
+}
+
+/// A slice of mapped memory. Its contents last as long as this value does.
+#[derive(Clone)]
+pub struct Staged {
+    block: Arc<Block>,
+    offset: u64,
+    bytes: u64,
+}
+
+impl Staged {
+    /// A whole block.
+    pub(crate) fn block(device: &'static Device, location: Location) -> Result<Self> {
+        let spare = device.pools.of(location).lock().pop();
+        let buffer = spare.map_or_else(|| Buffer::new(device, STAGING_BYTES, ALIGN, location), Ok)?;
+        Ok(Self { block: Arc::new(Block { buffer: Some(buffer), location }), offset: 0, bytes: STAGING_BYTES })
+    }
+
+    fn buffer(&self) -> &Buffer {
+        self.block.buffer.as_ref().expect("a block has its buffer until it is dropped")
+    }
+
+    pub fn address(&self) -> u64 {
+        self.buffer().address() + self.offset
+    }
+
+    /// The slice as a packed box, for the device.
+    pub fn place(&self, extent: Extent) -> Place<'_> {
+        Place::Buffer(self.buffer(), Layout::packed(self.offset, extent))
+    }
+
+    /// The slice as a packed box, for the host.
+    pub fn on_host(&self, extent: Extent) -> HostPlace {
+        self.buffer().on_host(Layout::packed(self.offset, extent)).expect("staging memory is mapped")
+    }
+
+    /// # Safety
+    /// The commands that write the slice have finished.
+    pub unsafe fn contents(&self) -> &[u8] {
+        // SAFETY: the slice lies within the mapped block, and nothing writes it any more.
+        unsafe { std::slice::from_raw_parts(self.on_host(Extent::line(self.bytes)).pointer(), self.bytes as usize) }
+    }
+
+    pub(crate) fn hold_in(&self, recorder: &mut Recorder) {
+        recorder.hold(self.block.clone());
+    }
+}
+
+/// The unused rest of a block.
+#[derive(Default)]
+pub(crate) struct StagingCursor(Option<Staged>);
+
+impl StagingCursor {
+    fn take(&mut self, device: &'static Device, location: Location, bytes: u64) -> Result<Staged> {
+        assert!(bytes <= STAGING_BYTES, "{bytes} bytes do not fit in a staging block");
+        let rest = match self.0.take().filter(|rest| rest.bytes >= bytes) {
+            Some(rest) => rest,
+            None => Staged::block(device, location)?,
+        };
+        let taken = bytes.next_multiple_of(ALIGN);
+        self.0 = Some(Staged { block: rest.block.clone(), offset: rest.offset + taken, bytes: rest.bytes - taken });
+        Ok(Staged { bytes, ..rest })
+    }
+}
+
+impl Recorder<'_> {
+    /// Takes up to [`STAGING_BYTES`] of host memory that commands can read and write, and lets `prepare` fill it.
+    pub fn stage(&mut self, bytes: u64, prepare: impl FnOnce(&mut [u8])) -> Result<Staged> {
+        let staged = self.cursors.staging.take(self.batch.device, Location::Host, bytes)?;
+        Ok(self.prepared(staged, prepare))
+    }
+
+    /// Puts bytes where a shader can read them quickly, and returns their device address.
+    pub fn stage_parameters(&mut self, bytes: &[u8]) -> Result<u64> {
+        let staged = self.cursors.parameters.take(self.batch.device, Location::Upload, bytes.len() as u64)?;
+        Ok(self.prepared(staged, |slice| slice.copy_from_slice(bytes)).address())
+    }
+
+    fn prepared(&mut self, staged: Staged, prepare: impl FnOnce(&mut [u8])) -> Staged {
+        let pointer = staged.on_host(Extent::line(staged.bytes)).pointer();
+        // SAFETY: the slice was just taken from a mapped block, so nothing else refers to it.
+        prepare(unsafe { std::slice::from_raw_parts_mut(pointer, staged.bytes as usize) });
+        staged.hold_in(self);
+        self.batch.load.staged_bytes += staged.bytes;
+        staged
+    }
+}

@@ -1,0 +1,95 @@
+//! Blocking transfers of any size between host memory and the device.
+//!
+//! One thread's `memcpy` is slower than the bus. So a transfer is cut into pieces, which several threads share out,
+//! and each thread fills or empties one staging block while the device works on its other.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::staging::Staged;
+use crate::{Device, Extent, HostPlace, Location, Place, Result, STAGING_BYTES, Ticket};
+
+const MAX_THREADS: usize = 8;
+/// A thread must have this many pieces to move for starting it to pay.
+const PIECES_PER_THREAD: usize = 2;
+
+type Piece = ([u64; 3], Extent);
+
+impl Device {
+    /// Copies a box to the device, after all recorded commands. When it returns, the source has been read, and the
+    /// ticket says when the target has been written.
+    ///
+    /// # Safety
+    /// The source is valid memory that nothing writes meanwhile.
+    pub unsafe fn upload(&'static self, from: HostPlace, to: Place, extent: Extent) -> Result<Ticket> {
+        share_out(extent, |pieces| {
+            let mut blocks = [self.transfer_block()?, self.transfer_block()?];
+            for (origin, piece) in pieces {
+                let (block, ticket) = &mut blocks[0];
+                self.wait(*ticket)?;
+                // SAFETY: the piece lies within the source and fits the block, which the device has finished reading.
+                unsafe { HostPlace(from.0.moved(origin)).copy_to(block.on_host(piece), piece) };
+                *ticket = self.move_piece(block, block.place(piece), to.moved(origin), piece)?;
+                blocks.swap(0, 1);
+            }
+            Ok(())
+        })?;
+        Ok(self.recorded())
+    }
+
+    /// Copies a box from the device, after all recorded commands.
+    ///
+    /// # Safety
+    /// The target is valid memory that nothing else uses meanwhile.
+    pub unsafe fn download(&'static self, from: Place, to: HostPlace, extent: Extent) -> Result<()> {
+        share_out(extent, |pieces| {
+            let mut blocks = [self.transfer_block()?, self.transfer_block()?];
+            let mut arriving: Option<Piece> = None;
+            for next in pieces.map(Some).chain([None]) {
+                if let Some((origin, piece)) = next {
+                    let (block, ticket) = &mut blocks[0];
+                    *ticket = self.move_piece(block, from.moved(origin), block.place(piece), piece)?;
+                }
+                if let Some((origin, piece)) = std::mem::replace(&mut arriving, next) {
+                    let (block, ticket) = &blocks[1];
+                    self.wait(*ticket)?;
+                    // SAFETY: the piece lies within the target, and the device has finished writing the block.
+                    unsafe { block.on_host(piece).copy_to(HostPlace(to.0.moved(origin)), piece) };
+                }
+                blocks.swap(0, 1);
+            }
+            Ok(())
+        })
+    }
+
+    fn transfer_block(&'static self) -> Result<(Staged, Ticket)> {
+        Ok((Staged::block(self, Location::Host)?, Ticket::default()))
+    }
+
+    fn move_piece(&'static self, block: &Staged, from: Place, to: Place, piece: Extent) -> Result<Ticket> {
+        let ((), ticket) = self.record(|recorder| {
+            block.hold_in(recorder);
+            recorder.submit_now();
+            recorder.copy(from, to, piece)
+        })?;
+        Ok(ticket)
+    }
+}
+
+/// Runs `work` on as many threads as pay, this one among them. Each piece goes to one of them.
+fn share_out(extent: Extent, work: impl Fn(&mut dyn Iterator<Item = Piece>) -> Result<()> + Sync) -> Result<()> {
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, Into::into));
+    let pieces: Vec<_> = extent.pieces(STAGING_BYTES).collect();
+    let next = AtomicUsize::new(0);
+    let run = || work(&mut std::iter::from_fn(|| pieces.get(next.fetch_add(1, Relaxed)).copied()));
+    let threads = (pieces.len() / PIECES_PER_THREAD).min(CORES.div_ceil(2).clamp(2, MAX_THREADS));
+    std::thread::scope(|scope| {
+        // A thread that cannot be started only makes the transfer slower.
+        let spawn = |_| std::thread::Builder::new().name("clvk-transfer".into()).spawn_scoped(scope, run).ok();
+        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let join = |helper: std::thread::ScopedJoinHandle<_>| {
+            helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        helpers.into_iter().map(join).fold(run(), Result::and)
+    })
+}
