@@ -141,6 +141,14 @@ impl Buffer {
         self
     }
 
+    /// Has the host reach the buffer through another mapping of its memory.
+    ///
+    /// # Safety
+    /// `pointer` leads to the buffer's bytes for as long as it lives.
+    pub unsafe fn show_at(&mut self, pointer: *mut u8) {
+        self.mapped = Some(pointer.expose_provenance() as u64);
+    }
+
     pub fn device(&self) -> &'static Device {
         self.device
     }

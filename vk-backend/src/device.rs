@@ -51,10 +51,13 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 /// Call this when the process starts to exit. It lets the devices finish their work. Objects dropped afterwards are
 /// left to the operating system, since the Vulkan driver's own destructors may have run by then.
 pub fn on_exit() {
-    for device in OPEN.lock().iter() {
-        device.settle();
-    }
+    settle_all();
     EXITING.store(true, Release);
+}
+
+/// Gives every device some seconds to finish its work.
+pub fn settle_all() {
+    OPEN.lock().iter().for_each(|device| device.settle());
 }
 
 impl Device {

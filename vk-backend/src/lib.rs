@@ -30,7 +30,7 @@ pub use buffer::Buffer;
 pub use capabilities::{Capabilities, Identity, Kind};
 pub use clock::{Timer, host_time};
 pub use copy::Place;
-pub use device::{Device, Faults, on_exit};
+pub use device::{Device, Faults, on_exit, settle_all};
 pub use error::{Error, Result};
 pub use hazards::Access;
 pub use image::{Image, ImageDesc, Sampler, TexelView};

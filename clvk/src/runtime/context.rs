@@ -1,8 +1,14 @@
 //! A context: a set of devices, and the callback through which its errors reach the application.
 
+use std::sync::{Arc, Weak};
+
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use super::device::DeviceRef;
+use super::memory::Memory;
+use super::svm;
+use super::workers::Lane;
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Destructors, Object, Ref};
 
@@ -13,6 +19,11 @@ pub struct Context {
     /// As the application gave them, with the closing 0.
     pub properties: Vec<cl_context_properties>,
     listener: Option<Listener>,
+    /// Runs event callbacks and reports of failed commands, in order.
+    pub(super) callbacks: Arc<Lane>,
+    pub svm: svm::Allocations,
+    /// The buffers whose device addresses the application may know.
+    pub(super) addressed: Mutex<Vec<Weak<Object<Memory>>>>,
     pub destructors: Destructors,
 }
 
@@ -31,7 +42,8 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<Listener>,
     ) -> Result<Ref<Self>> {
-        Ok(Object::new(Self { devices, properties, listener, destructors: Destructors::default() }))
+        let (svm, addressed, destructors) = Default::default();
+        Ok(Object::new(Self { devices, properties, listener, callbacks: Lane::new(1), svm, addressed, destructors }))
     }
 
     /// The place of `device` in [`Context::devices`].
@@ -45,6 +57,11 @@ impl Context {
         let owned = object.context().is_some_and(|context| std::ptr::eq(context, self));
         ensure!(owned, CL_INVALID_CONTEXT, "the {} belongs to another context", T::NAME);
         Ok(())
+    }
+
+    /// The largest allocation that any of the devices allows.
+    pub fn max_allocation(&self) -> u64 {
+        self.devices.iter().map(|device| device.max_allocation()).max().unwrap_or(0)
     }
 
     /// Passes a message to the application's callback, if it gave one.

@@ -1,10 +1,14 @@
 //! An OpenCL device: a Vulkan adapter, and what follows from its capabilities for the compiler and the application.
 
+use std::sync::OnceLock;
+
 use opencl_sys::*;
 use spirv_lowering::{PerWidth, Target};
 use vk_backend::{Adapter, Capabilities, Kind};
 
+use super::engine::Engine;
 use super::extensions::{self, Named};
+use crate::error::Result;
 use crate::frontend::Environment;
 use crate::object::{ApiObject, Object, Ref};
 use crate::settings;
@@ -24,6 +28,7 @@ pub struct Device {
     /// The optional OpenCL C features, such as `__opencl_c_images`.
     pub c_features: Vec<Named>,
     environment: Environment,
+    engine: OnceLock<Result<&'static Engine>>,
 }
 
 impl ApiObject for Device {
@@ -45,12 +50,17 @@ impl Device {
             exact_divide_sqrt: true,
             max_global_variable_size: 1 << 20,
         };
-        Object::new(Self { index, adapter, target, extensions, c_features, environment })
+        Object::new(Self { index, adapter, target, extensions, c_features, environment, engine: OnceLock::new() })
     }
 
     /// The device as the compiler sees it.
     pub fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    /// Opens the Vulkan device, the first time that it is called.
+    pub fn engine(&self) -> Result<&'static Engine> {
+        self.engine.get_or_init(|| Engine::open(&self.adapter)).clone()
     }
 
     pub fn name(&self) -> &str {

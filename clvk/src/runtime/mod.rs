@@ -1,9 +1,31 @@
 //! OpenCL's objects and how their commands run. Inputs here have been checked by `api`.
+//!
+//! A `queue` takes a `command`. Most are recorded at once by the device's `engine`, which later completes their
+//! `event`. The rest are held until they can run, on one of the `workers`.
 
+pub mod arguments;
+pub mod command;
 pub mod context;
 pub mod device;
+pub mod engine;
+pub mod event;
+mod exit;
 pub mod extensions;
+pub mod format;
+pub mod image;
+pub mod kernel;
+pub mod launch;
 pub mod loaded;
+pub mod mapping;
+pub mod memory;
 pub mod platform;
 pub mod printf;
 pub mod program;
+pub mod queue;
+pub mod range;
+mod residency;
+pub mod sampler;
+pub mod storage;
+pub mod svm;
+pub mod transfer;
+mod workers;

@@ -1,0 +1,223 @@
+//! An opened device: records commands into its stream, and does what is left for the host when they finish.
+//!
+//! Whichever thread sees the device finish does that work, so that a blocking call needs no other thread. A watcher
+//! thread covers for an application that neither flushes nor waits.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::Thread;
+use std::time::Duration;
+
+use opencl_sys::*;
+use parking_lot::Mutex;
+use vk_backend::{Adapter, Faults, Ticket, Timer};
+
+use super::command::{Command, Epilogue};
+use super::event::{Event, WaitList};
+use super::queue::Queue;
+use crate::error::{Error, Result, contain, error};
+use crate::object::Ref;
+use crate::settings;
+
+/// How long commands may sit unsubmitted, or finished but unnoticed.
+const TICK: Duration = Duration::from_millis(1);
+/// Waking the watcher costs a launch a system call, so it stays up for this many idle ticks.
+const LINGER: u32 = 100;
+
+pub struct Engine {
+    pub gpu: &'static vk_backend::Device,
+    flights: Mutex<Flights>,
+    /// Held while flights are landed, so that they land in order. It has the ticket up to which all have.
+    landed: Mutex<Ticket>,
+    watcher: OnceLock<Thread>,
+    is_asleep: AtomicBool,
+}
+
+#[derive(Default)]
+struct Flights {
+    list: VecDeque<Flight>,
+    /// Host addresses whose contents depend on commands that have not landed.
+    host_writes: Vec<(Ticket, Range<u64>)>,
+    /// A callback waits for this ticket.
+    awaited: Ticket,
+}
+
+/// A recorded command for which the host still has something to do.
+struct Flight {
+    ticket: Ticket,
+    queue: Ref<Queue>,
+    event: Option<Ref<Event>>,
+    waits: WaitList,
+    epilogue: Option<Epilogue>,
+    timer: Option<Timer>,
+}
+
+impl Engine {
+    pub fn open(adapter: &Adapter) -> Result<&'static Self> {
+        let settings = settings::get();
+        let faults = Faults {
+            memory_limit: settings.memory_limit.map(|mebibytes| u64::from(mebibytes) << 20),
+            lose_at_dispatch: settings.lose_device.map(u64::from),
+        };
+        let gpu = vk_backend::Device::open(adapter, faults)
+            .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{} did not open: {cause}", adapter.identity.name))?;
+        super::exit::prepare();
+        let (flights, landed, watcher, is_asleep) = Default::default();
+        let engine: &Self = Box::leak(Box::new(Self { gpu, flights, landed, watcher, is_asleep }));
+        let watcher = std::thread::Builder::new().name("clvk-watcher".into()).spawn(|| engine.watch());
+        let watcher = watcher.map_err(|cause| error!(CL_OUT_OF_HOST_MEMORY, "no thread can be started: {cause}"))?;
+        engine.watcher.get_or_init(|| watcher.thread().clone());
+        Ok(engine)
+    }
+
+    /// Records a command. All that it waits for is complete, or recorded on this device.
+    pub fn issue(
+        &self,
+        queue: &Ref<Queue>,
+        command: &Command,
+        waits: &[Ref<Event>],
+        event: Option<&Ref<Event>>,
+    ) -> Result<Ticket> {
+        let is_timed = event.is_some_and(|event| event.is_profiled());
+        let ((), ticket) = self.gpu.record(|recorder| {
+            let record = |recorder: &mut vk_backend::Recorder| command.record(recorder, queue.device);
+            let (epilogue, timer) = match is_timed {
+                true => recorder.timed(queue.is_in_order() || !waits.is_empty() || command.is_marker(), record)?,
+                false => (record(recorder)?, None),
+            };
+            let host_writes = command.host_writes();
+            // This is under the stream's lock, so flights are in order, and listed before they can finish.
+            if event.is_some() || epilogue.is_some() || host_writes.is_some() || !waits.is_empty() {
+                let (ticket, mut flights) = (self.gpu.recorded(), self.flights.lock());
+                flights.host_writes.extend(host_writes.map(|range| (ticket, range)));
+                let (queue, event, waits) = (queue.clone(), event.cloned(), waits.into());
+                flights.list.push_back(Flight { ticket, queue, event, waits, epilogue, timer });
+            }
+            Ok(())
+        })?;
+        self.rouse();
+        Ok(ticket)
+    }
+
+    /// Whether commands that have not landed will change any of this host memory.
+    pub fn will_write(&self, addresses: &Range<u64>) -> bool {
+        self.flights
+            .lock()
+            .host_writes
+            .iter()
+            .any(|(_, range)| range.start < addresses.end && addresses.start < range.end)
+    }
+
+    /// Waits until the commands up to `ticket` have landed. After the loss of the device they all land as failures.
+    pub fn wait(&self, ticket: Ticket) -> Result<()> {
+        let outcome = self.gpu.wait(ticket);
+        self.land();
+        Ok(outcome?)
+    }
+
+    /// Lands what has finished, and says whether that includes `ticket`. It does not wait for the device.
+    pub fn poll(&self, ticket: Ticket) -> bool {
+        if self.gpu.completed() < ticket && (self.gpu.submitted() < ticket || self.gpu.poll() < ticket) {
+            return false;
+        }
+        self.land() >= ticket
+    }
+
+    /// Whether `ticket` is known to be done with all memory, on the device and on the host.
+    pub fn has_landed(&self, ticket: Ticket) -> bool {
+        self.gpu.completed() >= ticket && self.flights.lock().host_writes.iter().all(|(writer, _)| *writer > ticket)
+    }
+
+    /// Has the watcher land `ticket` as soon as it finishes, not at its next tick.
+    pub fn hurry(&self, ticket: Ticket) {
+        let awaited = &mut self.flights.lock().awaited;
+        *awaited = ticket.max(*awaited);
+        self.unpark();
+    }
+
+    fn land(&self) -> Ticket {
+        // Dropping a flight can run the application's destructor callbacks, so that comes after the lock is released.
+        let mut done = smallvec::SmallVec::<[Flight; 1]>::new();
+        let mut landed = self.landed.lock();
+        let (is_lost, completed) = (self.gpu.check().is_err(), self.gpu.completed());
+        if completed == *landed && !is_lost {
+            return completed;
+        }
+        let mut flights = self.flights.lock();
+        let count = flights.list.partition_point(|flight| is_lost || flight.ticket <= completed);
+        done.extend(flights.list.drain(..count));
+        drop(flights);
+        for flight in &done {
+            let finished = if flight.ticket <= completed { Ok(()) } else { self.gpu.check() };
+            flight.land(finished.map_err(Error::from));
+        }
+        self.flights.lock().host_writes.retain(|(ticket, _)| !is_lost && *ticket > completed);
+        *landed = completed;
+        completed
+    }
+
+    #[inline]
+    fn rouse(&self) {
+        if self.is_asleep.load(SeqCst) && self.is_asleep.swap(false, SeqCst) {
+            self.unpark();
+        }
+    }
+
+    fn unpark(&self) {
+        if let Some(watcher) = self.watcher.get() {
+            watcher.unpark();
+        }
+    }
+
+    fn watch(&self) {
+        let (mut idle_ticks, mut seen) = (0, Ticket::default());
+        loop {
+            let tick = || Ok(self.tick());
+            let is_idle = contain(tick).unwrap_or(true);
+            let recorded = self.gpu.recorded();
+            idle_ticks = if is_idle && recorded == seen { idle_ticks + 1 } else { 0 };
+            seen = recorded;
+            if idle_ticks >= LINGER {
+                self.is_asleep.store(true, SeqCst);
+                std::sync::atomic::fence(SeqCst);
+                if self.gpu.recorded() == seen {
+                    std::thread::park();
+                }
+                idle_ticks = 0;
+            }
+        }
+    }
+
+    /// Returns true if the device has nothing left to do.
+    fn tick(&self) -> bool {
+        let next = {
+            let flights = self.flights.lock();
+            flights.list.front().map(|flight| flight.ticket).filter(|&next| next <= flights.awaited)
+        };
+        if next.is_none() {
+            std::thread::park_timeout(TICK);
+        }
+        // A loss is remembered, and landing reports it.
+        let recorded = self.gpu.recorded();
+        let _ = self.gpu.flush(recorded).and_then(|()| self.gpu.sleep_for(next.unwrap_or_default(), TICK));
+        self.gpu.poll();
+        let landed = self.land();
+        self.gpu.collect();
+        landed >= recorded || self.gpu.check().is_err()
+    }
+}
+
+impl Flight {
+    fn land(&self, finished: Result<()>) {
+        let outcome = finished.and_then(|()| {
+            contain(|| {
+                self.epilogue.as_ref().map_or(Ok(()), Epilogue::run)?;
+                Event::check_none_failed(&self.waits)?;
+                Ok(self.timer.as_ref().map(Timer::read).transpose()?)
+            })
+        });
+        self.queue.conclude(self.event.as_ref(), outcome);
+    }
+}

@@ -1,0 +1,183 @@
+//! Memory objects. A buffer, a sub-buffer and an image are each a part of some storage.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use opencl_sys::*;
+use vk_backend::{Extent, HostPlace, Layout};
+
+use super::context::Context;
+use super::image::Image;
+use super::mapping::{Mapping, Mappings, View, Window};
+use super::storage::{Storage, Store};
+use super::transfer::Site;
+use super::workers;
+use crate::error::Result;
+use crate::object::{ApiObject, Destructors, Object, Ref};
+
+pub struct Memory {
+    /// First, so that the callbacks run before those of the parent and the context.
+    pub destructors: Destructors,
+    pub context: Ref<Context>,
+    pub flags: cl_mem_flags,
+    /// As the application gave them, with the closing 0.
+    pub properties: Vec<cl_mem_properties>,
+    pub storage: Arc<Storage>,
+    /// Where the object lies in a buffer's storage, or in the window of an image's.
+    pub layout: Layout,
+    pub size: u64,
+    /// The address that was given with `CL_MEM_USE_HOST_PTR`, or the matching one within the parent's. Otherwise 0.
+    pub host_address: u64,
+    pub parent: Option<Ref<Memory>>,
+    /// `None` for a buffer.
+    pub image: Option<Image>,
+    pub mappings: Mappings,
+}
+
+impl ApiObject for Memory {
+    const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
+    const NAME: &'static str = "memory object";
+
+    fn context(&self) -> Option<&Context> {
+        Some(&self.context)
+    }
+}
+
+impl Memory {
+    /// A buffer that is the whole of `storage`, for the other constructors to refine.
+    pub fn over(context: Ref<Context>, flags: cl_mem_flags, storage: Arc<Storage>) -> Self {
+        let (destructors, properties, layout, mappings) = Default::default();
+        let size = storage.size;
+        Self {
+            destructors,
+            context,
+            flags,
+            properties,
+            storage,
+            layout,
+            size,
+            host_address: 0,
+            parent: None,
+            image: None,
+            mappings,
+        }
+    }
+
+    /// `host` is the memory that the flags say to use or to copy. With `has_address`, the buffer's device addresses
+    /// can be asked for.
+    pub fn buffer(
+        context: Ref<Context>,
+        flags: cl_mem_flags,
+        size: u64,
+        host: Option<HostPlace>,
+        has_address: bool,
+    ) -> Result<Self> {
+        let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
+        let (storage, offset) = match used.and_then(|host| context.svm.find(host.0.span(Extent::line(size)))) {
+            Some((allocation, offset)) => (allocation.storage.clone(), offset),
+            None => {
+                let in_place = used.and_then(|host| Storage::in_place(&context.devices, host, size));
+                let mut storage = in_place.map_or_else(|| filled_storage(&context, flags, size, None, host), Ok)?;
+                storage.is_exposed = has_address;
+                (Arc::new(storage), 0)
+            }
+        };
+        if has_address {
+            context.devices.iter().try_for_each(|device| storage.prepare(device))?;
+        }
+        let mut buffer = Self::over(context, flags, storage);
+        (buffer.layout.offset, buffer.size, buffer.host_address) = (offset, size, used.map_or(0, |host| host.0.offset));
+        Ok(buffer)
+    }
+
+    /// An object that is `range` of its parent.
+    pub fn child(parent: &Ref<Self>, flags: cl_mem_flags, range: Range<u64>) -> Self {
+        let mut child = Self::over(parent.context.clone(), flags, parent.storage.clone());
+        child.layout = parent.layout.moved([range.start, 0, 0]);
+        child.size = range.end - range.start;
+        child.host_address = if parent.host_address == 0 { 0 } else { parent.host_address + range.start };
+        child.parent = Some(parent.clone());
+        child
+    }
+
+    /// Makes the handle. Kernels find an object with exposed addresses through its context.
+    pub fn publish(self) -> Ref<Self> {
+        let memory = Object::new(self);
+        if memory.storage.is_exposed && memory.parent.is_none() && memory.context.devices.len() > 1 {
+            let mut addressed = memory.context.addressed.lock();
+            addressed.retain(|other| other.strong_count() > 0);
+            addressed.push(Arc::downgrade(&memory));
+        }
+        memory
+    }
+
+    /// The object's bytes within its storage.
+    pub fn range(&self) -> Range<u64> {
+        match self.storage.image_desc() {
+            Some(_) => 0..self.storage.size,
+            None => self.layout.offset..self.layout.offset + self.size,
+        }
+    }
+}
+
+/// New storage with the contents of `host`, if there are any, which is also its window if the flags say so.
+pub(super) fn filled_storage(
+    context: &Context,
+    flags: cl_mem_flags,
+    size: u64,
+    image: Option<vk_backend::ImageDesc>,
+    host: Option<HostPlace>,
+) -> Result<Storage> {
+    let storage = Storage::new(&context.devices, size, image)?;
+    if let Some(host) = host {
+        storage.initialize(host)?;
+        if flags & CL_MEM_USE_HOST_PTR != 0 {
+            storage.window.get_or_init(|| Window::Given(host.0.offset));
+        }
+    }
+    Ok(storage)
+}
+
+/// A box of a buffer. The layout counts from the buffer's start.
+pub fn buffer_site(buffer: &Ref<Memory>, layout: Layout) -> Site {
+    Site::Buffer(Store::Memory(buffer.clone()), layout.moved([buffer.layout.offset, 0, 0]))
+}
+
+/// The box that starts at `origin`, in bytes, rows and slices.
+pub fn view(memory: &Ref<Memory>, origin: [u64; 3], extent: Extent) -> View {
+    let (store, layout) = (Store::Memory(memory.clone()), memory.layout.moved(origin));
+    let site = match memory.storage.image_desc() {
+        Some(_) => Site::Image(store.clone(), origin),
+        None => Site::Buffer(store.clone(), layout),
+    };
+    View { store, site, layout, extent }
+}
+
+/// The box that a mapping shows.
+pub fn mapped_view(memory: &Ref<Memory>, mapping: &Mapping) -> View {
+    let Layout { offset, row_pitch, slice_pitch } = memory.layout;
+    let distance = mapping.layout.offset - offset;
+    let origin = match memory.image {
+        Some(_) => [distance % slice_pitch % row_pitch, distance % slice_pitch / row_pitch, distance / slice_pitch],
+        None => [distance, 0, 0],
+    };
+    view(memory, origin, mapping.extent)
+}
+
+impl Drop for Memory {
+    /// Vulkan's objects see to their own lifetimes. The callbacks, which free the application's memory, must wait too.
+    fn drop(&mut self) {
+        if self.destructors.is_empty() {
+            return;
+        }
+        let busy: Vec<_> = self.storage.last_uses().filter(|(engine, ticket)| !engine.has_landed(*ticket)).collect();
+        if !busy.is_empty() {
+            let remains = (std::mem::take(&mut self.destructors), self.parent.take(), self.context.clone());
+            workers::BACKGROUND.push(move || {
+                // A lost device has finished with the memory too.
+                busy.into_iter().for_each(|(engine, ticket)| drop(engine.wait(ticket)));
+                drop(remains);
+            });
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! An NDRange: the choice of its work-group size, and its division into parts that each have one group size.
+
+use smallvec::SmallVec;
+use vk_backend::Capabilities;
+
+/// The size that is aimed for when the application gives none, and the least that keeps a GPU's lanes busy.
+const BEST_GROUP: u64 = 256;
+const SMALL_GROUP: u64 = 64;
+/// Below this many work-items, poor groups cost less than compiling a second shader does.
+const WORTH_SPLITTING: u64 = 1 << 14;
+
+/// Past the range's dimensions, offsets are 0 and sizes are 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NdRange {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: Option<[u32; 3]>,
+}
+
+/// A box of equal work-groups.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub local: [u32; 3],
+    /// The size in which `first_group` counts.
+    pub enqueued: [u32; 3],
+    pub first_group: [u64; 3],
+    pub groups: [u64; 3],
+}
+
+impl NdRange {
+    pub const SINGLE: Self = Self { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+
+    pub fn is_empty(&self) -> bool {
+        self.global.contains(&0)
+    }
+
+    /// A size that divides the range. Powers of two come first, since each size is a shader of its own.
+    pub fn suggested_size(&self, device: &Capabilities) -> [u32; 3] {
+        let best = self.fit(device, |global, limit| 1 << global.trailing_zeros().min(limit.ilog2()));
+        if volume(best) >= SMALL_GROUP {
+            return best;
+        }
+        self.fit(device, |global, limit| (1..=limit.min(global)).rfind(|size| global % size == 0).unwrap_or(1))
+    }
+
+    /// Shares a group's work-items out among the dimensions. `pick` gives a side for a global size and a limit.
+    fn fit(&self, device: &Capabilities, pick: impl Fn(u64, u64) -> u64) -> [u32; 3] {
+        // A small range gets smaller groups, so that it spreads over more compute units.
+        let share = (self.items() / u64::from(device.compute_units)).clamp(SMALL_GROUP, BEST_GROUP);
+        let total = (1 << share.ilog2()).min(u64::from(device.limits.max_compute_work_group_invocations));
+        let mut size = [1; 3];
+        // The first dimension gets enough for full memory transactions at once, and whatever is left at the end.
+        for (axis, most) in [(0, 32), (1, total), (2, total), (0, total)] {
+            size[axis] = 1;
+            let limit = most.min(total / volume(size)).min(device.limits.max_compute_work_group_size[axis].into());
+            size[axis] = pick(self.global[axis].max(1), limit) as u32;
+        }
+        size
+    }
+
+    fn items(&self) -> u64 {
+        self.global.iter().fold(1, |items, &size| items.saturating_mul(size))
+    }
+
+    /// `sees_groups` says whether the kernel can tell how its work-items are grouped.
+    pub fn parts(&self, device: &Capabilities, sees_groups: bool) -> SmallVec<[Part; 1]> {
+        let mut size = self.local.unwrap_or_else(|| self.suggested_size(device));
+        let is_free = !sees_groups && self.local.is_none();
+        if is_free && volume(size) < SMALL_GROUP / 2 && self.items() >= WORTH_SPLITTING {
+            size = self.fit(device, |global, limit| 1 << global.min(limit).ilog2());
+        }
+        let groups = [0, 1, 2].map(|axis| self.global[axis] / u64::from(size[axis]));
+        let mut parts = SmallVec::from_buf([Part { local: size, enqueued: size, first_group: [0; 3], groups }]);
+        for axis in 0..3 {
+            let rest = self.global[axis] % u64::from(size[axis]);
+            for index in 0..if rest == 0 { 0 } else { parts.len() } {
+                let mut part = parts[index];
+                (part.local[axis], part.enqueued[axis], part.first_group[axis], part.groups[axis]) = match is_free {
+                    // Groups of one serve every remainder with the same shader.
+                    true => (1, 1, self.global[axis] - rest, rest),
+                    false => (rest as u32, size[axis], groups[axis], 1),
+                };
+                parts.push(part);
+            }
+        }
+        parts.retain(|part| !part.groups.contains(&0));
+        parts
+    }
+}
+
+impl Part {
+    /// Cuts the part into dispatches within the device's limits: the first group and the count of each.
+    pub fn dispatches(self, limits: [u32; 3]) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
+        let along = move |axis: usize| (0..self.groups[axis]).step_by(limits[axis] as usize);
+        let starts = along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])));
+        starts.map(move |start| {
+            let count = |axis: usize| (self.groups[axis] - start[axis]).min(limits[axis].into()) as u32;
+            ([0, 1, 2].map(|axis| self.first_group[axis] + start[axis]), [0, 1, 2].map(count))
+        })
+    }
+}
+
+pub fn volume(size: [u32; 3]) -> u64 {
+    size.iter().fold(1, |items: u64, &side| items.saturating_mul(side.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn device() -> Capabilities {
+        let mut device = Capabilities { compute_units: 4, ..Capabilities::default() };
+        device.limits.max_compute_work_group_invocations = 1024;
+        device.limits.max_compute_work_group_size = [1024, 1024, 64];
+        device
+    }
+
+    fn range(global: [u64; 3], local: Option<[u32; 3]>) -> NdRange {
+        NdRange { dimensions: 3, offset: [0; 3], global, local }
+    }
+
+    #[test]
+    fn usual_ranges_get_full_groups() {
+        let suggested = |global| range(global, None).suggested_size(&device());
+        assert_eq!(suggested([1 << 20, 1, 1]), [256, 1, 1]);
+        assert_eq!(suggested([1920, 1080, 1]), [32, 8, 1]);
+        assert_eq!(suggested([1000, 1, 1]), [125, 1, 1]);
+        assert_eq!(suggested([1, 1, 4096]), [1, 1, 64]);
+        assert_eq!(range([1_000_003, 1, 1], None).parts(&device(), false)[0].local, [256, 1, 1]);
+    }
+
+    #[test]
+    fn every_work_item_is_in_one_dispatch() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..100 {
+            let global = [random.u64(1..200), random.u64(1..40), random.u64(1..8)];
+            let local = random.bool().then(|| [(); 3].map(|()| random.u32(1..9)));
+            let mut seen = vec![0; global.iter().product::<u64>() as usize];
+            for part in range(global, local).parts(&device(), random.bool()) {
+                for (first, count) in part.dispatches([random.u32(1..50); 3]) {
+                    let ids = |axis: usize| {
+                        let start = first[axis] * u64::from(part.enqueued[axis]);
+                        start..start + u64::from(count[axis] * part.local[axis])
+                    };
+                    let rows = ids(2).flat_map(|z| ids(1).map(move |y| (z * global[1] + y) * global[0]));
+                    rows.for_each(|row| ids(0).for_each(|x| seen[(row + x) as usize] += 1));
+                }
+            }
+            assert!(seen.iter().all(|&times| times == 1), "{global:?} {local:?}");
+        }
+    }
+}
