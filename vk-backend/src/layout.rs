@@ -55,6 +55,20 @@ impl Layout {
         Self { offset: self.offset + x + y * self.row_pitch + z * self.slice_pitch, ..self }
     }
 
+    /// Whether a box here and one of the same size at `other` share a byte.
+    pub fn overlaps(self, other: Self, extent: Extent) -> bool {
+        let (ours, theirs) = (self.span(extent), other.span(extent));
+        if ours.end <= theirs.start || theirs.end <= ours.start {
+            return false;
+        }
+        // Both lists of runs ascend, so one pass finds any two that meet.
+        let mut others = extent.runs(self, other).map(|(_, start, _)| start).peekable();
+        extent.runs(self, other).any(|(start, _, length)| {
+            while others.next_if(|&other| other + length <= start).is_some() {}
+            others.peek().is_some_and(|&other| other < start + length)
+        })
+    }
+
     /// From the box's first byte to past its last.
     pub fn span(self, Extent([width, rows, slices]): Extent) -> std::ops::Range<u64> {
         self.offset..self.moved([width, rows - 1, slices - 1]).offset

@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 
 use opencl_sys::*;
+use vk_backend::{Extent, HostPlace, Layout};
 
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Object, Ref};
@@ -116,6 +117,12 @@ impl Handle<Platform> {
 pub struct In<T>(*const T);
 
 impl<T: Copy> In<T> {
+    pub const NULL: Self = Self(std::ptr::null());
+
+    pub fn address(self) -> u64 {
+        self.0.addr() as u64
+    }
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
@@ -226,3 +233,26 @@ impl UserData {
 
 /// A callback that receives an object and the application's pointer.
 pub type Callback<T> = Option<extern "C" fn(Handle<T>, UserData)>;
+
+/// Memory of the application's that a command reads or writes later, or an SVM pointer.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct HostPointer(UserData);
+
+impl HostPointer {
+    pub fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    pub fn address(self) -> u64 {
+        self.0.0.expose_provenance() as u64
+    }
+
+    /// The box that lies at this pointer. The layout's span does not overflow.
+    pub fn place(self, layout: Layout, extent: Extent) -> Result<HostPlace> {
+        ensure!(!self.is_null(), CL_INVALID_VALUE, "the host pointer is null");
+        let fits = self.address().checked_add(layout.span(extent).end).is_some_and(|end| usize::try_from(end).is_ok());
+        ensure!(fits, CL_INVALID_VALUE, "the host memory's size overflows");
+        Ok(HostPlace(layout.moved([self.address(), 0, 0])))
+    }
+}

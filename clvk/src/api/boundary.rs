@@ -90,6 +90,7 @@ fn report(name: &str, subject: impl Subject, error: Error) -> cl_int {
 /// |---|---|---|
 /// | `status` | | `()` |
 /// | `info` | the size, the value and the size returned | `Info` |
+/// | `command` | the wait list and the event | the `Command` to enqueue; it gets the queue itself |
 /// | `enqueue` | the wait list and the event, passed on as `Events` | `()` |
 /// | `create<T>` | the error code | `Ref<T>` |
 /// | `map` | those of `enqueue`, then the error code | a pointer |
@@ -116,6 +117,14 @@ macro_rules! entry_point {
         entry_point!(@export $name($($a: $t,)* count: cl_uint, list: In<Handle<Event>>, out: Out<Handle<Event>>) -> cl_int {
             let body = || $body($($a,)* Events { count, list, out });
             boundary::status(stringify!($name), entry_point!(@first $($a)*), body)
+        });
+    };
+    ($name:ident [($queue:ident: $q:ty) $(($a:ident: $t:ty))*] [] command $body:path) => {
+        entry_point!(@export $name(
+            $queue: $q, $($a: $t,)* count: cl_uint, list: In<Handle<Event>>, out: Out<Handle<Event>>
+        ) -> cl_int {
+            let body = || Events { count, list, out }.enqueue($queue, |queue| $body(queue, $($a),*));
+            boundary::status(stringify!($name), $queue, body)
         });
     };
     ($name:ident [$(($a:ident: $t:ty))*] [] create<$object:ty> $body:path) => {

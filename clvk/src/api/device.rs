@@ -279,3 +279,17 @@ fn absent_features(_: &Device, name: cl_uint) -> Option<Info> {
         _ => return None,
     })
 }
+
+/// Event times are given on the host's clock, so that is the device's timer too.
+pub fn both_timers(device: Handle<Device>, on_device: Out<u64>, on_host: Out<u64>) -> Result<()> {
+    device.device()?;
+    ensure!(!on_device.is_null() && !on_host.is_null(), CL_INVALID_VALUE, "there is nowhere to put a time");
+    let now = vk_backend::host_time();
+    on_device.set(now);
+    on_host.set(now);
+    Ok(())
+}
+
+pub fn host_timer(device: Handle<Device>, on_host: Out<u64>) -> Result<()> {
+    both_timers(device, on_host, on_host)
+}

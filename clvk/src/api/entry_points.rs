@@ -4,14 +4,25 @@ use std::ffi::{c_char, c_void};
 
 use opencl_sys::*;
 
-use super::args::{Callback, Handle, In, Out, UserData};
+use super::args::{Callback, Handle, HostPointer, In, Out, UserData};
 use super::boundary::{self, entry_point, entry_points};
-use super::{context, device, platform, program};
+use super::event::Events;
+use super::image::{Description, RawFormat};
+use super::transfer::Triple;
+use super::{
+    absent, context, device, event, image, image_transfer, kernel, kernel_info, launch, memory, platform, program,
+    queue, sampler, svm, transfer,
+};
 use crate::object::Ref;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
+use crate::runtime::event::Event;
+use crate::runtime::kernel::Kernel;
+use crate::runtime::memory::Memory;
 use crate::runtime::platform::Platform;
 use crate::runtime::program::Program;
+use crate::runtime::queue::Queue;
+use crate::runtime::sampler::Sampler;
 
 entry_points! {
     dispatched {
@@ -29,6 +40,8 @@ entry_points! {
         clReleaseDevice(Handle<Device>) status = device::retain_or_release;
         clCreateSubDevices(Handle<Device>, In<isize>, cl_uint, Out<Handle<Device>>, Out<cl_uint>)
             status = device::partition;
+        clGetDeviceAndHostTimer(Handle<Device>, Out<u64>, Out<u64>) status = device::both_timers;
+        clGetHostTimer(Handle<Device>, Out<u64>) status = device::host_timer;
 
         clCreateContext(In<isize>, cl_uint, In<Handle<Device>>, context::Notify, UserData)
             create<Context> = context::create;
@@ -63,8 +76,153 @@ entry_points! {
         clSetProgramReleaseCallback(Handle<Program>, Callback<Program>, UserData) status = program::on_release;
         clGetProgramInfo(Handle<Program>, cl_uint, usize, Out<u8>, Out<usize>) status = program::get_info;
         clGetProgramBuildInfo(Handle<Program>, Handle<Device>, cl_uint) info = program::get_build_info;
+
+        clCreateKernel(Handle<Program>, In<c_char>) create<Kernel> = kernel::create;
+        clCreateKernelsInProgram(Handle<Program>, cl_uint, Out<Handle<Kernel>>, Out<cl_uint>)
+            status = kernel::create_all;
+        clCloneKernel(Handle<Kernel>) create<Kernel> = kernel::duplicate;
+        clRetainKernel(Handle<Kernel>) status = Handle::retain;
+        clReleaseKernel(Handle<Kernel>) status = Handle::release;
+        clSetKernelArg(Handle<Kernel>, cl_uint, usize, In<u8>) status = kernel::set_arg;
+        clSetKernelArgSVMPointer(Handle<Kernel>, cl_uint, HostPointer) status = kernel::set_svm_pointer;
+        clSetKernelExecInfo(Handle<Kernel>, cl_uint, usize, In<u8>) status = kernel::set_exec_info;
+        clGetKernelInfo(Handle<Kernel>, cl_uint) info = kernel_info::get_info;
+        clGetKernelArgInfo(Handle<Kernel>, cl_uint, cl_uint) info = kernel_info::get_arg_info;
+        clGetKernelWorkGroupInfo(Handle<Kernel>, Handle<Device>, cl_uint) info = kernel_info::get_work_group_info;
+        clGetKernelSubGroupInfo(Handle<Kernel>, Handle<Device>, cl_uint, usize, In<usize>, usize, Out<u8>, Out<usize>)
+            status = kernel_info::get_sub_group_info;
+        clGetKernelSubGroupInfoKHR(
+            Handle<Kernel>, Handle<Device>, cl_uint, usize, In<usize>, usize, Out<u8>, Out<usize>
+        ) status = kernel_info::get_sub_group_info;
+        clEnqueueNDRangeKernel(Handle<Queue>, Handle<Kernel>, cl_uint, In<usize>, In<usize>, In<usize>)
+            command = launch::nd_range_kernel;
+        clEnqueueTask(Handle<Queue>, Handle<Kernel>) command = launch::task;
+        clEnqueueNativeKernel(
+            Handle<Queue>, launch::NativeFunction, In<u8>, usize, cl_uint, In<Handle<Memory>>, In<HostPointer>
+        ) command = launch::native_kernel;
+
+        clCreateCommandQueue(Handle<Context>, Handle<Device>, cl_command_queue_properties)
+            create<Queue> = queue::create;
+        clCreateCommandQueueWithProperties(Handle<Context>, Handle<Device>, In<u64>)
+            create<Queue> = queue::create_with_properties;
+        clSetCommandQueueProperty(Handle<Queue>, cl_command_queue_properties, cl_bool, Out<u64>)
+            status = queue::set_property;
+        clRetainCommandQueue(Handle<Queue>) status = Handle::retain;
+        clReleaseCommandQueue(Handle<Queue>) status = queue::release;
+        clGetCommandQueueInfo(Handle<Queue>, cl_uint) info = queue::get_info;
+        clFlush(Handle<Queue>) status = queue::flush;
+        clFinish(Handle<Queue>) status = queue::finish;
+        clEnqueueMarkerWithWaitList(Handle<Queue>) command = queue::marker;
+        clEnqueueBarrierWithWaitList(Handle<Queue>) command = queue::barrier;
+        clEnqueueMarker(Handle<Queue>, Out<Handle<Event>>) status = queue::old_marker;
+        clEnqueueBarrier(Handle<Queue>) status = queue::old_barrier;
+        clEnqueueWaitForEvents(Handle<Queue>, cl_uint, In<Handle<Event>>) status = queue::wait_for_events;
+
+        clCreateUserEvent(Handle<Context>) create<Event> = event::create_user;
+        clSetUserEventStatus(Handle<Event>, cl_int) status = event::set_user_status;
+        clRetainEvent(Handle<Event>) status = Handle::retain;
+        clReleaseEvent(Handle<Event>) status = Handle::release;
+        clWaitForEvents(cl_uint, In<Handle<Event>>) status = event::wait;
+        clSetEventCallback(Handle<Event>, cl_int, event::Notify, UserData) status = event::set_callback;
+        clGetEventInfo(Handle<Event>, cl_uint) info = event::get_info;
+        clGetEventProfilingInfo(Handle<Event>, cl_uint) info = event::get_profiling_info;
+
+        clCreateBuffer(Handle<Context>, cl_mem_flags, usize, HostPointer) create<Memory> = memory::create_buffer;
+        clCreateBufferWithProperties(Handle<Context>, In<u64>, cl_mem_flags, usize, HostPointer)
+            create<Memory> = memory::create_buffer_with_properties;
+        clCreateSubBuffer(Handle<Memory>, cl_mem_flags, cl_uint, In<[usize; 2]>)
+            create<Memory> = memory::create_sub_buffer;
+        clRetainMemObject(Handle<Memory>) status = Handle::retain;
+        clReleaseMemObject(Handle<Memory>) status = Handle::release;
+        clGetMemObjectInfo(Handle<Memory>, cl_uint) info = memory::get_info;
+        clSetMemObjectDestructorCallback(Handle<Memory>, Callback<Memory>, UserData) status = memory::on_destruction;
+        clEnqueueMigrateMemObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>, cl_mem_migration_flags)
+            command = memory::migrate;
+        clEnqueueMapBuffer(Handle<Queue>, Handle<Memory>, cl_bool, cl_map_flags, usize, usize) map = memory::map_buffer;
+        clEnqueueUnmapMemObject(Handle<Queue>, Handle<Memory>, HostPointer) enqueue = memory::unmap;
+        clEnqueueReadBuffer(Handle<Queue>, Handle<Memory>, cl_bool, usize, usize, HostPointer)
+            command = transfer::read_or_write::<CL_COMMAND_READ_BUFFER>;
+        clEnqueueWriteBuffer(Handle<Queue>, Handle<Memory>, cl_bool, usize, usize, HostPointer)
+            command = transfer::read_or_write::<CL_COMMAND_WRITE_BUFFER>;
+        clEnqueueReadBufferRect(
+            Handle<Queue>, Handle<Memory>, cl_bool, Triple, Triple, Triple, usize, usize, usize, usize, HostPointer
+        ) command = transfer::read_or_write_rect::<CL_COMMAND_READ_BUFFER_RECT>;
+        clEnqueueWriteBufferRect(
+            Handle<Queue>, Handle<Memory>, cl_bool, Triple, Triple, Triple, usize, usize, usize, usize, HostPointer
+        ) command = transfer::read_or_write_rect::<CL_COMMAND_WRITE_BUFFER_RECT>;
+        clEnqueueCopyBuffer(Handle<Queue>, Handle<Memory>, Handle<Memory>, usize, usize, usize)
+            command = transfer::copy;
+        clEnqueueCopyBufferRect(
+            Handle<Queue>, Handle<Memory>, Handle<Memory>, Triple, Triple, Triple, usize, usize, usize, usize
+        ) command = transfer::copy_rect;
+        clEnqueueFillBuffer(Handle<Queue>, Handle<Memory>, In<u8>, usize, usize, usize) command = transfer::fill;
+
+        clGetSupportedImageFormats(Handle<Context>, cl_mem_flags, cl_uint, cl_uint, Out<RawFormat>, Out<cl_uint>)
+            status = image::supported_formats;
+        clCreateImage(Handle<Context>, cl_mem_flags, In<RawFormat>, In<Description>, HostPointer)
+            create<Memory> = image::create;
+        clCreateImageWithProperties(Handle<Context>, In<u64>, cl_mem_flags, In<RawFormat>, In<Description>, HostPointer)
+            create<Memory> = image::create_with_properties;
+        clCreateImage2D(Handle<Context>, cl_mem_flags, In<RawFormat>, usize, usize, usize, HostPointer)
+            create<Memory> = image::create_2d;
+        clCreateImage3D(Handle<Context>, cl_mem_flags, In<RawFormat>, usize, usize, usize, usize, usize, HostPointer)
+            create<Memory> = image::create_3d;
+        clGetImageInfo(Handle<Memory>, cl_uint) info = image::get_info;
+        clEnqueueReadImage(Handle<Queue>, Handle<Memory>, cl_bool, Triple, Triple, usize, usize, HostPointer)
+            command = image_transfer::read_or_write::<CL_COMMAND_READ_IMAGE>;
+        clEnqueueWriteImage(Handle<Queue>, Handle<Memory>, cl_bool, Triple, Triple, usize, usize, HostPointer)
+            command = image_transfer::read_or_write::<CL_COMMAND_WRITE_IMAGE>;
+        clEnqueueCopyImage(Handle<Queue>, Handle<Memory>, Handle<Memory>, Triple, Triple, Triple)
+            command = image_transfer::copy;
+        clEnqueueCopyImageToBuffer(Handle<Queue>, Handle<Memory>, Handle<Memory>, Triple, Triple, usize)
+            command = image_transfer::copy_to_buffer;
+        clEnqueueCopyBufferToImage(Handle<Queue>, Handle<Memory>, Handle<Memory>, usize, Triple, Triple)
+            command = image_transfer::copy_from_buffer;
+        clEnqueueFillImage(Handle<Queue>, Handle<Memory>, In<u32>, Triple, Triple) command = image_transfer::fill;
+        clEnqueueMapImage(Handle<Queue>, Handle<Memory>, cl_bool, cl_map_flags, Triple, Triple, Out<usize>, Out<usize>)
+            map = image_transfer::map;
+
+        clCreateSampler(Handle<Context>, cl_bool, cl_uint, cl_uint) create<Sampler> = sampler::create;
+        clCreateSamplerWithProperties(Handle<Context>, In<u64>) create<Sampler> = sampler::create_with_properties;
+        clRetainSampler(Handle<Sampler>) status = Handle::retain;
+        clReleaseSampler(Handle<Sampler>) status = Handle::release;
+        clGetSamplerInfo(Handle<Sampler>, cl_uint) info = sampler::get_info;
+
+        clSVMAlloc(Handle<Context>, cl_svm_mem_flags, usize, cl_uint) pointer = svm::allocate;
+        clSVMFree(Handle<Context>, HostPointer) void = svm::free;
+        clEnqueueSVMFree(Handle<Queue>, cl_uint, In<HostPointer>, svm::FreeFunction, UserData)
+            command = svm::free_later;
+        clEnqueueSVMMemcpy(Handle<Queue>, cl_bool, HostPointer, HostPointer, usize) command = svm::copy;
+        clEnqueueSVMMemFill(Handle<Queue>, HostPointer, In<u8>, usize, usize) command = svm::fill;
+        clEnqueueSVMMap(Handle<Queue>, cl_bool, cl_map_flags, HostPointer, usize) enqueue = svm::map;
+        clEnqueueSVMUnmap(Handle<Queue>, HostPointer) enqueue = svm::unmap;
+        clEnqueueSVMMigrateMem(Handle<Queue>, cl_uint, In<HostPointer>, In<usize>, cl_mem_migration_flags)
+            command = svm::migrate;
+
+        clCreatePipe(Handle<Context>, cl_mem_flags, cl_uint, cl_uint, In<isize>) create<Memory> = absent::create_pipe;
+        clGetPipeInfo(Handle<Memory>, cl_uint) info = absent::pipe_info;
+        clSetDefaultDeviceCommandQueue(Handle<Context>, Handle<Device>, Handle<Queue>)
+            status = absent::set_default_device_queue;
+        clCreateFromGLBuffer(Handle<Context>, cl_mem_flags, cl_uint) create<Memory> = absent::gl_buffer;
+        clCreateFromGLRenderbuffer(Handle<Context>, cl_mem_flags, cl_uint) create<Memory> = absent::gl_buffer;
+        clCreateFromGLTexture(Handle<Context>, cl_mem_flags, cl_uint, cl_int, cl_uint)
+            create<Memory> = absent::gl_texture;
+        clCreateFromGLTexture2D(Handle<Context>, cl_mem_flags, cl_uint, cl_int, cl_uint)
+            create<Memory> = absent::gl_texture;
+        clCreateFromGLTexture3D(Handle<Context>, cl_mem_flags, cl_uint, cl_int, cl_uint)
+            create<Memory> = absent::gl_texture;
+        clGetGLObjectInfo(Handle<Memory>, HostPointer, HostPointer) status = absent::gl_object_info;
+        clGetGLTextureInfo(Handle<Memory>, cl_uint) info = absent::gl_texture_info;
+        clGetGLContextInfoKHR(In<isize>, cl_uint) info = absent::gl_context_info;
+        clEnqueueAcquireGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::gl_handover;
+        clEnqueueReleaseGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::gl_handover;
     }
     named {
+        clCreateCommandQueueWithPropertiesKHR(Handle<Context>, Handle<Device>, In<u64>)
+            create<Queue> = queue::create_with_properties;
+        clGetKernelSuggestedLocalWorkSizeKHR(Handle<Queue>, Handle<Kernel>, cl_uint, In<usize>, In<usize>, Out<usize>)
+            status = kernel_info::suggested_local_size;
+        clSetKernelArgDevicePointerEXT(Handle<Kernel>, cl_uint, u64) status = kernel::set_device_pointer;
         clCreateProgramWithILKHR(Handle<Context>, In<u8>, usize) create<Program> = program::create_with_il;
         clIcdGetPlatformIDsKHR(cl_uint, Out<Handle<Platform>>, Out<cl_uint>) status = platform::get_ids;
     }

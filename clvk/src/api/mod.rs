@@ -1,13 +1,26 @@
 //! The C entry points. Each is a safe function that checks its arguments in the specification's order and calls
 //! `runtime`; `entry_points` lists them, and `boundary` turns their results into what C expects.
 
+mod absent;
 mod args;
 mod boundary;
 mod context;
 mod device;
 mod entry_points;
+mod event;
+mod flags;
+mod image;
+mod image_transfer;
 mod info;
+mod kernel;
+mod kernel_info;
+mod launch;
+mod memory;
 mod platform;
 mod program;
+mod queue;
+mod sampler;
+mod svm;
+mod transfer;
 
 pub use entry_points::dispatch_table;

@@ -26,6 +26,8 @@ pub enum Action {
     Marker,
     Touch(Touch),
     Copy(Copy),
+    /// Several copies on the device, for a box whose two sides differ in shape.
+    Copies(Vec<Copy>),
     Fill(Fill),
     Launch(Launch),
     Call(Arc<Call>),
@@ -153,6 +155,9 @@ impl Command {
         Ok(match &self.action {
             Action::Launch(launch) => launch.record(recorder)?.map(Epilogue::Report),
             Action::Copy(copy) => copy.record(recorder, device)?.map(Epilogue::ReadBack),
+            Action::Copies(all) => {
+                all.iter().try_for_each(|copy| copy.record(recorder, device).map(drop)).map(|()| None)?
+            }
             Action::Fill(fill) => fill.record(recorder, device).map(|()| None)?,
             Action::Touch(touch) => {
                 touch.uses.iter().for_each(|(store, ..)| store.keep(recorder, device));
@@ -174,10 +179,8 @@ impl Action {
         match self {
             Self::Marker => {}
             Self::Touch(touch) => touch.uses.iter().for_each(|(store, range, how)| visit(store, range.clone(), *how)),
-            Self::Copy(copy) => {
-                copy.from.visit(copy.extent, false, visit);
-                copy.to.visit(copy.extent, true, visit);
-            }
+            Self::Copy(copy) => copy.uses(visit),
+            Self::Copies(all) => all.iter().for_each(|copy| copy.uses(visit)),
             Self::Fill(fill) => fill.target.visit(fill.extent, true, visit),
             Self::Launch(launch) => launch.uses(visit),
             Self::Call(call) => call.before.iter().chain(&call.after).for_each(|action| action.uses(visit)),
@@ -194,7 +197,7 @@ impl Action {
                 (call.function)()?;
                 call.after.iter().try_for_each(|action| action.run(device))
             }
-            Self::Launch(_) => unreachable!("launches are placed on the device"),
+            Self::Launch(_) | Self::Copies(_) => unreachable!("these are placed on the device"),
         }
     }
 }

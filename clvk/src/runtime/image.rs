@@ -11,7 +11,7 @@ use spirv_lowering::ImageShape;
 use vk_backend::{Access, Buffer, Descriptor, Extent, HostPlace, ImageDesc, Layout, Location, Place, TexelView, vk};
 
 use super::context::Context;
-use super::device::DeviceRef;
+use super::device::{Device, DeviceRef};
 use super::format::Format;
 use super::memory::{Memory, filled_storage};
 use crate::error::{Result, error};
@@ -40,6 +40,18 @@ enum Binding {
 }
 
 impl Geometry {
+    /// Whether the size is within the device's limits.
+    pub fn fits(&self, device: &Device) -> bool {
+        let limits = &device.capabilities().limits;
+        let side = limits.max_image_dimension2_d.min(limits.max_image_dimension1_d);
+        let largest = match self.shape {
+            ImageShape::Buffer => [limits.max_texel_buffer_elements, 1, 1],
+            ImageShape::D3 => [limits.max_image_dimension3_d; 3],
+            _ => [side, side, limits.max_image_array_layers],
+        };
+        (0..3).all(|axis| self.size[axis] <= largest[axis].into())
+    }
+
     pub fn extent(&self) -> Extent {
         Extent(self.in_bytes(self.size))
     }

@@ -12,7 +12,7 @@ use super::command::{Action, Touch, Use};
 use super::device::DeviceRef;
 use super::storage::{Replica, Storage, Store};
 use super::transfer::{Copy, Site};
-use crate::error::Result;
+use crate::error::{Result, error};
 
 /// The host's copy of some storage. It is made at the first map and then kept, since making it is slow.
 pub enum Window {
@@ -150,11 +150,13 @@ impl Mappings {
         self.0.lock().push(mapping);
     }
 
-    /// Takes out the latest mapping at this address.
-    pub fn remove(&self, address: u64) -> Option<Mapping> {
+    /// Ends the latest mapping at this address, unless `unmap` fails.
+    pub fn end(&self, address: u64, unmap: impl FnOnce(&Mapping) -> Result<()>) -> Result<()> {
         let mut list = self.0.lock();
-        let index = list.iter().rposition(|mapping| mapping.place.0.offset == address)?;
-        Some(list.remove(index))
+        let index = list.iter().rposition(|mapping| mapping.place.0.offset == address);
+        let mapping = list.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?);
+        drop(list);
+        unmap(&mapping).inspect_err(|_| self.add(mapping))
     }
 
     /// Whether one of the mappings contains these addresses.

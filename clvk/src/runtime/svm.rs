@@ -22,7 +22,8 @@ use crate::error::{Result, ensure, fail};
 const ATTEMPTS: u32 = 24;
 
 pub struct Allocation {
-    pub address: u64,
+    /// As it was asked for. The storage is whole pages.
+    pub size: u64,
     pub storage: Arc<Storage>,
     pub mappings: Mappings,
 }
@@ -46,7 +47,7 @@ impl Allocations {
             [device] => find_free_address(device, bytes, || with_window(device, bytes))?,
             _ => fail!(CL_OUT_OF_RESOURCES, "a GPU cannot share addresses with another device of its context"),
         };
-        let allocation = Allocation { address, storage: Arc::new(storage), mappings: Mappings::default() };
+        let allocation = Allocation { size, storage: Arc::new(storage), mappings: Mappings::default() };
         self.0.write().insert(address, Arc::new(allocation));
         Ok(address)
     }
@@ -61,7 +62,7 @@ impl Allocations {
     pub fn find(&self, addresses: Range<u64>) -> Option<(Arc<Allocation>, u64)> {
         let all = self.0.read();
         let (start, allocation) = all.range(..=addresses.start).next_back()?;
-        (addresses.end <= start + allocation.storage.size).then(|| (allocation.clone(), addresses.start - start))
+        (addresses.end <= start + allocation.size).then(|| (allocation.clone(), addresses.start - start))
     }
 
     /// A box at the application's pointer, as the memory that it really is.

@@ -24,6 +24,17 @@ pub enum Site {
 }
 
 impl Site {
+    /// Whether boxes of this size at two sites on the device share a byte.
+    pub fn overlaps(&self, other: &Self, extent: Extent) -> bool {
+        match (self, other) {
+            (Self::Buffer(one, a), Self::Buffer(two, b)) => std::ptr::eq(&**one, &**two) && a.overlaps(*b, extent),
+            (Self::Image(one, a), Self::Image(two, b)) => {
+                std::ptr::eq(&**one, &**two) && (0..3).all(|axis| a[axis].abs_diff(b[axis]) < extent.0[axis])
+            }
+            _ => false,
+        }
+    }
+
     pub(super) fn host_span(&self, extent: Extent) -> Option<Range<u64>> {
         if let Self::Host(place, _) = self { Some(place.0.span(extent)) } else { None }
     }
@@ -89,6 +100,11 @@ impl Copy {
     /// Whether this copies memory onto itself, as reading a buffer into its own host pointer may.
     pub fn is_in_place(&self, device: DeviceRef) -> bool {
         self.from.on_host(device).is_some_and(|from| Some(from) == self.to.on_host(device))
+    }
+
+    pub(super) fn uses(&self, visit: &mut dyn FnMut(&Store, Range<u64>, Use)) {
+        self.from.visit(self.extent, false, visit);
+        self.to.visit(self.extent, true, visit);
     }
 
     pub(super) fn placement(&self, device: DeviceRef, is_clear: impl Fn() -> bool) -> Placement {

@@ -1,0 +1,62 @@
+//! Entry points of optional features that no device has. The loader calls through their places in the dispatch table
+//! whatever the device advertises, so each answers with the code that the specification gives.
+
+use opencl_sys::*;
+
+use super::args::{Handle, HostPointer as Any, In};
+use super::info::Info;
+use crate::error::{Result, fail};
+use crate::object::Ref;
+use crate::runtime::command::Command;
+use crate::runtime::context::Context;
+use crate::runtime::device::Device;
+use crate::runtime::memory::Memory;
+use crate::runtime::queue::Queue;
+
+pub fn create_pipe(
+    context: Handle<Context>,
+    _: cl_mem_flags,
+    _: cl_uint,
+    _: cl_uint,
+    _: In<isize>,
+) -> Result<Ref<Memory>> {
+    context.get()?;
+    fail!(CL_INVALID_OPERATION, "pipes are not supported")
+}
+
+pub fn pipe_info(_: Handle<Memory>, _: cl_uint) -> Result<Info> {
+    fail!(CL_INVALID_MEM_OBJECT, "pipes are not supported")
+}
+
+pub fn set_default_device_queue(context: Handle<Context>, _: Handle<Device>, _: Handle<Queue>) -> Result<()> {
+    context.get()?;
+    fail!(CL_INVALID_OPERATION, "device-side queues are not supported")
+}
+
+fn no_gl<T>(code: cl_int) -> Result<T> {
+    fail!(code, "sharing with OpenGL is not supported")
+}
+
+pub fn gl_buffer(_: Handle<Context>, _: cl_mem_flags, _: cl_uint) -> Result<Ref<Memory>> {
+    no_gl(CL_INVALID_CONTEXT)
+}
+
+pub fn gl_texture(_: Handle<Context>, _: cl_mem_flags, _: cl_uint, _: cl_int, _: cl_uint) -> Result<Ref<Memory>> {
+    no_gl(CL_INVALID_CONTEXT)
+}
+
+pub fn gl_object_info(_: Handle<Memory>, _: Any, _: Any) -> Result<()> {
+    no_gl(CL_INVALID_GL_OBJECT)
+}
+
+pub fn gl_texture_info(_: Handle<Memory>, _: cl_uint) -> Result<Info> {
+    no_gl(CL_INVALID_GL_OBJECT)
+}
+
+pub fn gl_context_info(_: In<isize>, _: cl_uint) -> Result<Info> {
+    no_gl(CL_INVALID_OPERATION)
+}
+
+pub fn gl_handover(_: &Ref<Queue>, _: cl_uint, _: In<Handle<Memory>>) -> Result<Command> {
+    no_gl(CL_INVALID_CONTEXT)
+}
