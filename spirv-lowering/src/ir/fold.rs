@@ -30,6 +30,13 @@ pub fn fold(b: &mut Builder, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
         (Op::Pack, &[low, high]) => pack(b, ty, low, high),
         (Op::Part(byte), &[value]) => part(b, byte.into(), ty, value),
         (Op::Offset(stride), &[pointer, index]) => offset(b, stride, pointer, index),
+        (Op::Float(FloatOp::Mul, _), &[left, right]) => {
+            let one = evaluate(Op::Cast(Cast::UToF), ty, Ty::I32, &[1]);
+            [(left, right), (right, left)]
+                .into_iter()
+                .find(|&(_, factor)| b.constant(factor) == one)
+                .map(|(value, _)| value)
+        }
         (Op::Math(Math::Neg), &[value]) => operand_of(b, value, Op::Math(Math::Neg)),
         _ => None,
     }

@@ -16,6 +16,8 @@ pub fn rewrite(
 ) -> Result<Function> {
     let mut b = Builder::new();
     b.func.results = source.results.clone();
+    b.func.values.reserve(source.values.len());
+    b.func.blocks.reserve(source.blocks.len());
     let params = &source.blocks[Function::ENTRY].params;
     let args: Vec<_> = params.iter().map(|&param| b.func.add_param(Function::ENTRY, source.ty(param))).collect();
     let results = copy_body(&mut b, source, &args, &mut rule)?;
@@ -164,11 +166,11 @@ fn join(b: &mut Builder, arrivals: &[Arrival], varying: Option<&[bool]>) -> Vec<
 
 /// The values that an effect, a branch or a result depends on.
 fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
-    let mut owners: SecondaryMap<Value, Option<(Block, usize)>> = SecondaryMap::new();
+    let mut owners: SecondaryMap<Value, Option<(Block, u32)>> = SecondaryMap::with_capacity(func.values.len());
     let mut work = Vec::new();
     for &block in &cfg.order {
         let data = &func.blocks[block];
-        data.params.iter().enumerate().for_each(|(index, &param)| owners[param] = Some((block, index)));
+        (0..).zip(&data.params).for_each(|(index, &param)| owners[param] = Some((block, index)));
         work.extend(data.insts.iter().filter(|&&value| func.op(value).has_effect()));
         work.extend(data.terminator.operands());
     }
@@ -180,7 +182,9 @@ fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
         work.extend(func.args(value));
         if let Some((block, index)) = owners[value] {
             work.extend(
-                cfg.preds[block].iter().map(|&(from, edge)| func.blocks[from].terminator.edges()[edge].args[index]),
+                cfg.preds[block]
+                    .iter()
+                    .map(|&(from, edge)| func.blocks[from].terminator.edges()[edge].args[index as usize]),
             );
         }
     }

@@ -5,8 +5,11 @@ use crate::Target;
 use crate::error::Result;
 use crate::ir::*;
 
-pub fn run(func: &Function, target: &Target) -> Result<Function> {
-    rewrite(func, |b, value, args| {
+pub fn run(func: Function, target: &Target) -> Result<Function> {
+    if !func.values.values().any(|inst| inst.op == Op::Float(FloatOp::Mul, Contraction::Allowed)) {
+        return Ok(func);
+    }
+    rewrite(&func, |b, value, args| {
         let Op::Float(op @ (FloatOp::Add | FloatOp::Sub), Contraction::Allowed) = func.op(value) else {
             return Ok(None);
         };

@@ -103,13 +103,12 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let (func, arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
-    let func = checked("contract", contract::run(&func, launch.target))?;
+    let func = checked("contract", contract::run(func, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
     let func = checked("quirks", quirks::run(func, launch.target))?;
     let func = checked("parameters", parameters::run(&checked("simplify", simplify(&func))?, launch, &mut shader))?;
     let func = checked("narrow values", narrow::widen_values(func, launch.target))?;
     let func = checked("wide", wide::run(func, launch.target))?;
-    let func = checked("number", simplify(&number::run(func)))?;
     Ok(Lowered { func, arrays, shader })
 }
 
@@ -126,8 +125,7 @@ fn promote_all(mut func: Function) -> Result<Function> {
 }
 
 fn clean_up(func: Function) -> Result<Function> {
-    let func = checked("number", Ok(number::run(checked("simplify", simplify(&func))?)))?;
-    let func = checked("simplify", simplify(&func))?;
+    let func = checked("number", simplify(&number::run(func)))?;
     checked("branches", simplify(&branches::run(func)?))
 }
 

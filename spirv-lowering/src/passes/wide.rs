@@ -10,7 +10,7 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
     if target.int64 {
         return Ok(func);
     }
-    rewrite(&func, |b, value, args| {
+    let split = rewrite(&func, |b, value, args| {
         let (op, ty) = (func.op(value), func.ty(value));
         if ty != Ty::I64 && args.first().is_none_or(|&arg| b.ty(arg) != Ty::I64) {
             return Ok(None);
@@ -57,7 +57,9 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
             _ => return Ok(None),
         };
         Ok(Some(b.pack(pair[0], pair[1])))
-    })
+    })?;
+    // Most pairs are joined only to be taken apart again.
+    simplify(&super::number::run(split))
 }
 
 /// The low half, then the high one.
