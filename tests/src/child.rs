@@ -12,6 +12,8 @@ use crate::Sandbox;
 const BODY: &str = "CLVK_TEST_BODY";
 /// Parts the test runner's output from the body's.
 const MARK: &str = "--- child ---\n";
+/// Newer validation layers announce their log file on standard output.
+const LAYER_BANNER: &str = "Validation Layer Info - Logging";
 const LIMIT: Duration = Duration::from_secs(300);
 
 thread_local!(static BODIES: Cell<usize> = const { Cell::new(0) });
@@ -58,6 +60,7 @@ pub fn run_with_limit(command: &mut Command, limit: Duration) -> Output {
     child.wait().expect("waiting for the child");
     let read = |file| String::from_utf8_lossy(&fs::read(file).expect("reading the child's output")).into_owned();
     let [stdout, stderr] = files.each_ref().map(read);
+    let stdout = stdout.split_inclusive('\n').filter(|line| !line.starts_with(LAYER_BANNER)).collect();
     Output { status, stdout, stderr }
 }
 
