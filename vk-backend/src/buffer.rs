@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, BufferUsageFlags as Usage};
 use gpu_allocator::MemoryLocation;
 
 use crate::device::LastUse;
@@ -26,6 +26,16 @@ pub struct Buffer {
 const HOST_HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
 impl Buffer {
+    /// Every buffer serves every purpose.
+    pub const USAGE: Usage = Usage::from_raw(
+        Usage::TRANSFER_SRC.as_raw()
+            | Usage::TRANSFER_DST.as_raw()
+            | Usage::STORAGE_BUFFER.as_raw()
+            | Usage::UNIFORM_TEXEL_BUFFER.as_raw()
+            | Usage::STORAGE_TEXEL_BUFFER.as_raw()
+            | Usage::SHADER_DEVICE_ADDRESS.as_raw(),
+    );
+
     /// A buffer whose device address is a multiple of `align`.
     pub fn new(device: &'static Device, size: u64, align: u64, location: Location) -> Result<Self> {
         // Shaders reach the last bytes through whole words and vectors.
@@ -98,16 +108,25 @@ impl Buffer {
         }
     }
 
+    /// A buffer at the start of the memory that `import` makes from another program's handle. It owns that memory.
+    ///
+    /// # Safety
+    /// The memory meets the requirements that `import` is given, and allows device addresses.
+    pub unsafe fn external<E: From<Error>>(
+        device: &'static Device,
+        size: u64,
+        handle_type: vk::ExternalMemoryHandleTypeFlags,
+        import: impl FnOnce(vk::Buffer, vk::MemoryRequirements) -> std::result::Result<vk::DeviceMemory, E>,
+    ) -> std::result::Result<Self, E> {
+        let buffer = Self::unbound(device, size, handle_type)?;
+        let memory = import(buffer.raw, buffer.requirements())?;
+        // SAFETY: by the caller's promise.
+        Ok(unsafe { buffer.bind(memory, 0, Backing::Whole(memory, None)) }?)
+    }
+
     fn unbound(device: &'static Device, size: u64, handles: vk::ExternalMemoryHandleTypeFlags) -> Result<Self> {
-        use vk::BufferUsageFlags as Usage;
-        let usage = Usage::TRANSFER_SRC
-            | Usage::TRANSFER_DST
-            | Usage::STORAGE_BUFFER
-            | Usage::UNIFORM_TEXEL_BUFFER
-            | Usage::STORAGE_TEXEL_BUFFER
-            | Usage::SHADER_DEVICE_ADDRESS;
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(handles);
-        let mut info = vk::BufferCreateInfo::default().size(size).usage(usage);
+        let mut info = vk::BufferCreateInfo::default().size(size).usage(Self::USAGE);
         if !handles.is_empty() {
             info = info.push_next(&mut external);
         }
@@ -151,6 +170,10 @@ impl Buffer {
 
     pub fn device(&self) -> &'static Device {
         self.device
+    }
+
+    pub fn raw(&self) -> vk::Buffer {
+        self.raw
     }
 
     pub fn address(&self) -> u64 {

@@ -40,6 +40,7 @@ pub struct Device {
     pub(crate) pools: Pools,
     pub(crate) samplers: Samplers,
     pub(crate) clock: Clock,
+    spare_queue: Mutex<Option<vk::Queue>>,
     graveyard: Mutex<Vec<(Ticket, Destroy)>>,
 }
 
@@ -67,8 +68,10 @@ impl Device {
         };
         let instance = &adapter.instance.raw;
         let raw = crate::features::create_device(adapter, queue_family)?;
-        // SAFETY: the device was created with one queue of this family.
-        let queue = unsafe { raw.get_device_queue(queue_family, 0) };
+        // SAFETY: the device was created with this many queues of this family.
+        let mut queues = (0..crate::features::queue_count(adapter))
+            .map(|index| unsafe { raw.get_device_queue(queue_family, index) });
+        let (queue, spare_queue) = (queues.next().expect("a queue family has a queue"), Mutex::new(queues.next()));
         let device = Box::leak(Box::new(Self {
             timelines: khr::timeline_semaphore::Device::new(instance, &raw),
             addresses: khr::buffer_device_address::Device::new(instance, &raw),
@@ -82,6 +85,7 @@ impl Device {
             pools: Pools::default(),
             samplers: Samplers::default(),
             clock: Clock::new(adapter, &raw),
+            spare_queue,
             graveyard: Mutex::default(),
             adapter: adapter.clone(),
             queue_family,
@@ -89,6 +93,11 @@ impl Device {
         }));
         OPEN.lock().push(device);
         Ok(device)
+    }
+
+    /// A queue of the stream's family that the stream does not use. Only the first caller gets it.
+    pub fn take_spare_queue(&self) -> Option<vk::Queue> {
+        self.spare_queue.lock().take()
     }
 
     /// Gives an object the name that Vulkan debuggers show.

@@ -1,9 +1,14 @@
 //! Creates the `VkDevice` with exactly what the adapter's capabilities list, so that the validation layer reports any
 //! use of more.
 
-use ash::{ext, khr, vk};
+use ash::{android, ext, khr, vk};
 
 use crate::{Adapter, Result};
+
+/// A second queue serves only to wait for other programs' semaphores.
+pub(crate) fn queue_count(adapter: &Adapter) -> u32 {
+    if adapter.has_extension(khr::external_semaphore_fd::NAME) { adapter.capabilities.queue_count.min(2) } else { 1 }
+}
 
 pub(crate) fn create_device(adapter: &Adapter, family: u32) -> Result<ash::Device> {
     let has = &adapter.capabilities;
@@ -65,9 +70,15 @@ pub(crate) fn create_device(adapter: &Adapter, family: u32) -> Result<ash::Devic
         has.max_push_descriptors > 0, khr::push_descriptor::NAME;
         has.host_import_alignment.is_some(), ext::external_memory_host::NAME;
         has.calibrated_timestamps, ext::calibrated_timestamps::NAME;
+        true, khr::external_memory_fd::NAME;
+        true, khr::external_semaphore_fd::NAME;
+        true, ext::external_memory_dma_buf::NAME;
+        true, ext::queue_family_foreign::NAME;
+        true, android::external_memory_android_hardware_buffer::NAME;
     }
 
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+    let priorities = vec![1.0; queue_count(adapter) as usize];
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&priorities)];
     let info = info.queue_create_infos(&queues).enabled_extension_names(&extensions);
     // SAFETY: `info` and its chain outlive the call, and name only what the physical device offers.
     Ok(unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }?)

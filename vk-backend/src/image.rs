@@ -56,9 +56,17 @@ impl ImageDesc {
         )
     }
 
-    fn create_info(&self, device: &Device) -> Result<vk::ImageCreateInfo<'static>> {
+    /// With what the device can do with memory of `handle_type`, if that is not empty.
+    fn create_info(
+        &self,
+        device: &Device,
+        tiling: vk::ImageTiling,
+        handle_type: vk::ExternalMemoryHandleTypeFlags,
+    ) -> Result<(vk::ImageCreateInfo<'static>, vk::ExternalMemoryFeatureFlags)> {
         use vk::{FormatFeatureFlags as Features, ImageUsageFlags as Usage, ImageViewType as View};
-        let features = device.adapter.format_features(self.format).optimal_tiling_features;
+        let by_tiling = device.adapter.format_features(self.format);
+        let is_linear = tiling == vk::ImageTiling::LINEAR;
+        let features = if is_linear { by_tiling.linear_tiling_features } else { by_tiling.optimal_tiling_features };
         let mut usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         for (feature, allows) in [(Features::SAMPLED_IMAGE, Usage::SAMPLED), (Features::STORAGE_IMAGE, Usage::STORAGE)]
         {
@@ -71,18 +79,30 @@ impl ImageDesc {
             View::TYPE_3D => vk::ImageType::TYPE_3D,
             _ => vk::ImageType::TYPE_2D,
         };
-        let (instance, tiling) = (&device.adapter.instance.raw, vk::ImageTiling::OPTIMAL);
+        let mut handle = vk::PhysicalDeviceExternalImageFormatInfo::default().handle_type(handle_type);
+        let asked = vk::PhysicalDeviceImageFormatInfo2::default()
+            .format(self.format)
+            .ty(image_type)
+            .tiling(tiling)
+            .usage(usage);
+        let asked = if handle_type.is_empty() { asked } else { asked.push_next(&mut handle) };
+        let mut sharing = vk::ExternalImageFormatProperties::default();
+        let mut answer = vk::ImageFormatProperties2::default().push_next(&mut sharing);
         // SAFETY: the physical device belongs to the instance.
-        let limits = unsafe {
-            let (adapter, flags) = (device.adapter.raw, vk::ImageCreateFlags::empty());
-            instance.get_physical_device_image_format_properties(adapter, self.format, image_type, tiling, usage, flags)
+        unsafe {
+            device.adapter.instance.raw.get_physical_device_image_format_properties2(
+                device.adapter.raw,
+                &asked,
+                &mut answer,
+            )
         }?;
+        let limits = answer.image_format_properties;
         let bytes = self.size.iter().fold(self.texel_bytes, |bytes, &side| bytes.saturating_mul(side.into()));
         if bytes > limits.max_resource_size.min(device.adapter.capabilities.max_allocation_bytes) {
             return Err(Error::OutOfDeviceMemory);
         }
         let (layers, _, extent) = self.locate([0; 3], self.size);
-        Ok(vk::ImageCreateInfo::default()
+        let info = vk::ImageCreateInfo::default()
             .image_type(image_type)
             .format(self.format)
             .extent(extent)
@@ -90,31 +110,23 @@ impl ImageDesc {
             .array_layers(layers.layer_count)
             .samples(vk::SampleCountFlags::TYPE_1)
             .tiling(tiling)
-            .usage(usage))
+            .usage(usage);
+        Ok((info, sharing.external_memory_properties.external_memory_features))
     }
 }
 
 impl Image {
+    pub const WHOLE: vk::ImageSubresourceRange = WHOLE;
+
     /// This records a command, so it cannot be called while recording.
     pub fn new(device: &'static Device, desc: ImageDesc) -> Result<Self> {
-        // SAFETY: the device supports this combination, as `create_info` found.
-        let raw = unsafe { device.raw.create_image(&desc.create_info(device)?, None) }?;
-        let mut image =
-            Self { device, raw, view: vk::ImageView::null(), desc, backing: None, last_use: LastUse::default() };
-        // SAFETY: the image is the device's.
-        let needs = unsafe { device.raw.get_image_memory_requirements(raw) };
-        if needs.size > device.adapter.capabilities.max_allocation_bytes {
-            return Err(Error::OutOfDeviceMemory);
-        }
+        let (info, _) =
+            desc.create_info(device, vk::ImageTiling::OPTIMAL, vk::ExternalMemoryHandleTypeFlags::empty())?;
+        let (image, needs) = Self::unbound(device, desc, &info)?;
         let allocation = device.allocate(needs, MemoryLocation::GpuOnly, false)?;
-        let view = vk::ImageViewCreateInfo::default().image(raw).view_type(desc.view_type).format(desc.format);
-        // SAFETY: the piece was allocated for this image's requirements, and the view matches the image.
-        unsafe {
-            let (memory, offset) = (allocation.memory(), allocation.offset());
-            image.backing = Some(Backing::Piece(allocation));
-            device.raw.bind_image_memory(raw, memory, offset)?;
-            image.view = device.raw.create_image_view(&view.subresource_range(WHOLE), None)?;
-        }
+        // SAFETY: the piece was allocated for this image's requirements, and the block is only bound to.
+        let image = unsafe { image.bind(allocation.memory(), allocation.offset(), Backing::Piece(allocation)) }?;
+        let raw = image.raw;
         device.record(|recorder| {
             let (before, after, memory) = crate::hazards::Barrier::Full.scope();
             let barrier = vk::ImageMemoryBarrier::default()
@@ -132,6 +144,69 @@ impl Image {
             Ok(())
         })?;
         Ok(image)
+    }
+
+    /// An image at the start of the memory that `import` makes from another program's handle. It owns that memory,
+    /// and the other program gives it the general layout.
+    ///
+    /// # Safety
+    /// The memory meets the requirements that `import` is given.
+    pub unsafe fn external<E: From<Error>>(
+        device: &'static Device,
+        desc: ImageDesc,
+        handle_type: vk::ExternalMemoryHandleTypeFlags,
+        tiling: vk::ImageTiling,
+        import: impl FnOnce(
+            vk::Image,
+            vk::MemoryRequirements,
+            vk::ExternalMemoryFeatureFlags,
+        ) -> std::result::Result<vk::DeviceMemory, E>,
+    ) -> std::result::Result<Self, E> {
+        let (info, features) = desc.create_info(device, tiling, handle_type)?;
+        let is_usable = info.usage.intersects(vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE);
+        if !is_usable || !features.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE) {
+            return Err(Error::Vulkan(vk::Result::ERROR_FORMAT_NOT_SUPPORTED).into());
+        }
+        let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(handle_type);
+        let (image, needs) = Self::unbound(device, desc, &info.push_next(&mut external))?;
+        let memory = import(image.raw, needs, features)?;
+        // SAFETY: by the caller's promise.
+        Ok(unsafe { image.bind(memory, 0, Backing::Whole(memory, None)) }?)
+    }
+
+    fn unbound(
+        device: &'static Device,
+        desc: ImageDesc,
+        info: &vk::ImageCreateInfo,
+    ) -> Result<(Self, vk::MemoryRequirements)> {
+        // SAFETY: the device supports this combination, as `create_info` found.
+        let raw = unsafe { device.raw.create_image(info, None) }?;
+        let image =
+            Self { device, raw, view: vk::ImageView::null(), desc, backing: None, last_use: LastUse::default() };
+        // SAFETY: the image is the device's.
+        let needs = unsafe { device.raw.get_image_memory_requirements(raw) };
+        if needs.size > device.adapter.capabilities.max_allocation_bytes {
+            return Err(Error::OutOfDeviceMemory);
+        }
+        Ok((image, needs))
+    }
+
+    /// # Safety
+    /// The image is unbound, and the memory meets its requirements.
+    unsafe fn bind(mut self, memory: vk::DeviceMemory, offset: u64, backing: Backing) -> Result<Self> {
+        self.backing = Some(backing);
+        let view =
+            vk::ImageViewCreateInfo::default().image(self.raw).view_type(self.desc.view_type).format(self.desc.format);
+        // SAFETY: by the caller's promise, and the view matches the image.
+        unsafe {
+            self.device.raw.bind_image_memory(self.raw, memory, offset)?;
+            self.view = self.device.raw.create_image_view(&view.subresource_range(WHOLE), None)?;
+        }
+        Ok(self)
+    }
+
+    pub fn raw(&self) -> vk::Image {
+        self.raw
     }
 
     /// The last commands that could have used the image.

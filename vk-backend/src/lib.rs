@@ -41,4 +41,4 @@ pub use pipeline::{Descriptor, Pipeline, PipelineDesc};
 pub use quirks::Quirks;
 pub use recorder::{Recorder, Recording};
 pub use staging::{STAGING_BYTES, Staged};
-pub use stream::Ticket;
+pub use stream::{Ticket, new_timeline};

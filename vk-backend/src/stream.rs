@@ -38,12 +38,16 @@ pub(crate) struct Progress {
     pub(crate) unnamed_use: LastUse,
 }
 
+/// A timeline semaphore that starts at 0.
+pub fn new_timeline(device: &ash::Device) -> Result<vk::Semaphore> {
+    let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+    // SAFETY: timeline semaphores are enabled on the device.
+    Ok(unsafe { device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) }?)
+}
+
 impl Progress {
     pub(crate) fn new(device: &ash::Device) -> Result<Self> {
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        // SAFETY: timeline semaphores are enabled on the device.
-        let semaphore =
-            unsafe { device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None) }?;
+        let semaphore = new_timeline(device)?;
         let (recorded, submitted, completed, lost, waited, unnamed_use) = Default::default();
         Ok(Self { semaphore, recorded, submitted, completed, lost, waited, unnamed_use })
     }

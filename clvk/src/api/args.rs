@@ -5,6 +5,7 @@
 //! rests on, and it lets the entry points be safe code.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::os::fd::{BorrowedFd, RawFd};
 use std::sync::Arc;
 
 use opencl_sys::*;
@@ -240,6 +241,17 @@ pub type Callback<T> = Option<extern "C" fn(Handle<T>, UserData)>;
 pub struct HostPointer(UserData);
 
 impl HostPointer {
+    pub const NULL: Self = Self(UserData(std::ptr::null_mut()));
+
+    pub fn pointer(self) -> *mut u8 {
+        self.0.0.cast()
+    }
+
+    /// The same pointer, where another argument tells what it points to.
+    pub fn as_input<T>(self) -> In<T> {
+        In(self.0.0.cast())
+    }
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
@@ -254,5 +266,41 @@ impl HostPointer {
         let fits = self.address().checked_add(layout.span(extent).end).is_some_and(|end| usize::try_from(end).is_ok());
         ensure!(fits, CL_INVALID_VALUE, "the host memory's size overflows");
         Ok(HostPlace(layout.moved([self.address(), 0, 0])))
+    }
+}
+
+/// A file descriptor that the application offers for import.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Descriptor(RawFd);
+
+impl From<RawFd> for Descriptor {
+    fn from(fd: RawFd) -> Self {
+        Self(fd)
+    }
+}
+
+impl Descriptor {
+    pub const NONE: Self = Self(-1);
+
+    pub fn borrow(&self) -> Result<BorrowedFd<'_>> {
+        // SAFETY: asking for a descriptor's flags changes nothing.
+        let is_open = unsafe { libc::fcntl(self.0, libc::F_GETFD) } >= 0;
+        ensure!(is_open, CL_INVALID_VALUE, "{} is not an open file descriptor", self.0);
+        // SAFETY: it is open, and the application leaves it so during the call.
+        Ok(unsafe { BorrowedFd::borrow_raw(self.0) })
+    }
+
+    /// As [`Descriptor::borrow`], where -1 stands for none.
+    pub fn borrow_optional(&self) -> Result<Option<BorrowedFd<'_>>> {
+        (self.0 != Self::NONE.0).then(|| self.borrow()).transpose()
+    }
+
+    /// Ends a successful import, which makes the descriptor the driver's. Vulkan has a duplicate.
+    pub fn close(self) {
+        if self.0 != Self::NONE.0 {
+            // SAFETY: the application has given it up.
+            unsafe { libc::close(self.0) };
+        }
     }
 }

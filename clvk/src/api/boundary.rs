@@ -92,6 +92,8 @@ fn report(name: &str, subject: impl Subject, error: Error) -> cl_int {
 /// | `info` | the size, the value and the size returned | `Info` |
 /// | `command` | the wait list and the event | the `Command` to enqueue; it gets the queue itself |
 /// | `enqueue` | the wait list and the event, passed on as `Events` | `()` |
+/// | `recorded` | a `clCommand*KHR`'s opening and closing ones | as for `command` |
+/// | `mutable` | the same, passed on as `Recorded` | `()` |
 /// | `create<T>` | the error code | `Ref<T>` |
 /// | `map` | those of `enqueue`, then the error code | a pointer |
 /// | `pointer` | | a pointer |
@@ -125,6 +127,21 @@ macro_rules! entry_point {
         ) -> cl_int {
             let body = || Events { count, list, out }.enqueue($queue, |queue| $body(queue, $($a),*));
             boundary::status(stringify!($name), $queue, body)
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] recorded $body:path) => {
+        entry_point!(@recorded $name($($a: $t),*) |recorded: Recorded| recorded.fixed(|queue| $body(queue, $($a),*)));
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] mutable $body:path) => {
+        entry_point!(@recorded $name($($a: $t),*) |recorded| $body(recorded, $($a),*));
+    };
+    (@recorded $name:ident($($a:ident: $t:ty),*) $body:expr) => {
+        entry_point!(@export $name(
+            buffer: Handle<CommandBuffer>, queue: Handle<Queue>, properties: In<u64>, $($a: $t,)*
+            count: cl_uint, list: In<cl_uint>, point: Out<cl_uint>, command: Out<Handle<KernelCommand>>
+        ) -> cl_int {
+            let (body, recorded) = ($body, Recorded { buffer, queue, properties, count, list, point, command });
+            boundary::status(stringify!($name), buffer, || body(recorded))
         });
     };
     ($name:ident [$(($a:ident: $t:ty))*] [] create<$object:ty> $body:path) => {

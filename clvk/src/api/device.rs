@@ -59,7 +59,16 @@ pub fn partition(
 
 pub fn get_info(device: Handle<Device>, name: cl_uint) -> Result<Info> {
     let device = device.device()?;
-    let groups = [identity, execution, memory, images, language, builtin_extensions, absent_features];
+    let groups = [
+        identity,
+        execution,
+        memory,
+        images,
+        language,
+        builtin_extensions,
+        absent_features,
+        super::interop_info::of_device,
+    ];
     groups.iter().find_map(|group| group(device, name)).ok_or_else(|| Info::unknown(name))
 }
 
@@ -198,6 +207,7 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Info::of(version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &[(1, 0), (1, 1), (1, 2), (3, 0)]),
         CL_DEVICE_OPENCL_C_FEATURES => Info::versioned(&device.c_features),
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Info::of(version(1, 0, 0)),
         CL_DEVICE_IL_VERSION => {
             Info::text(&(0..=6).map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
         }

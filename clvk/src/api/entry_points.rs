@@ -4,16 +4,18 @@ use std::ffi::{c_char, c_void};
 
 use opencl_sys::*;
 
-use super::args::{Callback, Handle, HostPointer, In, Out, UserData};
+use super::args::{Callback, Descriptor, Handle, HostPointer, In, Out, UserData};
 use super::boundary::{self, entry_point, entry_points};
+use super::command_buffer::Recorded;
 use super::event::Events;
 use super::image::{Description, RawFormat};
 use super::transfer::Triple;
 use super::{
-    absent, context, device, event, image, image_transfer, kernel, kernel_info, launch, memory, platform, program,
-    queue, sampler, svm, transfer,
+    absent, command_buffer, context, device, event, external, image, image_transfer, kernel, kernel_info, launch,
+    memory, mutable_dispatch, platform, program, queue, sampler, semaphore, svm, transfer,
 };
 use crate::object::Ref;
+use crate::runtime::command_buffer::{CommandBuffer, KernelCommand};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::event::Event;
@@ -23,6 +25,7 @@ use crate::runtime::platform::Platform;
 use crate::runtime::program::Program;
 use crate::runtime::queue::Queue;
 use crate::runtime::sampler::Sampler;
+use crate::runtime::semaphore::Semaphore;
 
 entry_points! {
     dispatched {
@@ -225,5 +228,46 @@ entry_points! {
         clSetKernelArgDevicePointerEXT(Handle<Kernel>, cl_uint, u64) status = kernel::set_device_pointer;
         clCreateProgramWithILKHR(Handle<Context>, In<u8>, usize) create<Program> = program::create_with_il;
         clIcdGetPlatformIDsKHR(cl_uint, Out<Handle<Platform>>, Out<cl_uint>) status = platform::get_ids;
+
+        clCreateSemaphoreWithPropertiesKHR(Handle<Context>, In<u64>) create<Semaphore> = semaphore::create;
+        clRetainSemaphoreKHR(Handle<Semaphore>) status = Handle::retain;
+        clReleaseSemaphoreKHR(Handle<Semaphore>) status = Handle::release;
+        clGetSemaphoreInfoKHR(Handle<Semaphore>, cl_uint) info = semaphore::get_info;
+        clEnqueueWaitSemaphoresKHR(Handle<Queue>, cl_uint, In<Handle<Semaphore>>, In<u64>) enqueue = semaphore::wait;
+        clEnqueueSignalSemaphoresKHR(Handle<Queue>, cl_uint, In<Handle<Semaphore>>, In<u64>)
+            enqueue = semaphore::signal;
+        clGetSemaphoreHandleForTypeKHR(Handle<Semaphore>, Handle<Device>, cl_uint, usize, Out<cl_int>, Out<usize>)
+            status = semaphore::export;
+        clReImportSemaphoreSyncFdKHR(Handle<Semaphore>, In<u64>, Descriptor) status = semaphore::import_again;
+
+        clEnqueueAcquireExternalMemObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = external::acquire;
+        clEnqueueReleaseExternalMemObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = external::release;
+        clImportMemoryARM(Handle<Context>, cl_mem_flags, In<isize>, HostPointer, usize)
+            create<Memory> = external::import_arm;
+
+        clCreateCommandBufferKHR(cl_uint, In<Handle<Queue>>, In<u64>) create<CommandBuffer> = command_buffer::create;
+        clRetainCommandBufferKHR(Handle<CommandBuffer>) status = Handle::retain;
+        clReleaseCommandBufferKHR(Handle<CommandBuffer>) status = Handle::release;
+        clFinalizeCommandBufferKHR(Handle<CommandBuffer>) status = command_buffer::finalize;
+        clEnqueueCommandBufferKHR(cl_uint, In<Handle<Queue>>, Handle<CommandBuffer>) enqueue = command_buffer::enqueue;
+        clGetCommandBufferInfoKHR(Handle<CommandBuffer>, cl_uint) info = command_buffer::get_info;
+        clCommandBarrierWithWaitListKHR() recorded = command_buffer::barrier;
+        clCommandCopyBufferKHR(Handle<Memory>, Handle<Memory>, usize, usize, usize) recorded = transfer::copy;
+        clCommandCopyBufferRectKHR(Handle<Memory>, Handle<Memory>, Triple, Triple, Triple, usize, usize, usize, usize)
+            recorded = transfer::copy_rect;
+        clCommandFillBufferKHR(Handle<Memory>, In<u8>, usize, usize, usize) recorded = transfer::fill;
+        clCommandCopyImageKHR(Handle<Memory>, Handle<Memory>, Triple, Triple, Triple) recorded = image_transfer::copy;
+        clCommandCopyBufferToImageKHR(Handle<Memory>, Handle<Memory>, usize, Triple, Triple)
+            recorded = image_transfer::copy_from_buffer;
+        clCommandCopyImageToBufferKHR(Handle<Memory>, Handle<Memory>, Triple, Triple, usize)
+            recorded = image_transfer::copy_to_buffer;
+        clCommandFillImageKHR(Handle<Memory>, In<u32>, Triple, Triple) recorded = image_transfer::fill;
+        clCommandSVMMemcpyKHR(HostPointer, HostPointer, usize) recorded = command_buffer::svm_copy;
+        clCommandSVMMemFillKHR(HostPointer, In<u8>, usize, usize) recorded = svm::fill;
+        clCommandNDRangeKernelKHR(Handle<Kernel>, cl_uint, In<usize>, In<usize>, In<usize>)
+            mutable = command_buffer::kernel;
+        clUpdateMutableCommandsKHR(Handle<CommandBuffer>, cl_uint, In<cl_uint>, In<In<mutable_dispatch::Config>>)
+            status = mutable_dispatch::update;
+        clGetMutableCommandInfoKHR(Handle<KernelCommand>, cl_uint) info = mutable_dispatch::get_info;
     }
 }

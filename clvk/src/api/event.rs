@@ -39,10 +39,19 @@ impl Events {
     pub fn enqueue(self, queue: Handle<Queue>, make: impl FnOnce(&Ref<Queue>) -> Result<Command>) -> Result<()> {
         let queue = queue.get()?;
         let command = make(&queue)?;
-        if let Some(event) = queue::enqueue(&queue, command, self.waits(&queue)?, !self.out.is_null())? {
+        self.give(queue::enqueue(&queue, command, self.waits(&queue)?, self.is_wanted())?);
+        Ok(())
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        !self.out.is_null()
+    }
+
+    /// Hands the command's event to the application, if it wants it.
+    pub fn give(&self, event: Option<Ref<Event>>) {
+        if let Some(event) = event.filter(|_| self.is_wanted()) {
             self.out.set(Handle::give(event));
         }
-        Ok(())
     }
 }
 

@@ -39,6 +39,14 @@ pub fn for_new(flags: cl_mem_flags, host: HostPointer) -> Result<cl_mem_flags> {
     Ok(if flags == 0 { CL_MEM_READ_WRITE } else { flags })
 }
 
+/// As [`for_new`], for an object whose memory is imported.
+pub fn for_import(flags: cl_mem_flags, host: HostPointer) -> Result<cl_mem_flags> {
+    check(flags)?;
+    ensure!(flags & PLACEMENT == 0, CL_INVALID_VALUE, "imported memory takes no host pointer flags");
+    ensure!(host.is_null(), CL_INVALID_HOST_PTR, "imported memory takes no host pointer");
+    Ok(if flags == 0 { CL_MEM_READ_WRITE } else { flags })
+}
+
 /// Checks the flags of a sub-buffer or of an image made from another object, and adds those that it inherits.
 pub fn for_child(flags: cl_mem_flags, parent: &Memory) -> Result<cl_mem_flags> {
     check(flags)?;

@@ -6,6 +6,7 @@ use spirv_lowering::{ImageAccess, ImageShape};
 use vk_backend::{Extent, Layout};
 
 use super::args::{Handle, HostPointer, In, Out};
+use super::external::MemoryProperties;
 use super::flags;
 use super::info::Info;
 use crate::error::{Result, ensure, error, fail};
@@ -232,14 +233,30 @@ pub fn create_with_properties(
     host: HostPointer,
 ) -> Result<Ref<Memory>> {
     let context = context.get()?;
-    let properties = properties.properties(CL_INVALID_PROPERTY)?;
-    if let Some((name, _)) = properties.pairs().next() {
-        fail!(CL_INVALID_PROPERTY, "{name:#x} is not a supported image property");
-    }
+    let properties = MemoryProperties::read(&context, properties, false)?;
     let Some(description) = description.read() else { fail!(CL_INVALID_IMAGE_DESCRIPTOR, "the description is null") };
-    let mut image = create_from(context, flags, format, &description, host)?;
-    image.properties = properties.0;
-    Ok(image.publish())
+    let image = match properties.is_import() {
+        true => import(context, &properties, flags::for_import(flags, host)?, format, &description)?,
+        false => create_from(context, flags, format, &description, host)?,
+    };
+    Ok(properties.publish(image))
+}
+
+fn import(
+    context: Ref<Context>,
+    properties: &MemoryProperties,
+    flags: cl_mem_flags,
+    format: In<RawFormat>,
+    description: &Description,
+) -> Result<Memory> {
+    let geometry = geometry(&context, format, description)?;
+    let stands_alone = description.parent.is_null() && geometry.shape != ImageShape::Buffer;
+    ensure!(stands_alone, CL_INVALID_IMAGE_DESCRIPTOR, "an imported image cannot be made from a memory object");
+    let layout = pitched(description.row_pitch, 0, geometry.extent(), CL_INVALID_IMAGE_DESCRIPTOR)?;
+    let import = properties.import()?;
+    let supported = import.devices.iter().all(|device| allows(geometry.format, device, geometry.shape, flags));
+    ensure!(supported, CL_IMAGE_FORMAT_NOT_SUPPORTED, "a device lacks the image's format for this use");
+    Image::import(context, flags, geometry, &import, layout.row_pitch)
 }
 
 /// The calls of OpenCL 1.0 have no description, and another code for what is wrong with one.

@@ -10,7 +10,7 @@ use super::args::{Handle, HostPointer, In, Out};
 use super::svm;
 use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
-use crate::runtime::arguments::Value;
+use crate::runtime::arguments::{Arguments, Value};
 use crate::runtime::kernel::Kernel;
 use crate::runtime::memory::Memory;
 use crate::runtime::program::{Attachment, Program};
@@ -141,6 +141,11 @@ pub fn set_device_pointer(kernel: Handle<Kernel>, index: cl_uint, address: u64) 
 
 pub fn set_exec_info(kernel: Handle<Kernel>, name: cl_uint, size: usize, value: In<u8>) -> Result<()> {
     let kernel = kernel.get()?;
+    exec_info(&kernel, &mut kernel.arguments.lock(), name, size, value)
+}
+
+/// Checks what `clSetKernelExecInfo` is given, and notes it in `arguments`.
+pub fn exec_info(kernel: &Kernel, arguments: &mut Arguments, name: cl_uint, size: usize, value: In<u8>) -> Result<()> {
     let check_size = |valid: bool| {
         ensure!(
             valid && (size == 0 || !value.is_null()),
@@ -162,8 +167,7 @@ pub fn set_exec_info(kernel: Handle<Kernel>, name: cl_uint, size: usize, value: 
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
             check_size(size.is_multiple_of(size_of::<u64>()))?;
-            kernel.arguments.lock().indirect =
-                value.slice(size).as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
+            arguments.indirect = value.slice(size).as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
         }
         _ => fail!(CL_INVALID_VALUE, "{name:#x} is not a kind of execution information"),
     }

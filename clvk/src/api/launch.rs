@@ -38,14 +38,14 @@ pub fn nd_range(
     };
     // Since OpenCL 2.1, a null global size is an empty range.
     let (offset, global) = (read(offset, 0), read(global, u64::from(!global.is_null())));
-    let fits = (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some());
-    ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {offset:?} and the size {global:?} overflow");
     let local = (!local.is_null()).then(|| read(local, 1).map(|side| side.min(u32::MAX.into()) as u32));
     checked(entry, NdRange { dimensions, offset, global, local })
 }
 
-fn checked(entry: &Entry, mut range: NdRange) -> Result<NdRange> {
+pub fn checked(entry: &Entry, mut range: NdRange) -> Result<NdRange> {
     let (info, limits, global) = (entry.info(), &entry.built.device.capabilities().limits, range.global);
+    let fits = (0..3).all(|axis| range.offset[axis].checked_add(global[axis]).is_some());
+    ensure!(fits, CL_INVALID_GLOBAL_OFFSET, "the offset {:?} and the size {global:?} overflow", range.offset);
     let items = global.iter().try_fold(1u64, |items, &side| items.checked_mul(side));
     ensure!(
         items.is_some_and(|items| items < 1 << 56),

@@ -7,6 +7,7 @@ use vk_backend::{Extent, Layout};
 
 use super::args::{Callback, Handle, HostPointer, In, UserData};
 use super::event::Events;
+use super::external::{CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, MemoryProperties};
 use super::flags;
 use super::info::Info;
 use crate::error::{Result, ensure, error, fail};
@@ -16,8 +17,6 @@ use crate::runtime::context::Context;
 use crate::runtime::memory::{self, Memory};
 use crate::runtime::queue::Queue;
 use crate::runtime::storage::Store;
-
-const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
 
 impl Handle<Memory> {
     /// The memory object, for a command on `queue`.
@@ -60,17 +59,15 @@ pub fn create_buffer_with_properties(
     host: HostPointer,
 ) -> Result<Ref<Memory>> {
     let (context, size) = (context.get()?, size as u64);
-    let properties = properties.properties(CL_INVALID_PROPERTY)?;
-    let mut has_address = false;
-    for (name, value) in properties.pairs() {
-        match (name, value) {
-            (CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 0 | 1) => has_address = value == 1,
-            _ => fail!(CL_INVALID_PROPERTY, "{name:#x} = {value:#x} is not a supported buffer property"),
-        }
-    }
+    let properties = MemoryProperties::read(&context, properties, true)?;
     flags::check(flags)?;
     let limit = context.max_allocation();
     ensure!((1..=limit).contains(&size), CL_INVALID_BUFFER_SIZE, "a buffer has 1 to {limit} bytes, not {size}");
+    if properties.is_import() {
+        let flags = flags::for_import(flags, host)?;
+        let storage = std::sync::Arc::new(properties.import()?.buffer(size)?);
+        return Ok(properties.publish(Memory::over(context, flags, storage)));
+    }
     let flags = flags::for_new(flags, host)?;
     let host = (!host.is_null()).then(|| host.place(Layout::default(), Extent::line(size))).transpose()?;
     if let Some(host) = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0)
@@ -82,9 +79,8 @@ pub fn create_buffer_with_properties(
             "the buffer is larger than its SVM allocation"
         );
     }
-    let mut buffer = Memory::buffer(context, flags, size, host, has_address)?;
-    buffer.properties = properties.0;
-    Ok(buffer.publish())
+    let buffer = Memory::buffer(context, flags, size, host, properties.has_address)?;
+    Ok(properties.publish(buffer))
 }
 
 pub fn create_sub_buffer(
@@ -142,7 +138,7 @@ pub fn get_info(memory: Handle<Memory>, name: cl_uint) -> Result<Info> {
         CL_MEM_DEVICE_ADDRESS_EXT => {
             let root = memory.parent.as_ref().unwrap_or(&memory);
             let has_address = memory.image.is_none()
-                && root.properties.chunks(2).any(|pair| pair == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1]);
+                && root.properties.chunks(2).any(|pair| pair == [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT.into(), 1]);
             ensure!(
                 has_address,
                 CL_INVALID_OPERATION,

@@ -36,7 +36,7 @@ pub fn get_info(platform: Handle<Platform>, name: cl_uint) -> Result<Info> {
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::versioned(&platform.extensions()),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => Info::of(1u64),
         CL_PLATFORM_ICD_SUFFIX_KHR => Info::text("CLVKRS"),
-        _ => return Err(Info::unknown(name)),
+        _ => super::interop_info::of_platform(name).ok_or_else(|| Info::unknown(name))?,
     })
 }
 

@@ -20,7 +20,6 @@ const CLANG_FLAGS: &[&str] = &[
     "-cc1",
     "-triple",
     "spir64",
-    "-emit-llvm-bc",
     "-O1",
     "-disable-llvm-passes",
     // Without it, Clang marks every loop as not to be unrolled.
@@ -59,27 +58,71 @@ pub(super) struct Output {
 /// Compiles the concatenation of `text`.
 pub(super) fn run(toolchain: &Toolchain, flags: &[OsString], text: &[&[u8]]) -> Result<Output> {
     let version = toolchain.version()?;
-    let mut clang = Command::new(&toolchain.clang);
-    clang.args(CLANG_FLAGS).args((version == 15).then_some("-no-opaque-pointers"));
-    clang.args(flags).args(["-x", "cl", "-", "-o", "-"]);
+    let clang = |flags: &[OsString], output: &str, language: &str| {
+        let mut clang = Command::new(&toolchain.clang);
+        clang.args(CLANG_FLAGS).args((version == 15).then_some("-no-opaque-pointers"));
+        clang.args(flags).args([output, "-x", language, "-", "-o", "-"]);
+        clang
+    };
+    let attempt = || {
+        let first = pipeline(clang(flags, "-emit-llvm-bc", "cl"), translator(toolchain, version), text)?;
+        if first.module.as_ref().is_err_and(|reason| reason.contains("InvalidArraySize"))
+            && let Some(repaired) = bound_arrays(&capture(clang(flags, "-emit-llvm", "cl"), text)?.0)
+        {
+            let second =
+                pipeline(clang(&[], "-emit-llvm-bc", "ir"), translator(toolchain, version), &[repaired.as_bytes()])?;
+            return Ok(Output { module: second.module, ..first });
+        }
+        Ok(first)
+    };
+    attempt().map_err(cannot_run)
+}
 
+fn cannot_run(error: io::Error) -> Error {
+    Error::Toolchain(format!("cannot run the compiler: {error}"))
+}
+
+/// The translator refuses arrays of no elements, which is how LLVM's IR spells `extern T name[]`. One element does as
+/// well, unless the array is part of a structure, whose size would change.
+fn bound_arrays(ir: &str) -> Option<String> {
+    const UNBOUNDED: &str = "[0 x ";
+    if ir.lines().any(|line| line.contains(" = type ") && line.contains(UNBOUNDED)) {
+        return None;
+    }
+    // Every second part is a quoted string.
+    let repair =
+        |(index, part): (usize, &str)| if index % 2 == 0 { part.replace(UNBOUNDED, "[1 x ") } else { part.into() };
+    Some(ir.split('"').enumerate().map(repair).collect::<Vec<_>>().join("\""))
+}
+
+fn translator(toolchain: &Toolchain, version: u32) -> Command {
     let extensions = SPIRV_EXTENSIONS.iter().filter(|(_, since)| version >= *since);
     let mut translator = Command::new(&toolchain.translator);
     // SPIR-V 1.3 loses the signedness of image accesses, unroll counts and no-wrap flags.
     translator.args(["--spirv-max-version=1.4", "--preserve-ocl-kernel-arg-type-metadata-through-string"]);
     translator.arg(extensions.fold("--spirv-ext=-all".to_owned(), |list, (name, _)| list + ",+" + name));
     translator.args(["-", "-o", "-"]);
-
-    pipeline(clang, translator, text).map_err(|error| Error::Toolchain(format!("cannot run the compiler: {error}")))
+    translator
 }
 
-fn pipeline(clang: Command, translator: Command, text: &[&[u8]]) -> io::Result<Output> {
+/// Runs one tool, and returns its output and its messages.
+fn capture(command: Command, text: &[&[u8]]) -> io::Result<(String, Vec<u8>)> {
+    let (reader, writer) = pipe()?;
+    let tool = Tool::start(command, input_file(text)?, writer)?;
+    Ok((io::read_to_string(reader)?, tool.finish()?.1))
+}
+
+fn input_file(text: &[&[u8]]) -> io::Result<Stdio> {
     let mut input = memory_file()?;
     text.iter().try_for_each(|part| input.write_all(part))?;
     input.rewind()?;
+    Ok(input.into())
+}
+
+fn pipeline(clang: Command, translator: Command, text: &[&[u8]]) -> io::Result<Output> {
     let (bitcode_reader, bitcode_writer) = pipe()?;
     let (module_reader, module_writer) = pipe()?;
-    let clang = Tool::start(clang, input.into(), bitcode_writer)?;
+    let clang = Tool::start(clang, input_file(text)?, bitcode_writer)?;
     let translator = Tool::start(translator, bitcode_reader.into(), module_writer)?;
 
     let mut module = Vec::new();
@@ -111,15 +154,10 @@ fn pipeline(clang: Command, translator: Command, text: &[&[u8]]) -> io::Result<O
 
 /// Asks a Clang whose name does not tell for its major version.
 pub(super) fn ask_version(clang: &Path) -> Result<u32> {
-    let ask = || -> io::Result<String> {
-        let (reader, writer) = pipe()?;
-        let mut command = Command::new(clang);
-        command.arg("-dumpversion");
-        let tool = Tool::start(command, memory_file()?.into(), writer)?;
-        let answer = io::read_to_string(reader)?;
-        Ok(answer + &String::from_utf8_lossy(&tool.finish()?.1))
-    };
-    let answer = ask().map_err(|error| Error::Toolchain(format!("cannot run the compiler: {error}")))?;
+    let mut command = Command::new(clang);
+    command.arg("-dumpversion");
+    let (answer, messages) = capture(command, &[]).map_err(cannot_run)?;
+    let answer = answer + &String::from_utf8_lossy(&messages);
     answer.trim().split('.').next().and_then(|major| major.parse().ok()).ok_or_else(|| {
         Error::Toolchain(format!(
             "{} does not seem to be Clang: for its version it says `{}`",

@@ -31,6 +31,15 @@ pub enum Action {
     Fill(Fill),
     Launch(Launch),
     Call(Arc<Call>),
+    Step(Arc<dyn Step>),
+}
+
+/// Work for the device that an extension defines.
+pub trait Step: Send + Sync {
+    /// Names the memory that must be current on the device.
+    fn uses(&self, _visit: &mut dyn FnMut(&Store, Range<u64>, Use)) {}
+
+    fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>>;
 }
 
 /// Moves no data itself, but counts as a use of memory: a migration, or a map of memory that the host reaches anyway.
@@ -69,6 +78,7 @@ pub enum Placement {
 pub enum Epilogue {
     ReadBack(ReadBack),
     Report(Report),
+    Several(Vec<Epilogue>),
 }
 
 impl Epilogue {
@@ -76,6 +86,7 @@ impl Epilogue {
         match self {
             Self::ReadBack(read_back) => read_back.run(),
             Self::Report(report) => report.run(),
+            Self::Several(all) => all.iter().map(Self::run).fold(Ok(()), Result::and),
         }
     }
 }
@@ -163,6 +174,7 @@ impl Command {
                 touch.uses.iter().for_each(|(store, ..)| store.keep(recorder, device));
                 None
             }
+            Action::Step(step) => step.record(recorder, device)?,
             Action::Marker => None,
             Action::Call(_) => unreachable!("calls are placed on the host"),
         })
@@ -175,7 +187,7 @@ impl Command {
 }
 
 impl Action {
-    fn uses(&self, visit: &mut dyn FnMut(&Store, Range<u64>, Use)) {
+    pub(super) fn uses(&self, visit: &mut dyn FnMut(&Store, Range<u64>, Use)) {
         match self {
             Self::Marker => {}
             Self::Touch(touch) => touch.uses.iter().for_each(|(store, range, how)| visit(store, range.clone(), *how)),
@@ -183,6 +195,7 @@ impl Action {
             Self::Copies(all) => all.iter().for_each(|copy| copy.uses(visit)),
             Self::Fill(fill) => fill.target.visit(fill.extent, true, visit),
             Self::Launch(launch) => launch.uses(visit),
+            Self::Step(step) => step.uses(visit),
             Self::Call(call) => call.before.iter().chain(&call.after).for_each(|action| action.uses(visit)),
         }
     }
@@ -197,7 +210,7 @@ impl Action {
                 (call.function)()?;
                 call.after.iter().try_for_each(|action| action.run(device))
             }
-            Self::Launch(_) | Self::Copies(_) => unreachable!("these are placed on the device"),
+            Self::Launch(_) | Self::Copies(_) | Self::Step(_) => unreachable!("these are placed on the device"),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A context: a set of devices, and the callback through which its errors reach the application.
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
 use opencl_sys::*;
@@ -7,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::device::DeviceRef;
 use super::memory::Memory;
+use super::semaphore::ForeignWaits;
 use super::svm;
 use super::workers::Lane;
 use crate::error::{Result, ensure, error};
@@ -24,6 +26,9 @@ pub struct Context {
     pub svm: svm::Allocations,
     /// The buffers whose device addresses the application may know.
     pub(super) addressed: Mutex<Vec<Weak<Object<Memory>>>>,
+    pub(super) foreign_waits: ForeignWaits,
+    /// User events whose status has not been set.
+    pub(super) open_user_events: AtomicUsize,
     pub destructors: Destructors,
 }
 
@@ -42,8 +47,18 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<Listener>,
     ) -> Result<Ref<Self>> {
-        let (svm, addressed, destructors) = Default::default();
-        Ok(Object::new(Self { devices, properties, listener, callbacks: Lane::new(1), svm, addressed, destructors }))
+        let (svm, addressed, foreign_waits, open_user_events, destructors) = Default::default();
+        Ok(Object::new(Self {
+            devices,
+            properties,
+            listener,
+            callbacks: Lane::new(1),
+            svm,
+            addressed,
+            foreign_waits,
+            open_user_events,
+            destructors,
+        }))
     }
 
     /// The place of `device` in [`Context::devices`].

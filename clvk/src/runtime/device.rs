@@ -29,6 +29,7 @@ pub struct Device {
     pub c_features: Vec<Named>,
     environment: Environment,
     engine: OnceLock<Result<&'static Engine>>,
+    relay: OnceLock<Option<interop::Relay>>,
 }
 
 impl ApiObject for Device {
@@ -50,7 +51,16 @@ impl Device {
             exact_divide_sqrt: true,
             max_global_variable_size: 1 << 20,
         };
-        Object::new(Self { index, adapter, target, extensions, c_features, environment, engine: OnceLock::new() })
+        Object::new(Self {
+            index,
+            adapter,
+            target,
+            extensions,
+            c_features,
+            environment,
+            engine: OnceLock::new(),
+            relay: OnceLock::new(),
+        })
     }
 
     /// The device as the compiler sees it.
@@ -61,6 +71,11 @@ impl Device {
     /// Opens the Vulkan device, the first time that it is called.
     pub fn engine(&self) -> Result<&'static Engine> {
         self.engine.get_or_init(|| Engine::open(&self.adapter)).clone()
+    }
+
+    /// The queue that waits for other programs' semaphores, if the device has one to spare.
+    pub(super) fn relay(&self) -> Option<&interop::Relay> {
+        self.relay.get_or_init(|| interop::Relay::new(self.engine().ok()?.gpu).ok()?).as_ref()
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,8 @@
 //! Events: a command's status and times, and the callbacks and held commands that wait for it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use opencl_sys::*;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -58,6 +60,7 @@ impl Event {
     }
 
     pub fn user(context: Ref<Context>) -> Ref<Self> {
+        context.open_user_events.fetch_add(1, Relaxed);
         let state = Mutex::new(State { status: CL_SUBMITTED, ..State::default() });
         let command_type = CL_COMMAND_USER;
         Object::new(Self { context, queue: None, command_type, is_profiled: false, state, changed: Condvar::new() })
@@ -97,6 +100,19 @@ impl Event {
         }
     }
 
+    /// Whether the command is in its device's stream.
+    pub(super) fn is_recorded(&self) -> bool {
+        self.state.lock().ticket.is_some()
+    }
+
+    /// Waits until the command is in its device's stream or has failed. `gives_up` is asked every few milliseconds.
+    pub(super) fn await_recording(&self, gives_up: impl Fn() -> bool) {
+        let is_held = |state: &mut State| state.status > CL_COMPLETE && state.ticket.is_none();
+        while self.changed.wait_while_for(&mut self.state.lock(), is_held, Duration::from_millis(5)).timed_out()
+            && !gives_up()
+        {}
+    }
+
     fn in_flight(&self, state: &State) -> Option<(&Ref<Queue>, Ticket)> {
         self.queue.as_ref().zip(state.ticket).filter(|_| state.status > CL_COMPLETE)
     }
@@ -115,7 +131,7 @@ impl Event {
         (self.is_profiled && self.status() == CL_COMPLETE).then(|| self.state.lock().times)
     }
 
-    pub(super) fn check_none_failed(events: &[Ref<Self>]) -> Result<()> {
+    pub fn check_none_failed(events: &[Ref<Self>]) -> Result<()> {
         let failed = events.iter().any(|event| event.known_status() < 0);
         ensure!(
             !failed,
@@ -187,6 +203,7 @@ impl Event {
     pub fn set_by_user(&self, status: cl_int) -> Result<()> {
         let state = self.state.lock();
         ensure!(state.status > CL_COMPLETE, CL_INVALID_OPERATION, "the user event's status has already been set");
+        self.context.open_user_events.fetch_sub(1, Relaxed);
         self.changed_to(state, status);
         if status < 0 {
             self.fail_dependants();

@@ -1,6 +1,7 @@
 //! The extensions and optional OpenCL C features, each with the condition on which a device has it. The device's
 //! other queries and the compiler's macros follow from these lists.
 
+use interop::{HardwareBuffer, MemoryKind, SemaphoreKind};
 use opencl_sys::cl_version;
 use vk_backend::Adapter;
 
@@ -20,15 +21,27 @@ pub(super) const ICD: Named = Named { name: "cl_khr_icd", version: V1 };
 
 pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
     let has = &adapter.capabilities;
+    let [opaque_memory, dma_buf] = [MemoryKind::OpaqueFd, MemoryKind::DmaBuf].map(|kind| kind.is_supported(adapter));
+    let [opaque_semaphores, sync_files] =
+        [SemaphoreKind::OpaqueFd, SemaphoreKind::SyncFd].map(|kind| kind.is_supported(adapter));
+    let (host_import, hardware_buffers) = (has.host_import_alignment.is_some(), HardwareBuffer::is_supported(adapter));
     let table = [
         (ICD.name, ICD.version, true),
         ("cl_khr_3d_image_writes", V1, true),
         ("cl_khr_byte_addressable_store", V1, true),
+        ("cl_khr_command_buffer", version(0, 9, 8), true),
+        ("cl_khr_command_buffer_mutable_dispatch", version(0, 9, 5), true),
         ("cl_khr_create_command_queue", V1, true),
         ("cl_khr_device_uuid", V1, true),
         ("cl_khr_expect_assume", V1, true),
         ("cl_khr_extended_bit_ops", V1, true),
         ("cl_khr_extended_versioning", V1, true),
+        ("cl_khr_external_memory", version(1, 0, 1), opaque_memory || dma_buf),
+        ("cl_khr_external_memory_dma_buf", V1, dma_buf),
+        ("cl_khr_external_memory_opaque_fd", V1, opaque_memory),
+        ("cl_khr_external_semaphore", version(1, 0, 1), opaque_semaphores || sync_files),
+        ("cl_khr_external_semaphore_opaque_fd", V1, opaque_semaphores),
+        ("cl_khr_external_semaphore_sync_fd", V1, sync_files),
         ("cl_khr_fp16", V1, has.float16),
         ("cl_khr_fp64", V1, has.float64),
         ("cl_khr_global_int32_base_atomics", V1, true),
@@ -51,10 +64,16 @@ pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
         ("cl_khr_subgroup_shuffle", V1, has.subgroups),
         ("cl_khr_subgroup_shuffle_relative", V1, has.subgroups),
         ("cl_khr_subgroups", V1, has.subgroups),
+        ("cl_khr_semaphore", V1, true),
         ("cl_khr_suggested_local_work_size", V1, true),
         ("cl_ext_buffer_device_address", version(1, 0, 2), has.device_addresses),
         ("cl_ext_float_atomics", V1, true),
+        ("cl_ext_cxx_for_opencl", V1, true),
         ("cl_ext_immutable_memory_objects", V1, true),
+        ("cl_arm_import_memory", version(1, 1, 0), host_import || dma_buf || hardware_buffers),
+        ("cl_arm_import_memory_android_hardware_buffer", version(1, 1, 0), hardware_buffers),
+        ("cl_arm_import_memory_dma_buf", version(1, 1, 0), dma_buf),
+        ("cl_arm_import_memory_host", version(1, 1, 0), host_import),
         ("cl_intel_required_subgroup_size", V1, has.subgroups),
         ("cl_intel_subgroups", V1, has.subgroups),
         ("cl_intel_subgroups_char", V1, has.subgroups),

@@ -12,6 +12,7 @@ use vk_backend::{Access, Buffer, Descriptor, Extent, HostPlace, ImageDesc, Layou
 
 use super::context::Context;
 use super::device::{Device, DeviceRef};
+use super::external::Import;
 use super::format::Format;
 use super::memory::{Memory, filled_storage};
 use crate::error::{Result, error};
@@ -97,6 +98,20 @@ impl Image {
         memory.size = memory.layout.slice_pitch * extent.0[2];
         memory.host_address = used.map_or(0, |layout| layout.offset);
         memory.image = Some(image);
+        Ok(memory)
+    }
+
+    /// An image in another program's memory.
+    pub fn import(
+        context: Ref<Context>,
+        flags: cl_mem_flags,
+        geometry: Geometry,
+        import: &Import,
+        row_pitch: u64,
+    ) -> Result<Memory> {
+        let (image, extent) = (Self::new(&context, geometry)?, geometry.extent());
+        let mut memory = Memory::over(context, flags, Arc::new(import.image(image.desc, extent.bytes(), row_pitch)?));
+        (memory.layout, memory.image) = (Layout::packed(0, extent), Some(image));
         Ok(memory)
     }
 

@@ -211,6 +211,13 @@ impl Launch {
         }
     }
 
+    /// Whether the kernel can have something to tell the host.
+    pub(super) fn reports(&self) -> bool {
+        self.parts
+            .iter()
+            .any(|(_, compiled, _)| compiled.shader.params.iter().any(|(_, param)| *param == Param::Report))
+    }
+
     pub fn record(&self, recorder: &mut Recorder) -> vk_backend::Result<Option<Report>> {
         let device = self.device();
         let mut accesses = SmallVec::<[Access; 10]>::new();

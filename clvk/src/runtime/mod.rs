@@ -5,12 +5,14 @@
 
 pub mod arguments;
 pub mod command;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod engine;
 pub mod event;
 mod exit;
 pub mod extensions;
+pub mod external;
 pub mod format;
 pub mod image;
 pub mod kernel;
@@ -25,6 +27,7 @@ pub mod queue;
 pub mod range;
 mod residency;
 pub mod sampler;
+pub mod semaphore;
 pub mod storage;
 pub mod svm;
 pub mod transfer;

@@ -19,7 +19,7 @@ const MIGRATION_BYTES: u64 = 32 << 20;
 
 pub struct Storage {
     pub size: u64,
-    image: Option<ImageDesc>,
+    pub(super) image: Option<ImageDesc>,
     replicas: Vec<(DeviceRef, OnceLock<Replica>)>,
     /// `None` where there is one replica, or all are the same memory.
     residency: Option<Mutex<Residency>>,
@@ -27,6 +27,8 @@ pub struct Storage {
     pub(super) window: OnceLock<Window>,
     /// Something other than a kernel's argument may lead to this memory.
     pub is_exposed: bool,
+    /// The kind of handle that it was imported from.
+    pub imported_as: Option<interop::MemoryKind>,
 }
 
 pub enum Replica {
@@ -58,7 +60,8 @@ impl Storage {
     pub fn new(devices: &[DeviceRef], size: u64, image: Option<ImageDesc>) -> Result<Self> {
         let replicas = devices.iter().map(|&device| (device, OnceLock::new())).collect();
         let residency = (devices.len() > 1).then(|| Mutex::new(Residency::new(u64::MAX)));
-        let storage = Self { size, image, replicas, residency, window: OnceLock::new(), is_exposed: false };
+        let storage =
+            Self { size, image, replicas, residency, window: OnceLock::new(), is_exposed: false, imported_as: None };
         devices[1..]
             .iter()
             .fold(storage.prepare(devices[0]), |first, device| first.or_else(|_| storage.prepare(device)))?;
@@ -68,7 +71,15 @@ impl Storage {
     /// Storage whose replicas are all the same memory. A device that is not listed cannot use it.
     pub fn shared(size: u64, replicas: impl IntoIterator<Item = (DeviceRef, Replica)>) -> Self {
         let replicas = replicas.into_iter().map(|(device, replica)| (device, OnceLock::from(replica))).collect();
-        Self { size, image: None, replicas, residency: None, window: OnceLock::new(), is_exposed: true }
+        Self {
+            size,
+            image: None,
+            replicas,
+            residency: None,
+            window: OnceLock::new(),
+            is_exposed: true,
+            imported_as: None,
+        }
     }
 
     /// Storage that is the application's own memory, if every device is as fast on that as on its own.
