@@ -1,5 +1,8 @@
 //! The end-to-end tests, with a module for each subject. They are one program because linking is slow.
 
 mod builtins;
+mod command;
 mod harness;
+mod interop;
 mod loading;
+mod programs;

@@ -1,0 +1,88 @@
+//! The `clvk` command.
+
+use std::fs;
+use std::time::Duration;
+
+use tests::{Output, Sandbox, built, have_tool, run_with_limit};
+
+fn clvk(sandbox: &Sandbox, arguments: &[&str], settings: &[(&str, &str)]) -> Output {
+    let mut command = sandbox.command(built("clvk"));
+    command.args(arguments).envs(settings.iter().copied()).current_dir(sandbox.path(""));
+    run_with_limit(&mut command, Duration::from_secs(120))
+}
+
+#[test]
+fn doctor_runs_a_kernel_and_names_cures() {
+    let sandbox = Sandbox::checked();
+    let report = clvk(&sandbox, &["doctor"], &[("CLVK_TYPO", "1")]).expect_success().stdout;
+    assert!(report.contains("gives the right result") && report.contains("CLVK_TYPO=1 (not a setting"), "{report}");
+    sandbox.check();
+
+    let faults = [("CLVK_CLANG", "apt install clang-15"), ("VK_DRIVER_FILES", "apt install mesa-vulkan-drivers")];
+    for (setting, cure) in faults {
+        let output = clvk(&sandbox, &["doctor"], &[(setting, "/nonexistent")]);
+        assert!(!output.succeeded() && output.stdout.contains(cure), "{}", output.stdout);
+    }
+}
+
+#[test]
+fn run_gives_a_program_this_driver_alone() {
+    if !have_tool("clinfo") {
+        return;
+    }
+    let sandbox = Sandbox::plain("another-driver.so".as_ref());
+    let list = clvk(&sandbox, &["run", "--", "clinfo", "-l"], &[]).expect_success().stdout;
+    assert!(list.starts_with("Platform #0: clvk-rs") && !list.contains("Platform #1"), "{list}");
+    assert_eq!(clvk(&sandbox, &["run", "sh", "-c", "exit 7"], &[]).status.unwrap().code(), Some(7));
+    assert!(clvk(&sandbox, &["run", "no-such-program"], &[]).stderr.contains("no-such-program"));
+}
+
+#[test]
+fn compile_shows_each_stage_and_cache_clears_them() {
+    let sandbox = Sandbox::plain(&tests::icd());
+    fs::create_dir(sandbox.path("my kernels")).unwrap();
+    fs::write(sandbox.path("my kernels/beside.h"), "#define STEP 12345\n").unwrap();
+    let source =
+        "#include \"beside.h\"\nkernel void up(global int *p) { *p += STEP * N; }\nkernel void nothing(void) {}";
+    fs::write(sandbox.path("my kernels/two.cl"), source).unwrap();
+    let compile = |more: &[&str]| clvk(&sandbox, &[&["compile", "my kernels/two.cl"], more].concat(), &[]);
+
+    let failed = compile(&["-o", "out"]);
+    assert!(!failed.succeeded() && failed.stderr.contains("my kernels/two.cl:2:46: error"), "{}", failed.stderr);
+    let ir = compile(&["--emit", "ir", "--kernel", "up", "--options", "-DN=2"]).expect_success().stdout;
+    assert!(ir.contains("24690") || ir.contains("0x6072"), "{ir}");
+    compile(&["--emit", "vulkan", "--device", "-o", "out", "--options", "-DN=2"]).expect_success();
+    for name in ["out/up.spv", "out/nothing.spv"] {
+        assert!(fs::read(sandbox.path(name)).unwrap().starts_with(&0x0723_0203_u32.to_ne_bytes()));
+    }
+
+    assert!(!clvk(&sandbox, &["cache"], &[]).expect_success().stdout.contains(": 0 entries"));
+    assert!(clvk(&sandbox, &["cache", "clear"], &[]).expect_success().stdout.contains(": 0 entries"));
+}
+
+#[test]
+fn an_installation_works_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::plain(&tests::icd());
+    let staged = sandbox.path("staged root");
+    let script = |action| {
+        let mut command = sandbox.command(tests::repository().join("scripts/install"));
+        command
+            .arg(action)
+            .env("BUILT", built("clvk").parent().unwrap())
+            .env("DESTDIR", &staged)
+            .env("PREFIX", "/opt/cl");
+        run_with_limit(&mut command, Duration::from_secs(120)).expect_success();
+    };
+    let [command, library, icd] =
+        ["opt/cl/bin/clvk", "opt/cl/lib/clvk-rs/libclvk.so", "etc/OpenCL/vendors/clvk-rs.icd"]
+            .map(|path| staged.join(path));
+
+    script("install");
+    assert_eq!(fs::read_to_string(&icd).unwrap(), "/opt/cl/lib/clvk-rs/libclvk.so\n");
+    let report =
+        run_with_limit(sandbox.command(&command).arg("doctor"), Duration::from_secs(120)).expect_success().stdout;
+    assert!(report.contains(library.to_str().unwrap()), "{report}");
+
+    script("uninstall");
+    assert!(![command, library, icd, staged.join("opt/cl/share/doc/clvk-rs")].iter().any(|path| path.exists()));
+}

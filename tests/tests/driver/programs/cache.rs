@@ -1,0 +1,96 @@
+//! The disk cache: what it saves, and that it never gives a stale or damaged answer.
+
+use std::fs;
+use std::path::Path;
+
+use tests::Child;
+
+use super::toolchain::write_script;
+use super::{result_of, storing};
+
+fn build_and_run() {
+    let cl = tests::open();
+    assert_eq!(result_of(&cl, &cl.build(storing("(int)exp2(*out + 5.5f)"), "")), 45);
+}
+
+fn entries(dir: &Path) -> Vec<std::path::PathBuf> {
+    let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "clvk")).collect()
+}
+
+#[test]
+fn a_second_process_needs_no_compiler_until_the_cache_is_damaged() {
+    let child = Child::of(build_and_run);
+    let dir = tempfile::tempdir().unwrap();
+    let [cache, translator, runs] = ["cache", "llvm-spirv", "runs"].map(|name| dir.path().join(name));
+    let doctor = tests::Sandbox::plain(&tests::icd()).command(tests::built("clvk")).arg("doctor").output().unwrap();
+    let report = String::from_utf8(doctor.stdout).unwrap();
+    let tool = |label| report.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim();
+    write_script(&translator, &format!("printf . >> '{}'; exec '{}' \"$@\"", runs.display(), tool("Translator:")));
+    let compilations = |more: &[(&str, &str)]| {
+        fs::write(&runs, "").unwrap();
+        let settings = [
+            ("CLVK_CACHE_DIR", cache.to_str().unwrap()),
+            ("CLVK_CLANG", tool("Clang:")),
+            ("CLVK_LLVM_SPIRV", translator.to_str().unwrap()),
+        ];
+        child.run(&[&settings, more].concat());
+        fs::read(&runs).unwrap().len()
+    };
+    assert_eq!([compilations(&[]), compilations(&[])], [1, 0]);
+    assert_eq!(compilations(&[("CLVK_CACHE", "off")]), 1);
+    assert_eq!(compilations(&[("CLVK_FP64", "off")]), 1, "another device");
+
+    for path in entries(&cache) {
+        let bytes = fs::read(&path).unwrap();
+        fs::write(&path, &bytes[..bytes.len() - 1]).unwrap();
+    }
+    assert_eq!([compilations(&[]), compilations(&[])], [1, 0]);
+
+    fs::write(&translator, fs::read_to_string(&translator).unwrap() + "# upgraded\n").unwrap();
+    assert_eq!(compilations(&[]), 1, "another toolchain");
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_is_a_miss() {
+    let child = Child::of(build_and_run);
+    // Permissions do not stop root, but nobody can make a folder inside a file.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    child.run(&[("CLVK_CACHE_DIR", file.path().join("cache").to_str().unwrap())]);
+}
+
+#[test]
+fn processes_share_one_cold_cache() {
+    let child = Child::of(build_and_run);
+    let (dir, sandbox) = (tempfile::tempdir().unwrap(), tests::Sandbox::plain(&tests::icd()));
+    let start =
+        |_| child.command(&sandbox).env("CLVK_CACHE_DIR", dir.path()).stdout(std::process::Stdio::null()).spawn();
+    for process in [(); 4].map(start) {
+        assert!(process.unwrap().wait().unwrap().success());
+    }
+    let shared = entries(dir.path()).len();
+    assert!(start(()).unwrap().wait().unwrap().success());
+    assert!(shared > 0 && entries(dir.path()).len() == shared);
+}
+
+#[test]
+fn a_changed_or_shadowed_header_is_seen() {
+    let cl = tests::open();
+    let dirs = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [first, second] = dirs.each_ref().map(|dir| dir.path());
+    let source = format!("#include \"outer.h\"\n{}", storing("VALUE"));
+    let value = || result_of(&cl, &cl.build(&source, &format!("-I{} -I{}", first.display(), second.display())));
+
+    fs::write(second.join("outer.h"), "#include <inner.h>\n").unwrap();
+    fs::write(second.join("inner.h"), "#define VALUE 1\n").unwrap();
+    assert_eq!([value(), value()], [1, 1]);
+    fs::write(second.join("inner.h"), "#define VALUE 2\n").unwrap();
+    assert_eq!(value(), 2);
+    fs::write(first.join("inner.h"), "#define VALUE 3\n").unwrap();
+    assert_eq!(value(), 3);
+    fs::write(first.join("inner.h"), "#if __has_include(<late.h>)\n#define VALUE 5\n#else\n#define VALUE 4\n#endif\n")
+        .unwrap();
+    assert_eq!(value(), 4);
+    fs::write(second.join("late.h"), "").unwrap();
+    assert_eq!(value(), 5);
+}
