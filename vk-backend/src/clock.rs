@@ -109,13 +109,11 @@ impl Recorder<'_> {
         }
         let timer = self.next_timer()?;
         let (pool, end) = (timer.queries.pool, vk::PipelineStageFlags::BOTTOM_OF_PIPE);
-        // SAFETY: the command buffer is recording, and no other commands use these two queries.
-        unsafe { device.raw.cmd_reset_query_pool(self.raw(), pool, timer.first, 2) };
-        if alone {
+        if alone && !self.batch.hazards.is_clear() {
             self.barrier();
         }
-        let start = if alone { end } else { vk::PipelineStageFlags::TOP_OF_PIPE };
-        // SAFETY: as above.
+        let start = if alone && !crate::trial('t') { end } else { vk::PipelineStageFlags::TOP_OF_PIPE };
+        // SAFETY: the command buffer is recording, and these two queries have been reset and not used since.
         unsafe { device.raw.cmd_write_timestamp(self.raw(), start, pool, timer.first) };
         let value = commands(self)?;
         // SAFETY: as above.
@@ -134,6 +132,8 @@ impl Recorder<'_> {
                 let spare = device.clock.spare.lock().pop();
                 // SAFETY: `info` outlives the call.
                 let pool = spare.map_or_else(|| unsafe { device.raw.create_query_pool(&info, None) }, Ok)?;
+                // SAFETY: the command buffer is recording, and no unfinished commands use the pool.
+                unsafe { device.raw.cmd_reset_query_pool(self.raw(), pool, 0, QUERIES_PER_POOL) };
                 Timer { queries: Arc::new(Queries { device, pool }), first: 0 }
             }
         };

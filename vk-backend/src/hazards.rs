@@ -14,6 +14,8 @@ pub struct Access<'a> {
     pub(crate) range: Range,
     /// `None` for memory that the command does not name.
     pub(crate) last_use: Option<&'a LastUse>,
+    /// It writes memory that the host may read.
+    pub(crate) reaches_host: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,17 +30,17 @@ pub(crate) struct Range {
 impl<'a> Access<'a> {
     pub fn buffer(buffer: &'a Buffer, bytes: std::ops::Range<u64>, writes: bool) -> Self {
         let range = Range { object: Some(buffer.raw.as_raw()), start: bytes.start, end: bytes.end, writes };
-        Self { range, last_use: Some(&buffer.last_use) }
+        Self { range, last_use: Some(&buffer.last_use), reaches_host: writes && buffer.mapped().is_some() }
     }
 
     pub fn image(image: &'a Image, writes: bool) -> Self {
         let range = Range { object: Some(image.raw.as_raw()), start: 0, end: u64::MAX, writes };
-        Self { range, last_use: Some(&image.last_use) }
+        Self { range, last_use: Some(&image.last_use), reaches_host: false }
     }
 
     /// Memory that is reached through pointers, and so could be any.
     pub fn anything(writes: bool) -> Self {
-        Self { range: Range { object: None, start: 0, end: u64::MAX, writes }, last_use: None }
+        Self { range: Range { object: None, start: 0, end: u64::MAX, writes }, last_use: None, reaches_host: writes }
     }
 }
 
@@ -112,6 +114,10 @@ impl Hazards {
         barrier
     }
 
+    pub(crate) fn is_clear(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     pub(crate) fn passed(&mut self, barrier: Barrier) {
         self.pending.clear();
         self.has_transfers = false;
@@ -124,7 +130,7 @@ mod tests {
     use super::*;
 
     fn access(object: u64, start: u64, end: u64, writes: bool) -> Access<'static> {
-        Access { range: Range { object: Some(object), start, end, writes }, last_use: None }
+        Access { range: Range { object: Some(object), start, end, writes }, last_use: None, reaches_host: false }
     }
 
     #[test]

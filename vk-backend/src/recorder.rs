@@ -21,6 +21,7 @@ pub(crate) struct Batch {
     pub(crate) bound: vk::Pipeline,
     pub(crate) descriptors: DescriptorPools,
     pub(crate) load: Load,
+    pub(crate) flag: Option<(vk::Buffer, u32)>,
     held: Vec<Arc<dyn Any + Send + Sync>>,
     waits: Vec<(vk::Semaphore, u64)>,
     pub(crate) signals: Vec<(vk::Semaphore, u64)>,
@@ -34,6 +35,8 @@ pub(crate) struct Load {
     /// Work-items and bytes of the latest command.
     pub(crate) work: u64,
     pub(crate) is_urgent: bool,
+    /// The host may read something that the batch writes.
+    pub(crate) reaches_host: bool,
 }
 
 /// The partly used blocks from which commands take small pieces. They carry over from batch to batch.
@@ -51,7 +54,8 @@ impl Batch {
         // SAFETY: the family is the device's own.
         let pool = unsafe { device.raw.create_command_pool(&info, None) }?;
         let (commands, hazards, bound, descriptors, load, held, waits, signals) = Default::default();
-        let mut batch = Self { device, pool, commands, hazards, bound, descriptors, load, held, waits, signals };
+        let mut batch =
+            Self { device, pool, commands, hazards, bound, descriptors, load, held, waits, signals, flag: None };
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
         // SAFETY: the pool is new, and only this batch uses it.
         batch.commands = unsafe { device.raw.allocate_command_buffers(&info) }?[0];
@@ -80,7 +84,13 @@ impl Batch {
     }
 
     pub(crate) fn end(&mut self) -> Result<()> {
-        self.barrier(Barrier::ToHost);
+        if self.load.reaches_host || !crate::trial('b') {
+            self.barrier(Barrier::ToHost);
+        }
+        if let Some((flag, value)) = self.flag.take() {
+            // SAFETY: the command buffer is recording, and the buffer is never destroyed.
+            unsafe { self.device.raw.cmd_fill_buffer(self.commands, flag, 0, 4, value) };
+        }
         // SAFETY: the command buffer is recording.
         Ok(unsafe { self.device.raw.end_command_buffer(self.commands) }?)
     }
@@ -152,6 +162,7 @@ impl Recorder<'_> {
         if let Some(barrier) = self.batch.hazards.admit(stage, accesses) {
             self.batch.emit(barrier);
         }
+        self.batch.load.reaches_host |= accesses.iter().any(|access| access.reaches_host);
         self.keep(accesses);
     }
 
@@ -206,6 +217,7 @@ impl Recorder<'_> {
         self.barrier();
         self.keep(&[Access::anything(true)]);
         self.hold(recording.clone());
+        self.batch.load.reaches_host |= recording.0.load.reaches_host;
         self.batch.bound = vk::Pipeline::null();
         // SAFETY: the recording is a finished secondary command buffer that allows simultaneous use.
         unsafe { self.batch.device.raw.cmd_execute_commands(self.batch.commands, &[recording.0.commands]) };

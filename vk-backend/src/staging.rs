@@ -113,6 +113,7 @@ impl Recorder<'_> {
     /// Takes up to [`STAGING_BYTES`] of host memory that commands can read and write, and lets `prepare` fill it.
     pub fn stage(&mut self, bytes: u64, prepare: impl FnOnce(&mut [u8])) -> Result<Staged> {
         let staged = self.cursors.staging.take(self.batch.device, Location::Host, bytes)?;
+        self.batch.load.reaches_host = true;
         Ok(self.prepared(staged, prepare))
     }
 

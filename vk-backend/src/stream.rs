@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use ash::vk;
 
 use crate::device::LastUse;
+use crate::hazards::{Barrier, Hazards};
 use crate::recorder::{Batch, Cursors, Recorder};
 use crate::{Device, Error, Kind, Result};
 
@@ -32,6 +33,7 @@ pub(crate) struct Progress {
     submitted: AtomicU64,
     completed: AtomicU64,
     lost: AtomicBool,
+    flag: std::sync::OnceLock<crate::Buffer>,
     /// The host has waited since the last batch began.
     waited: AtomicBool,
     /// The last commands that could reach memory without naming it.
@@ -49,7 +51,7 @@ impl Progress {
     pub(crate) fn new(device: &ash::Device) -> Result<Self> {
         let semaphore = new_timeline(device)?;
         let (recorded, submitted, completed, lost, waited, unnamed_use) = Default::default();
-        Ok(Self { semaphore, recorded, submitted, completed, lost, waited, unnamed_use })
+        Ok(Self { semaphore, recorded, submitted, completed, lost, waited, unnamed_use, flag: Default::default() })
     }
 }
 
@@ -58,14 +60,18 @@ pub(crate) struct Stream {
     open: Option<Batch>,
     in_flight: VecDeque<(Ticket, Batch)>,
     spare: Vec<Batch>,
+    /// Begun while the host had nothing better to do.
+    ready: Option<Batch>,
+    /// What submitted batches have left without a barrier.
+    hazards: Hazards,
     cursors: Cursors,
     batch_length: u32,
 }
 
 impl Stream {
     pub(crate) fn new(queue: vk::Queue) -> Self {
-        let (open, in_flight, spare, cursors) = Default::default();
-        Self { queue, open, in_flight, spare, cursors, batch_length: FIRST_BATCH }
+        let (open, in_flight, spare, ready, hazards, cursors) = Default::default();
+        Self { queue, open, in_flight, spare, ready, hazards, cursors, batch_length: FIRST_BATCH }
     }
 
     fn recycle(&mut self, device: &Device) {
@@ -76,7 +82,7 @@ impl Stream {
         }
     }
 
-    fn begin(&mut self, device: &'static Device) -> Result<Batch> {
+    fn fresh_batch(&mut self, device: &'static Device) -> Result<Batch> {
         if self.in_flight.len() >= MAX_IN_FLIGHT {
             device.sleep_until(self.in_flight[0].0)?;
         } else if self.spare.is_empty() {
@@ -88,6 +94,16 @@ impl Stream {
             None => Batch::new(device, vk::CommandBufferLevel::PRIMARY)?,
         };
         batch.begin(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT)?;
+        Ok(batch)
+    }
+
+    fn begin(&mut self, device: &'static Device) -> Result<Batch> {
+        let mut batch = self.ready.take().map_or_else(|| self.fresh_batch(device), Ok)?;
+        std::mem::swap(&mut batch.hazards, &mut self.hazards);
+        // Signalling made the finished batches' writes available, and submitting makes them visible.
+        if device.completed() == device.submitted() {
+            batch.hazards.passed(Barrier::Full);
+        }
         let waited = device.progress.waited.swap(false, AcqRel);
         self.batch_length = if waited { FIRST_BATCH } else { (self.batch_length * 2).min(LONGEST_BATCH) };
         device.progress.recorded.fetch_add(1, Release);
@@ -99,7 +115,9 @@ impl Stream {
         let Some(mut batch) = self.open.take() else { return Ok(()) };
         let ticket = device.recorded();
         batch.signals.push((device.progress.semaphore, ticket.0));
+        batch.flag = device.progress.flag.get().map(|flag| (flag.raw, ticket.0 as u32));
         let outcome = batch.end().and_then(|()| batch.submit(self.queue));
+        std::mem::swap(&mut batch.hazards, &mut self.hazards);
         self.in_flight.push_back((ticket, batch));
         // A batch that did not reach the device leaves a gap in the stream, after which nothing can be trusted.
         outcome.map_err(|error| device.lose(error))?;
@@ -181,12 +199,32 @@ impl Device {
 
     /// Submits the commands up to `ticket` and waits for them. It polls first, since waking from a sleep takes longer
     /// than a small kernel does.
-    pub fn wait(&self, ticket: Ticket) -> Result<()> {
+    pub fn wait(&'static self, ticket: Ticket) -> Result<()> {
         if ticket <= self.completed() {
             return Ok(());
         }
         self.flush(ticket)?;
         self.progress.waited.store(true, Release);
+        if let Some(mut stream) = self
+            .stream
+            .try_lock()
+            .filter(|stream| stream.ready.is_none() && stream.in_flight.len() < MAX_IN_FLIGHT && !crate::trial('n'))
+        {
+            stream.ready = stream.fresh_batch(self).ok();
+        }
+        if let Some(flag) = self.progress.flag.get().and_then(|flag| flag.mapped()) {
+            let give_up = Instant::now() + Duration::from_micros(500);
+            while Instant::now() < give_up {
+                // SAFETY: the buffer is mapped, and never destroyed.
+                if unsafe { flag.cast::<u32>().read_volatile() } == ticket.0 as u32 {
+                    self.progress.completed.fetch_max(ticket.0, AcqRel);
+                    return Ok(());
+                }
+            }
+        } else if crate::trial('f') {
+            let flag = crate::Buffer::new(self, 16, 16, crate::Location::Host)?;
+            self.progress.flag.get_or_init(|| flag);
+        }
         // A software device needs the core for itself.
         let is_software = self.adapter.identity.kind == Kind::Software;
         let give_up = Instant::now() + Duration::from_micros(if is_software { 0 } else { 2000 });

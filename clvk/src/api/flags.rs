@@ -82,3 +82,9 @@ pub fn check_map(flags: cl_map_flags) -> Result<()> {
     ensure!(valid, CL_INVALID_VALUE, "{flags:#x} is not a valid set of map flags");
     Ok(())
 }
+
+pub fn check_map_of(memory: &Memory, flags: cl_map_flags) -> Result<()> {
+    check_map(flags)?;
+    let kinds = [(CL_MAP_READ, false), (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION, true)];
+    kinds.iter().filter(|(asked, _)| flags & asked != 0).try_for_each(|&(_, writes)| check_host_access(memory, writes))
+}

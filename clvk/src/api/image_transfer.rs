@@ -177,6 +177,7 @@ pub fn map(
     events: Events,
 ) -> Result<*mut c_void> {
     let Region { image, geometry, origin, extent } = Region::new(&*queue.get()?, image, origin, region)?;
+    flags::check_map_of(&image, flags)?;
     let (_, has_slices) = axes(geometry.shape);
     ensure!(
         !(row_pitch.is_null() || has_slices && slice_pitch.is_null()),

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use spirv_lowering::{ArgKind, ImageAccess};
+use spirv_lowering::{Arg, ArgKind, ImageAccess};
 
 use super::args::{Handle, HostPointer, In, Out};
 use super::svm;
@@ -51,19 +51,20 @@ pub fn duplicate(kernel: Handle<Kernel>) -> Result<Ref<Kernel>> {
     Ok(kernel.get()?.duplicate())
 }
 
-pub fn kind_of(kernel: &Kernel, index: cl_uint) -> Result<ArgKind> {
+pub fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Arg> {
     let info = kernel.info();
     let missing = || error!(CL_INVALID_ARG_INDEX, "kernel `{}` has no argument {index}", info.name);
-    Ok(info.args.get(index as usize).ok_or_else(missing)?.kind)
+    info.args.get(index as usize).ok_or_else(missing)
 }
 
 /// Checks what `clSetKernelArg` is given.
 pub fn argument(kernel: &Kernel, index: cl_uint, size: usize, value: In<u8>) -> Result<Value> {
-    let checked = value_for(kernel, kind_of(kernel, index)?, size, value);
+    let checked = value_for(kernel, declared(kernel, index)?, size, value);
     checked.map_err(|cause| error!(cause.code, "kernel `{}`, argument {index}: {cause}", kernel.info().name))
 }
 
-fn value_for(kernel: &Kernel, kind: ArgKind, size: usize, value: In<u8>) -> Result<Value> {
+fn value_for(kernel: &Kernel, arg: &Arg, size: usize, value: In<u8>) -> Result<Value> {
+    let kind = arg.kind;
     let expected = match kind {
         ArgKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "a local argument takes a size and no value");
@@ -91,7 +92,16 @@ fn value_for(kernel: &Kernel, kind: ArgKind, size: usize, value: In<u8>) -> Resu
     let memory = handle.get()?;
     kernel.owner().check_owns(&memory)?;
     match (kind, memory.image.as_ref().map(|image| image.geometry)) {
-        (ArgKind::Global | ArgKind::Constant, None) => {}
+        (ArgKind::Constant, None) => {}
+        (ArgKind::Global, None) => {
+            // A module that does not describe its arguments gets the benefit of the doubt.
+            let may_write = !arg.is_const && !arg.type_name.is_empty();
+            ensure!(
+                !may_write || memory.flags & CL_MEM_IMMUTABLE_EXT == 0,
+                CL_INVALID_ARG_VALUE,
+                "an immutable buffer needs a pointer to const"
+            );
+        }
         (ArgKind::Image { shape, access }, Some(geometry)) if geometry.shape == shape => {
             let forbidding = match access {
                 ImageAccess::Read => CL_MEM_WRITE_ONLY,
@@ -114,7 +124,7 @@ pub fn set_arg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<u8
 
 /// Checks an SVM pointer or a device address as an argument. `code` is for an argument that is no pointer.
 pub fn pointer_argument(kernel: &Kernel, index: cl_uint, address: u64, code: cl_int) -> Result<Value> {
-    let is_pointer = matches!(kind_of(kernel, index)?, ArgKind::Global | ArgKind::Constant);
+    let is_pointer = matches!(declared(kernel, index)?.kind, ArgKind::Global | ArgKind::Constant);
     ensure!(
         is_pointer,
         code,

@@ -6,7 +6,7 @@ use spirv_lowering::{ArgKind, ImageAccess};
 
 use super::args::{Handle, In, Out};
 use super::info::Info;
-use super::kernel::kind_of;
+use super::kernel::declared;
 use super::launch::nd_range;
 use crate::error::{Result, ensure, fail};
 use crate::runtime::device::Device;
@@ -43,8 +43,8 @@ fn attributes(kernel: &Kernel) -> String {
 
 pub fn get_arg_info(kernel: Handle<Kernel>, index: cl_uint, name: cl_uint) -> Result<Info> {
     let kernel = kernel.get()?;
-    let kind = kind_of(&kernel, index)?;
-    let arg = &kernel.info().args[index as usize];
+    let arg = declared(&kernel, index)?;
+    let kind = arg.kind;
     let text = |text: &str| {
         ensure!(!text.is_empty(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program does not describe its arguments");
         Ok(Info::text(text))

@@ -176,7 +176,7 @@ pub fn migrate(
     Ok(Command::new(CL_COMMAND_MIGRATE_MEM_OBJECTS, Action::Touch(touch)))
 }
 
-/// Enqueues the map of a box that lies within the object.
+/// Enqueues a map whose box and flags have been checked.
 pub fn map(
     queue: Handle<Queue>,
     memory: &Ref<Memory>,
@@ -185,12 +185,6 @@ pub fn map(
     map_flags: cl_map_flags,
     events: Events,
 ) -> Result<*mut c_void> {
-    flags::check_map(map_flags)?;
-    for (asked, writes) in [(CL_MAP_READ, false), (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION, true)] {
-        if map_flags & asked != 0 {
-            flags::check_host_access(memory, writes)?;
-        }
-    }
     let kind = if memory.image.is_some() { CL_COMMAND_MAP_IMAGE } else { CL_COMMAND_MAP_BUFFER };
     let (action, mapping) = memory::view(memory, origin, extent).map(queue.get()?.device, map_flags)?;
     events.enqueue(queue, |_| Ok(Command::new(kind, action).blocking(blocking)))?;
@@ -209,6 +203,7 @@ pub fn map_buffer(
 ) -> Result<*mut c_void> {
     let buffer = buffer.buffer_on(&*queue.get()?)?;
     let range = checked_range(&buffer, offset, size)?;
+    flags::check_map_of(&buffer, flags)?;
     map(queue, &buffer, ([range.start, 0, 0], Extent::line(size as u64)), blocking, flags, events)
 }
 

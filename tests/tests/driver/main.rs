@@ -6,3 +6,4 @@ mod harness;
 mod interop;
 mod loading;
 mod programs;
+mod runtime;
