@@ -6,20 +6,21 @@ use parking_lot::Mutex;
 
 use crate::{Buffer, Device, Extent, HostPlace, Layout, Location, Place, Recorder, Result};
 
-/// The size of a block, and so the most that can be staged in one piece.
+/// The usual size of a block, and so the most that should be staged in one piece.
 pub const STAGING_BYTES: u64 = 2 << 20;
-const MAX_SPARE_BLOCKS: usize = 32;
+const MAX_SPARE_BYTES: u64 = 64 << 20;
 /// Enough for any texel, and for a slice not to share a cache line with its neighbour.
 const ALIGN: u64 = 128;
 
+/// Spare blocks, with their sizes.
 #[derive(Default)]
 pub(crate) struct Pools {
-    host: Mutex<Vec<Buffer>>,
-    upload: Mutex<Vec<Buffer>>,
+    host: Mutex<Vec<(Buffer, u64)>>,
+    upload: Mutex<Vec<(Buffer, u64)>>,
 }
 
 impl Pools {
-    fn of(&self, location: Location) -> &Mutex<Vec<Buffer>> {
+    fn of(&self, location: Location) -> &Mutex<Vec<(Buffer, u64)>> {
         if location == Location::Upload { &self.upload } else { &self.host }
     }
 
@@ -33,14 +34,15 @@ impl Pools {
 struct Block {
     buffer: Option<Buffer>,
     location: Location,
+    bytes: u64,
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
         if let Some(buffer) = self.buffer.take() {
             let mut pool = buffer.device().pools.of(self.location).lock();
-            if pool.len() < MAX_SPARE_BLOCKS {
-                pool.push(buffer);
+            if pool.iter().map(|(_, bytes)| bytes).sum::<u64>() + self.bytes <= MAX_SPARE_BYTES {
+                pool.push((buffer, self.bytes));
             }
         }
     }
@@ -57,9 +59,15 @@ pub struct Staged {
 impl Staged {
     /// A whole block.
     pub(crate) fn block(device: &'static Device, location: Location) -> Result<Self> {
-        let spare = device.pools.of(location).lock().pop();
-        let buffer = spare.map_or_else(|| Buffer::new(device, STAGING_BYTES, ALIGN, location), Ok)?;
-        Ok(Self { block: Arc::new(Block { buffer: Some(buffer), location }), offset: 0, bytes: STAGING_BYTES })
+        Self::block_of(device, location, STAGING_BYTES)
+    }
+
+    fn block_of(device: &'static Device, location: Location, bytes: u64) -> Result<Self> {
+        let mut pool = device.pools.of(location).lock();
+        let spare = pool.iter().rposition(|&(_, size)| size == bytes).map(|index| pool.swap_remove(index).0);
+        drop(pool);
+        let buffer = spare.map_or_else(|| Buffer::new(device, bytes, ALIGN, location), Ok)?;
+        Ok(Self { block: Arc::new(Block { buffer: Some(buffer), location, bytes }), offset: 0, bytes })
     }
 
     fn buffer(&self) -> &Buffer {
@@ -98,7 +106,9 @@ pub(crate) struct StagingCursor(Option<Staged>);
 
 impl StagingCursor {
     fn take(&mut self, device: &'static Device, location: Location, bytes: u64) -> Result<Staged> {
-        assert!(bytes <= STAGING_BYTES, "{bytes} bytes do not fit in a staging block");
+        if bytes > STAGING_BYTES {
+            return Staged::block_of(device, location, bytes);
+        }
         let rest = match self.0.take().filter(|rest| rest.bytes >= bytes) {
             Some(rest) => rest,
             None => Staged::block(device, location)?,
@@ -110,7 +120,7 @@ impl StagingCursor {
 }
 
 impl Recorder<'_> {
-    /// Takes up to [`STAGING_BYTES`] of host memory that commands can read and write, and lets `prepare` fill it.
+    /// Takes host memory that commands can read and write, and lets `prepare` fill it.
     pub fn stage(&mut self, bytes: u64, prepare: impl FnOnce(&mut [u8])) -> Result<Staged> {
         let staged = self.cursors.staging.take(self.batch.device, Location::Host, bytes)?;
         self.batch.load.reaches_host = true;

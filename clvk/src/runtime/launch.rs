@@ -22,6 +22,9 @@ use super::{image, printf};
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
 
+/// A record takes several times the room of the text that it stands for.
+const PRINTF_RECORD_BYTES: u64 = 8 * PRINTF_BYTES;
+
 type Block = SmallVec<[u8; 128]>;
 
 #[derive(Clone)]
@@ -285,9 +288,10 @@ impl Launch {
         if let Some(staged) = report {
             return Ok(staged.address());
         }
-        let capacity = if self.parts.iter().any(|(_, compiled, _)| compiled.shader.prints) { PRINTF_BYTES } else { 0 };
+        let capacity =
+            if self.parts.iter().any(|(_, compiled, _)| compiled.shader.prints) { PRINTF_RECORD_BYTES } else { 0 };
         let staged = recorder.stage(report::HEADER_BYTES + capacity, |bytes| {
-            bytes.fill(0);
+            bytes[..report::HEADER_BYTES as usize].fill(0);
             put(bytes, 8, &(capacity as u32).to_le_bytes());
         })?;
         Ok(report.insert(staged).address())

@@ -109,3 +109,34 @@ fn damaged_modules_do_no_harm() {
     assert!(peak_memory_kib() < RUNAWAY_KIB);
     assert!(count < 100 || lowered > count / 20, "too few mutants got past the reader to test the passes");
 }
+
+/// The checksum stops accidents. These mutants get a right one, so that the damage reaches the decoder and the compiler.
+#[test]
+fn damaged_binaries_do_no_harm() {
+    const CHECKSUM: std::ops::Range<usize> = 12..44;
+    let original = include_bytes!("../../../tests/data/version-1.bin");
+    let (first, count) = (setting("CLVK_TEST_FIRST_MUTANT", 0), setting("CLVK_TEST_MUTANTS", 3000));
+    let (mut decoded, mut lowered) = (0, 0);
+    for seed in first..first + count {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut bytes = original.to_vec();
+        // The lengths and flags are at the start.
+        let end = if rng.u32(..4) == 0 { CHECKSUM.end + 16 } else { bytes.len() };
+        let at = rng.usize(CHECKSUM.end..end);
+        match rng.u32(..8) {
+            0 => bytes.truncate(at),
+            1 => drop(bytes.splice(at..at, std::iter::repeat_n(0xff, rng.usize(1..10)))),
+            2 => bytes[at] = rng.u8(..),
+            _ => bytes[at] ^= 1 << rng.u32(..7),
+        }
+        let checksum = blake3::hash(&bytes[CHECKSUM.end..]);
+        bytes[CHECKSUM].copy_from_slice(checksum.as_bytes());
+        if let Ok(binary) = clvk::frontend::Binary::decode(&bytes) {
+            decoded += 1;
+            lowered += binary.modules().iter().filter(|module| lower(module, &full_target()).is_ok()).count();
+        }
+    }
+    println!("{count} mutants: {decoded} decoded, {lowered} lowered; peak memory {} MiB", peak_memory_kib() >> 10);
+    assert!(peak_memory_kib() < RUNAWAY_KIB);
+    assert!(count < 100 || (0 < lowered && lowered < decoded), "the mutants did not test both outcomes");
+}

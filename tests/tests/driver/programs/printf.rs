@@ -28,7 +28,7 @@ fn scalars_vectors_and_strings() {
 
 #[test]
 fn a_full_buffer_loses_whole_calls_and_says_so() {
-    const ITEMS: usize = 100_000;
+    const ITEMS: usize = 300_000;
     let output = in_child(&[], || {
         let failed = run(r#"out[i] = printf("item %d\n", i);"#, ITEMS).iter().filter(|&&status| status == -1).count();
         println!("{failed}");
@@ -37,7 +37,7 @@ fn a_full_buffer_loses_whole_calls_and_says_so() {
     let failed: usize = lines.pop().unwrap().parse().unwrap();
     let items: std::collections::BTreeSet<usize> =
         lines.iter().map(|line| line["item ".len()..].parse().unwrap()).collect();
-    assert!(failed > 0 && items.len() > 30_000);
+    assert!(failed > 0 && items.len() > 250_000);
     assert_eq!(items.len() + failed, ITEMS);
     assert!(output.stderr.contains("did not fit"), "{}", output.stderr);
 }
