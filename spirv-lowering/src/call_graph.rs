@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
 
 use crate::error::{Error, Result};
-use crate::ir::{FunctionId, Input, Object, Op, Query, Variable};
+use crate::ir::{Function, FunctionId, Input, Object, Op, Query, Ty, Variable};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_NESTING};
 use crate::read::Linked;
 
@@ -17,6 +17,8 @@ struct Reach {
     depth: usize,
     locals: BTreeSet<Variable>,
     uses_work_group: bool,
+    /// It does more than compute, load and store.
+    has_effect: bool,
 }
 
 #[derive(Clone, Default)]
@@ -41,6 +43,13 @@ pub fn check_and_describe(linked: &mut Linked) -> Result<()> {
             reach.locals.iter().fold(0, |sum, &local| linked.variables[local].layout.size.saturating_add(sum));
         kernel.uses_work_group = reach.uses_work_group;
     }
+    for (id, source) in &mut linked.functions {
+        // With no argument that could be a pointer, a builtin can store only to its own variables.
+        let params = &source.body.blocks[Function::ENTRY].params;
+        let takes_numbers = !params.is_empty() && params.iter().all(|&param| source.body.ty(param) != Ty::POINTER);
+        let only_computes = matches!(&visits[id], Visit::Done(reach) if !reach.has_effect && !reach.uses_work_group);
+        source.is_pure = source.is_builtin && takes_numbers && only_computes;
+    }
     Ok(())
 }
 
@@ -57,12 +66,14 @@ fn visit(linked: &Linked, visits: &mut SecondaryMap<FunctionId, Visit>, id: Func
     }
     let mut reach = Reach { size: source.body.values.len() + 1, ..Reach::default() };
     for inst in source.body.values.values() {
+        reach.has_effect |= inst.op.has_effect() && !matches!(inst.op, Op::Store(_) | Op::Call(_));
         match inst.op {
             Op::Call(callee) => {
                 let called = visit(linked, visits, callee, depth + 1)?;
                 reach.size = reach.size.saturating_add(called.size);
                 reach.depth = reach.depth.max(called.depth + 1);
                 reach.locals.extend(called.locals);
+                reach.has_effect |= called.has_effect;
                 reach.uses_work_group |= called.uses_work_group;
             }
             Op::Address(Object::Local(variable), _) => {

@@ -122,6 +122,13 @@ fn int_with_constant(b: &mut Builder, op: IntOp, wrap: Wrap, ty: Ty, left: Value
             let negated = b.int(ty, constant.wrapping_neg());
             return Some(b.ins(Op::Int(Add, wrap), ty, &[left, negated]));
         }
+        (Mul, _) if wrap == Wrap::Wraps => {
+            // With the constant term outermost, neighbouring array indices differ by a constant.
+            if let Some((inner, term, _)) = with_constant(b, left, Add) {
+                let product = b.binary_imm(Mul, inner, constant);
+                return Some(b.binary_imm(Add, product, term.wrapping_mul(constant)));
+            }
+        }
         (Xor, 1) if ty == Ty::Bool => {
             if let (Op::IntCompare(compare), &[x, y]) = (b.op(left), b.args(left)) {
                 use IntCompare::*;

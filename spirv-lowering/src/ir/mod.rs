@@ -289,6 +289,13 @@ impl Function {
         self.values[value].args = Values::from_slice(&[other]);
     }
 
+    /// Puts an empty block on an edge.
+    pub fn split_edge(&mut self, from: Block, edge: usize) -> Block {
+        let between = self.blocks.next_key();
+        let onward = std::mem::replace(&mut self.blocks[from].terminator.edges_mut()[edge], Edge::to(between));
+        self.blocks.push(BlockData { terminator: Terminator::Jump(onward), ..BlockData::default() })
+    }
+
     pub fn add_param(&mut self, block: Block, ty: Ty) -> Value {
         let param = self.values.push(Inst { op: Op::Param, ty, args: Values::new(), known: Known::nothing(ty) });
         self.blocks[block].params.push(param);

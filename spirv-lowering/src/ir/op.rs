@@ -52,6 +52,8 @@ pub enum Op {
     Fence,
     /// (arguments..).
     Call(FunctionId),
+    /// (arguments..): a call whose results depend on nothing else, and that has no effect.
+    PureCall(FunctionId),
     /// (image, ..).
     Image(ImageOp),
     /// Its result depends on which work-items run it, so it counts as an effect and never moves.

@@ -10,10 +10,11 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
     let all = |count: usize, wanted: Ty| types.len() == count && types.iter().all(|&ty| ty == wanted);
     let address = |access: Access| if matches!(access.space, Space::Region(_)) { Ty::I32 } else { Ty::POINTER };
     match (op, &types[..]) {
-        (Op::Const(_) | Op::Address(..) | Op::Input(_) | Op::Param, []) | (Op::Tuple | Op::Call(_), _) => true,
+        (Op::Const(_) | Op::Address(..) | Op::Input(_) | Op::Param, [])
+        | (Op::Tuple | Op::Call(_) | Op::PureCall(_), _) => true,
         (Op::Copy, _) => all(1, ty),
         (Op::Lane(lane), _) => match (args.len(), func.op(args[0])) {
-            (1, Op::Call(_)) => true,
+            (1, Op::Call(_) | Op::PureCall(_)) => true,
             (1, Op::Tuple) => func.args(args[0]).get(lane as usize).is_some_and(|&value| func.ty(value) == ty),
             (1, op) => lane < op.lanes() && types[0] == ty,
             _ => false,

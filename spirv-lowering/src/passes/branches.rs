@@ -50,7 +50,7 @@ impl Pass<'_> {
             Op::Float(FloatOp::Div, _) | Op::Math(Math::Sqrt | Math::Rsqrt) if self.b.ty(value) == Ty::F64 => None,
             Op::Float(FloatOp::Div, _) | Op::Math(Math::Sqrt | Math::Rsqrt | Math::Pow | Math::Tan) => Some(6),
             Op::Math(Math::Sin | Math::Cos | Math::Exp | Math::Exp2 | Math::Log | Math::Log2) => Some(6),
-            Op::Lane(_) => None,
+            Op::Lane(_) | Op::PureCall(_) => None,
             op => op.is_pure().then_some(1),
         };
         data.insts.iter().map(cost).sum()

@@ -5,6 +5,7 @@ mod branches;
 mod constants;
 mod contract;
 mod demote;
+mod hoist;
 mod inline;
 mod memory;
 mod merge;
@@ -17,6 +18,7 @@ mod quirks;
 mod reducible;
 mod regions;
 mod specialize;
+mod stride;
 mod unroll;
 mod wide;
 
@@ -67,6 +69,10 @@ impl Functions {
         Functions(sources.into_iter().map(|(_, source)| (source, OnceLock::new())).collect())
     }
 
+    fn is_pure(&self, id: FunctionId) -> bool {
+        self.0[id].0.is_pure
+    }
+
     fn prepared(&self, id: FunctionId) -> Result<&Function> {
         let (source, prepared) = &self.0[id];
         let prepared = prepared.get_or_init(|| prepare(&source.body).map_err(|error| error.within(&source.name)));
@@ -82,7 +88,12 @@ fn prepare(body: &Function) -> Result<Function> {
 }
 
 fn flatten(entry: FunctionId, functions: &Functions) -> Result<Function> {
-    let func = checked("inline", inline::run(functions.prepared(entry)?, functions))?;
+    let mut func = promote_all(checked("inline", inline::run(functions.prepared(entry)?, functions, 0))?)?;
+    for levels in [1, usize::MAX] {
+        if inline::has_calls(&func) {
+            func = checked("inline", inline::run(&number::run(func), functions, levels))?;
+        }
+    }
     clean_up(promote_all(func)?)
 }
 
@@ -102,6 +113,8 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     }
     let (func, arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
+    let func = checked("hoist", simplify(&hoist::run(func)))?;
+    let func = clean_up(checked("stride", simplify(&stride::run(func)?))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
     let func = checked("contract", contract::run(func, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;

@@ -69,7 +69,7 @@ pub fn run(func: Function) -> Result<(Function, bool)> {
 }
 
 /// Copies one round of the loop whose blocks are `body`, going on to `next`, and returns its first block.
-fn peel(func: &mut Function, body: &[Block], next: Block) -> Block {
+pub fn peel(func: &mut Function, body: &[Block], next: Block) -> Block {
     let blocks: FxHashMap<Block, Block> =
         body.iter().map(|&block| (block, func.blocks.push(BlockData::default()))).collect();
     let mut copies: FxHashMap<Value, Value> = FxHashMap::default();

@@ -47,6 +47,8 @@ pub struct Source {
     pub name: String,
     pub body: Function,
     pub is_builtin: bool,
+    /// A builtin that is a function of its arguments alone.
+    pub is_pure: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -157,11 +159,11 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         let name = module.name(id).or_else(|| module.link_name(id)).unwrap_or_else(|| format!("%{id}"));
         let body = function::read(&mut linker, unit, id, functions.next_key()).map_err(|error| error.within(&name))?;
         linker.charge(body.values.len())?;
-        functions.push(Source { name, body, is_builtin: !matches!(unit, Unit::User(_)) });
+        functions.push(Source { name, body, is_builtin: !matches!(unit, Unit::User(_)), is_pure: false });
     }
     linker.initialize_variables()?;
     let kernels = entries.into_iter().map(|(kernel, body)| {
-        let entry = functions.push(Source { name: kernel.name.clone(), body, is_builtin: false });
+        let entry = functions.push(Source { name: kernel.name.clone(), body, is_builtin: false, is_pure: false });
         (kernel, entry)
     });
     Ok(Linked { kernels: kernels.collect(), functions, variables: linker.variables, data: linker.data })
