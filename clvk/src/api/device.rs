@@ -66,6 +66,7 @@ pub fn get_info(device: Handle<Device>, name: cl_uint) -> Result<Info> {
         images,
         language,
         builtin_extensions,
+        super::spirv_queries::answer,
         absent_features,
         super::interop_info::of_device,
     ];

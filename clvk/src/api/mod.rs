@@ -26,6 +26,7 @@ mod property_list;
 mod queue;
 mod sampler;
 mod semaphore;
+mod spirv_queries;
 mod svm;
 mod transfer;
 
