@@ -13,7 +13,7 @@ real BUILTIN(degrees)(real angle) { return angle * K(180 / M_PI); }
 real BUILTIN(radians)(real angle) { return angle * K(M_PI / 180); }
 real BUILTIN(mix)(real x, real y, real weight) { return mad(y - x, weight, x); }
 real BUILTIN(step)(real edge, real x) { return x < edge ? K(0) : K(1); }
-real BUILTIN(sign)(real x) { return fabs(x) > 0 ? copysign(K(1), x) : isnan(x) ? 0 : x; }
+real BUILTIN(sign)(real x) { return isnan(x) ? 0 : copysign(x == 0 ? K(0) : K(1), x); }
 
 real BUILTIN(div)(real, real);
 

@@ -7,18 +7,10 @@
 #else
 
 real PRIMITIVE(fabs)(real);
-real PRIMITIVE(floor)(real);
-real PRIMITIVE(ceil)(real);
-real PRIMITIVE(trunc)(real);
-real PRIMITIVE(rint)(real);
 real PRIMITIVE(fmin)(real, real);
 real PRIMITIVE(fmax)(real, real);
 
 real BUILTIN(fabs)(real x) { return PRIMITIVE(fabs)(x); }
-real BUILTIN(floor)(real x) { return PRIMITIVE(floor)(x); }
-real BUILTIN(ceil)(real x) { return PRIMITIVE(ceil)(x); }
-real BUILTIN(trunc)(real x) { return PRIMITIVE(trunc)(x); }
-real BUILTIN(rint)(real x) { return PRIMITIVE(rint)(x); }
 real BUILTIN(fmin)(real x, real y) { return PRIMITIVE(fmin)(x, y); }
 real BUILTIN(fmax)(real x, real y) { return PRIMITIVE(fmax)(x, y); }
 real BUILTIN(fdim)(real x, real y) { return x <= y ? 0 : x - y; }
@@ -27,6 +19,28 @@ real BUILTIN(minmag)(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < 
 real BUILTIN(bitselect)(real a, real b, real mask) { return as_real(bitselect(as_bits(a), as_bits(b), as_bits(mask))); }
 real BUILTIN(copysign)(real x, real y) { return as_real((as_bits(x) & (SIGN_BIT - 1)) | (as_bits(y) & SIGN_BIT)); }
 real JOIN(__clvk_nan_i, WIDTH)(bits code) { return as_real(INFINITY_BITS | (FRACTION_MASK + 1) >> 1 | code); }
+
+#if WIDTH < 64
+
+real PRIMITIVE(floor)(real);
+real PRIMITIVE(ceil)(real);
+real PRIMITIVE(trunc)(real);
+real PRIMITIVE(rint)(real);
+
+real BUILTIN(floor)(real x) { return PRIMITIVE(floor)(x); }
+real BUILTIN(ceil)(real x) { return PRIMITIVE(ceil)(x); }
+real BUILTIN(trunc)(real x) { return PRIMITIVE(trunc)(x); }
+real BUILTIN(rint)(real x) { return PRIMITIVE(rint)(x); }
+
+#else
+
+// Vulkan promises doubles only float's precision, and lavapipe's rounding instructions give no more. The adder rounds.
+real BUILTIN(rint)(real x) { return fabs(x) < 0x1p52 ? copysign(fabs(x) + 0x1p52 - 0x1p52, x) : x; }
+real BUILTIN(floor)(real x) { return rint(x) > x ? rint(x) - 1 : rint(x); }
+real BUILTIN(ceil)(real x) { return -floor(-x); }
+real BUILTIN(trunc)(real x) { return copysign(floor(fabs(x)), x); }
+
+#endif
 
 real BUILTIN(round)(real x) {
     real whole = trunc(x);
@@ -40,9 +54,9 @@ real BUILTIN(modf)(real x, private real *whole) {
 
 real BUILTIN(fract)(real x, private real *whole) {
     *whole = floor(x);
-    if (isinf(x)) return copysign(K(0), x);
+    if (isinf(x) || x == 0) return copysign(K(0), x);
     real below_one = as_real(as_bits(1) - 1);
-    return fabs(x) > 0 ? fmin(x - *whole, below_one) : x;
+    return isnan(x) ? x : fmin(x - *whole, below_one);
 }
 
 // It works on the bits, so that it steps through denormals on a device that flushes them too.

@@ -23,7 +23,7 @@ VECTOR(4) VECTOR_BUILTIN(cross, 4)(VECTOR(4) a, VECTOR(4) b) { return (VECTOR(4)
 
 real BUILTIN(length)(real x) { return fabs(x); }
 real BUILTIN(distance)(real x, real y) { return fabs(x - y); }
-real BUILTIN(normalize)(real x) { return fabs(x) > 0 ? copysign(K(1), x) : x; }
+real BUILTIN(normalize)(real x) { return isnan(x) ? x : sign(x); }
 
 #if WIDTH == 16
 

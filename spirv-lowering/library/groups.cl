@@ -152,3 +152,18 @@ uint __clvk_work_group_broadcast(uint x, uint3 id, uint dimensions, local uint *
     barrier(CLK_LOCAL_MEM_FENCE);
     return x;
 }
+
+// Intel's names for the functions on chars and shorts reach the compiler as imports.
+#define INTEL_ALIAS(T, name)                                                                                           \
+    __attribute__((overloadable)) T intel_sub_group_##name(T x) { return sub_group_##name(x); }
+#define INTEL_ALIASES(T, op) INTEL_ALIAS(T, reduce_##op) INTEL_ALIAS(T, scan_inclusive_##op) INTEL_ALIAS(T, scan_exclusive_##op)
+#define INTEL_BROADCAST(T)                                                                                             \
+    __attribute__((overloadable)) T intel_sub_group_broadcast(T x, uint lane) { return sub_group_broadcast(x, lane); }
+#define INTEL_NARROW(T)                                                                                                \
+    INTEL_ALIASES(T, add) INTEL_ALIASES(T, min) INTEL_ALIASES(T, max) INTEL_BROADCAST(T) INTEL_BROADCAST(T##2)         \
+    INTEL_BROADCAST(T##3) INTEL_BROADCAST(T##4) INTEL_BROADCAST(T##8) INTEL_BROADCAST(T##16)
+
+INTEL_NARROW(char)
+INTEL_NARROW(uchar)
+INTEL_NARROW(short)
+INTEL_NARROW(ushort)

@@ -1,4 +1,5 @@
 // The functions that come from libclc, and the answers to what libclc asks about the device.
+#ifndef real
 #include <prelude.h>
 
 bool __clc_fp16_subnormals_supported(void) { return __fact_denormals_f16(); }
@@ -7,40 +8,68 @@ bool __clc_fp64_subnormals_supported(void) { return __fact_denormals_f64(); }
 bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
 
 // A mangled name holds the length of the plain one, and a letter for each parameter.
-#define FROM_LIBCLC_1(length, name)                                                                                    \
-    float __libclc__Z##length##name##f(float);                                                                         \
-    double __libclc__Z##length##name##d(double);                                                                       \
-    float __clvk_##name##_f32(float x) { return __libclc__Z##length##name##f(x); }                                     \
-    double __clvk_##name##_f64(double x) { return __libclc__Z##length##name##d(x); }
+#define LETTER_32 f
+#define LETTER_64 d
+#define LIBCLC(length, name) JOIN(__libclc__Z##length##name, JOIN(LETTER_, WIDTH))
 
-#define FROM_LIBCLC_2(length, name)                                                                                    \
-    float __libclc__Z##length##name##ff(float, float);                                                                 \
-    double __libclc__Z##length##name##dd(double, double);                                                              \
-    float __clvk_##name##_f32(float x, float y) { return __libclc__Z##length##name##ff(x, y); }                        \
-    double __clvk_##name##_f64(double x, double y) { return __libclc__Z##length##name##dd(x, y); }
+#define FROM_LIBCLC(length, name)                                                                                      \
+    real LIBCLC(length, name)(real);                                                                                   \
+    real BUILTIN(name)(real x) { return LIBCLC(length, name)(x); }
 
-FROM_LIBCLC_1(4, acos)
-FROM_LIBCLC_1(5, acosh)
-FROM_LIBCLC_1(6, acospi)
-FROM_LIBCLC_1(4, asin)
-FROM_LIBCLC_1(5, asinh)
-FROM_LIBCLC_1(6, asinpi)
-FROM_LIBCLC_1(4, atan)
-FROM_LIBCLC_1(5, atanh)
-FROM_LIBCLC_1(6, atanpi)
-FROM_LIBCLC_2(5, atan2)
-FROM_LIBCLC_2(7, atan2pi)
-FROM_LIBCLC_1(4, cbrt)
-FROM_LIBCLC_1(4, cosh)
-FROM_LIBCLC_1(3, erf)
-FROM_LIBCLC_1(4, erfc)
-FROM_LIBCLC_1(5, expm1)
-FROM_LIBCLC_1(6, lgamma)
-FROM_LIBCLC_1(5, log1p)
-FROM_LIBCLC_1(4, sinh)
-FROM_LIBCLC_1(4, tanh)
+// For functions whose result has the sign of their first operand, which libclc loses for a zero.
+#define SIGNED_FROM_LIBCLC(length, name)                                                                               \
+    real LIBCLC(length, name)(real);                                                                                   \
+    real BUILTIN(name)(real x) { return copysign(LIBCLC(length, name)(flushed(x)), x); }
 
-float __libclc__Z8lgamma_rfPi(float, private int *);
-double __libclc__Z8lgamma_rdPi(double, private int *);
-float __clvk_lgamma_r_f32(float x, private int *sign) { return __libclc__Z8lgamma_rfPi(x, sign); }
-double __clvk_lgamma_r_f64(double x, private int *sign) { return __libclc__Z8lgamma_rdPi(x, sign); }
+#define BINARY_FROM_LIBCLC(length, name)                                                                               \
+    real JOIN(LIBCLC(length, name), JOIN(LETTER_, WIDTH))(real, real);                                                 \
+    real BUILTIN(name)(real x, real y) { return JOIN(LIBCLC(length, name), JOIN(LETTER_, WIDTH))(flushed(x), flushed(y)); }
+
+#define SUBJECT <libclc.cl>
+#include <each_float.h>
+#else
+
+// libclc's double functions assume that denormals are kept, and give nonsense for one that is not.
+OVERLOADED real flushed(real x) { return WIDTH == 64 && !DENORMALS && counts_as_zero(x) ? copysign(K(0), x) : x; }
+
+FROM_LIBCLC(4, acos)
+FROM_LIBCLC(5, acosh)
+FROM_LIBCLC(6, acospi)
+FROM_LIBCLC(4, cosh)
+SIGNED_FROM_LIBCLC(4, asin)
+SIGNED_FROM_LIBCLC(5, asinh)
+SIGNED_FROM_LIBCLC(6, asinpi)
+SIGNED_FROM_LIBCLC(4, atan)
+SIGNED_FROM_LIBCLC(5, atanh)
+SIGNED_FROM_LIBCLC(6, atanpi)
+SIGNED_FROM_LIBCLC(4, cbrt)
+SIGNED_FROM_LIBCLC(5, expm1)
+SIGNED_FROM_LIBCLC(5, log1p)
+SIGNED_FROM_LIBCLC(4, sinh)
+SIGNED_FROM_LIBCLC(4, tanh)
+BINARY_FROM_LIBCLC(5, atan2)
+BINARY_FROM_LIBCLC(7, atan2pi)
+
+#if WIDTH == 64
+SIGNED_FROM_LIBCLC(3, erf)
+FROM_LIBCLC(4, erfc)
+#endif
+
+real JOIN(LIBCLC(8, lgamma_r), Pi)(real, private int *);
+
+real BUILTIN(lgamma_r)(real x, private int *sign) {
+    *sign = 0;
+    if (counts_as_zero(x) || (x < 0 && x == trunc(x))) return K(INFINITY);
+    // libclc's reflection underflows next to zero, where only the sign depends on the side.
+    bool mirrored = x < 0 && x > -power_of_two(-FRACTION_BITS);
+    real result = JOIN(LIBCLC(8, lgamma_r), Pi)(mirrored ? -x : x, sign);
+    if (mirrored) *sign = -1;
+    return result;
+}
+
+real BUILTIN(lgamma)(real x) {
+    int sign;
+    return BUILTIN(lgamma_r)(x, &sign);
+}
+
+#endif

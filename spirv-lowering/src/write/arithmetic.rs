@@ -81,7 +81,12 @@ impl Writer<'_> {
             Op::Math(math) => return Ok(self.math(math, ty, &args)),
             other => return Err(Error::Invalid(format!("{other:?} was not lowered"))),
         };
-        Ok(self.m.scalar_value(op, ty, &args))
+        let id = self.m.scalar_value(op, ty, &args);
+        // Mesa otherwise drops a narrowing that is followed by a widening.
+        if op == Spv::FConvert {
+            self.m.decorate(id, Decoration::NoContraction, &[]);
+        }
+        Ok(id)
     }
 
     /// The few operations on 64-bit integers that are left where those are pairs of words.

@@ -33,11 +33,13 @@ const DOT: Reference = |p, q| (p.iter().zip(q).map(|(a, b)| a * b).sum(), larges
 const CROSS: Reference = |p, q| (p[1] * q[2] - p[2] * q[1], largest_product(p, q));
 
 /// Rows of two four-lane vectors with a common scale, then the special vectors.
-fn rows(t: Scalar) -> Vec<[u64; 8]> {
+fn rows(t: Scalar, flushes: bool) -> Vec<[u64; 8]> {
     let (mut rng, top) = (Rng::with_seed(2), t.largest().log2() as i32 - 3);
+    // The difference of two tiny lanes would be denormal.
+    let bottom = 3 - top + if flushes { t.digits() as i32 } else { 0 };
     let mut rows = Vec::new();
     for row in 0..2000 {
-        let scale = 2f64.powi(if row % 2 == 0 { rng.i32(-3..4) } else { rng.i32(3 - top..top) });
+        let scale = 2f64.powi(if row % 2 == 0 { rng.i32(-3..4) } else { rng.i32(bottom..top) });
         rows.push(std::array::from_fn(|_| t.encode((0.1 + rng.f64()) * if rng.bool() { scale } else { -scale })));
     }
     for special in [[0.0; 4], [f64::INFINITY, 1.0, f64::NEG_INFINITY, 0.0], [-2.0, f64::INFINITY, 1.0, 1.0]] {
@@ -69,7 +71,7 @@ fn check(cl: &Cl, t: Scalar) {
         }
     }
 
-    let rows = rows(t);
+    let rows = rows(t, t.flushes(cl));
     judge_all(&expressions, &evaluate(cl, t, "", &expressions, &rows), |index, row, got| {
         let ((reference, lanes, bound, fast), a) = (cases[index], rows[row].map(|bits| t.value(bits)));
         let (p, q) = (&a[..lanes], &a[4..4 + lanes]);

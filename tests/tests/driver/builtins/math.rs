@@ -66,8 +66,9 @@ const ARITHMETIC: &[Case] = cases! { t x y z n;
     "sqrt(x)" [1.5, 3.0, 0.0] x.sqrt();
     "rsqrt(x)" [1.0, 2.0, 2.0] 1.0 / x.sqrt();
     "fma(x, y, z)" EXACT fused(t, x, y, z);
-    "fma(x, y, -(x * y))" EXACT fused(t, x, y, -nearest(t, x * y)), if !t.is_denormal(x * y);
+    "fma(x, y, -(x * y))" EXACT fused(t, x, y, -nearest(t, x * y)), if (x * y * t.ulp(1.0)).abs() > t.smallest_normal();
     "mad(x, (T)2, z)" EXACT 2.0 * x + z, if (2.0 * x).abs() <= t.largest();
+    "(float)x" EXACT nearest(FLOAT, x), if !FLOAT.is_denormal(x);
     "fabs(x)" EXACT x.abs();
     "ceil(x)" EXACT x.ceil();
     "floor(x)" EXACT x.floor();
@@ -294,7 +295,7 @@ impl Case {
         if self.result_type(t) == INT {
             return got == want;
         }
-        let may_flush = flushes && want.abs() < t.smallest_normal() + bound * t.ulp(0.0) && (want != 0.0 || any_zero);
+        let may_flush = flushes && want.abs() <= t.smallest_normal() + bound * t.ulp(0.0) && (want != 0.0 || any_zero);
         (got == 0.0 && may_flush) || t.distance(got, if bound == 0.0 { nearest(t, want) } else { want }) <= bound
     }
 }
