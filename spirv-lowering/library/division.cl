@@ -2,6 +2,9 @@
 // request, must be correctly rounded, which takes a refined guess and an exact test of its neighbours.
 #ifndef real
 #include <prelude.h>
+
+bool __fact_full_range_divide(void);
+
 #define SUBJECT <division.cl>
 #include <each_float.h>
 #else
@@ -23,9 +26,9 @@ OVERLOADED real divide_correctly(real x, real y) {
 }
 
 real BUILTIN(div)(real x, real y) {
-    if (__fact_exact_divide_sqrt()) return x / y;
+    if (EXACT_DIVIDE_SQRT) return x / y;
     if (MUST_ROUND_CORRECTLY) return divide_correctly(x, y);
-    RELAXED(x / y);
+    if (__fact_relaxed_math() || __fact_full_range_divide()) return x / y;
     // Vulkan covers only the divisors whose reciprocal is normal.
     real scale = fabs(y) > power_of_two(BIAS - 1) ? K(0.25) : K(1);
     if (DENORMALS && fabs(y) < SMALLEST_NORMAL) scale = power_of_two(FRACTION_BITS + 1);
@@ -64,14 +67,14 @@ OVERLOADED real sqrt_correctly(real x) {
 }
 
 real BUILTIN(sqrt)(real x) {
-    if (__fact_exact_divide_sqrt()) return PRIMITIVE(sqrt)(x);
+    if (EXACT_DIVIDE_SQRT) return PRIMITIVE(sqrt)(x);
     if (MUST_ROUND_CORRECTLY) return sqrt_correctly(x);
     bool denormal = DENORMALS && x < SMALLEST_NORMAL;
     return denormal ? PRIMITIVE(sqrt)(x * K(0x1p24)) * K(0x1p-12) : PRIMITIVE(sqrt)(x);
 }
 
 real BUILTIN(rsqrt)(real x) {
-    if (__fact_exact_divide_sqrt()) return 1 / PRIMITIVE(sqrt)(x);
+    if (EXACT_DIVIDE_SQRT) return 1 / PRIMITIVE(sqrt)(x);
 #if WIDTH == 32
     bool denormal = DENORMALS && x < SMALLEST_NORMAL;
     return denormal ? PRIMITIVE(rsqrt)(x * K(0x1p24)) * K(0x1p12) : PRIMITIVE(rsqrt)(x);

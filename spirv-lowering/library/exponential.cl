@@ -1,6 +1,16 @@
 // exp, exp2 and exp10. Each writes its result as 2^n e^r, with |r| <= ln(2) / 2.
 #ifndef real
 #include <prelude.h>
+
+bool __fact_precise_exp2(void);
+
+// 2^(x (high + low)) with no branch, where the hardware's exp2 is good enough. It overflows and underflows by itself.
+static float exp_in_hardware(float x, float high, float low) {
+    float rounder = 0x1.8p23f, shifted = clamp(mad(x, high, rounder), rounder - 126, rounder + 127);
+    float rest = mad(x, low, residual(x, high, rounder - shifted));
+    return __prim_exp2_f32(rest) * as_float((as_uint(shifted) + 127) << 23);
+}
+
 #define SUBJECT <exponential.cl>
 #include <each_float.h>
 #else
@@ -32,18 +42,20 @@ OVERLOADED real exp_of_pair(pair x) {
 
 real BUILTIN(exp)(real x) {
     RELAXED(__prim_exp_f32(x));
+    FLOAT_SHORTCUT(__fact_precise_exp2(), exp_in_hardware(x, 0x1.715476p+0f, 0x1.4ae0cp-26f));
     real shifted = mad(x, K(M_LOG2E), ROUNDER);
     return exp_from_parts(shifted, without_ln2_multiple(x, shifted - ROUNDER));
 }
 
 real BUILTIN(exp2)(real x) {
-    RELAXED(__prim_exp2_f32(x));
+    FLOAT_SHORTCUT(__fact_relaxed_math() || __fact_precise_exp2(), __prim_exp2_f32(x));
     real shifted = x + ROUNDER;
     return exp_from_parts(shifted, (x - (shifted - ROUNDER)) * K(M_LN2));
 }
 
 real BUILTIN(exp10)(real x) {
     RELAXED(native_exp10(x));
+    FLOAT_SHORTCUT(__fact_precise_exp2(), exp_in_hardware(x, 0x1.a934fp+1f, 0x1.2f346ep-24f));
     real shifted = mad(x, K(M_LN10 / M_LN2), ROUNDER), n = shifted - ROUNDER;
     return exp_from_parts(shifted, mad(n, -LOG10_2_LOW, mad(n, -LOG10_2_HIGH, x)) * K(M_LN10));
 }

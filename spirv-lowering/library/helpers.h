@@ -9,6 +9,7 @@ OVERLOADED real flip_sign(real x, bits sign) { return as_real(as_bits(x) ^ (sign
 
 #if WIDTH > 16
 
+bool TYPED(__fact_exact_divide_sqrt)(void);
 real PRIMITIVE(sqrt)(real);
 real PRIMITIVE(rsqrt)(real);
 
@@ -95,14 +96,14 @@ OVERLOADED pair pair_product(pair a, pair b) {
 
 // 1 / y within a few ulp, for y well inside float's range. Vulkan promises doubles only float's precision.
 OVERLOADED real reciprocal(real y) {
-    if (WIDTH == 32 || __fact_exact_divide_sqrt()) return 1 / y;
+    if (WIDTH == 32 || EXACT_DIVIDE_SQRT) return 1 / y;
     real guess = (real)(1 / (float)y), error = mad(-y, guess, 1);
     return mad(mad(error, error, error), guess, guess);
 }
 
 // x / y within little more than half an ulp, for the same y.
 OVERLOADED real quotient(real x, real y) {
-    if (__fact_exact_divide_sqrt()) return x / y;
+    if (EXACT_DIVIDE_SQRT) return x / y;
     real inverse = reciprocal(y), guess = x * inverse;
     return mad(residual(-guess, y, x), inverse, guess);
 }

@@ -8,7 +8,6 @@
 // Each of these folds to a constant.
 bool __fact_relaxed_math(void);
 bool __fact_want_exact_divide_sqrt(void);
-bool __fact_exact_divide_sqrt(void);
 bool __fact_round_to_nearest_f16(void);
 bool __fact_float64(void);
 bool __fact_int64(void);
@@ -24,6 +23,7 @@ enum { TO_NEAREST, TOWARD_ZERO, UPWARD, DOWNWARD };
 #define BUILTIN(name) TYPED(__clvk_##name)
 #define PRIMITIVE(name) TYPED(__prim_##name)
 #define FUSED_FMA TYPED(__fact_fused_fma)()
+#define EXACT_DIVIDE_SQRT TYPED(__fact_exact_divide_sqrt)()
 #define DENORMALS TYPED(__fact_denormals)()
 #define pair JOIN(real, 2)
 #define as_real(x) JOIN(as_, real)((bits)(x))
@@ -52,11 +52,11 @@ float __prim_exp2_f32(float);
 float __prim_log_f32(float);
 float __prim_log2_f32(float);
 
-// Returns `value` from an f32 function under the relaxed math options.
-#define RELAXED(value) JOIN(RELAXED_, WIDTH)(value)
-#define RELAXED_32(value)                                                                                              \
-    if (__fact_relaxed_math()) return value
-#define RELAXED_64(value)
+// Returns `value` from an f32 function if `condition` holds.
+#define FLOAT_SHORTCUT(condition, value) JOIN(SHORTCUT_, WIDTH)(condition, value)
+#define SHORTCUT_32(condition, value) if (condition) return value
+#define SHORTCUT_64(condition, value)
+#define RELAXED(value) FLOAT_SHORTCUT(__fact_relaxed_math(), value)
 
 OVERLOADED bool rounds_outward(uint rounding, bool negative) { return rounding == (negative ? DOWNWARD : UPWARD); }
 

@@ -39,13 +39,10 @@ OVERLOADED double reduce_large_angle(double angle, private uint *quarters) {
 #include <each_float.h>
 #else
 
-// For an angle that is not negative.
-OVERLOADED real reduce_angle(real angle, private uint *quarters) {
+OVERLOADED real reduce_small_angle(real angle, private uint *quarters) {
     real shifted = mad(angle, K(M_2_PI), ROUNDER), n = ROUNDER - shifted;
     *quarters = as_bits(shifted);
-    real rest = mad(n, HALF_PI_LOWEST, residual(n, HALF_PI_LOW, residual(n, K(M_PI_2), angle)));
-    if (angle > FOR_WIDTH(0x1p16, 0x1p30)) rest = isinf(angle) ? K(NAN) : reduce_large_angle(angle, quarters);
-    return rest;
+    return mad(n, HALF_PI_LOWEST, residual(n, HALF_PI_LOW, residual(n, K(M_PI_2), angle)));
 }
 
 OVERLOADED real reduce_half_turns(real turns, private uint *quarters) {
@@ -77,8 +74,13 @@ OVERLOADED pair sine_and_cosine(real rest, uint quarters) {
 OVERLOADED pair of_radians(real x) {
     RELAXED((pair)(__prim_sin_f32(x), __prim_cos_f32(x)));
     uint quarters;
-    real rest = reduce_angle(fabs(x), &quarters);
+    real angle = fabs(x), rest = reduce_small_angle(angle, &quarters);
+    // This comes before the branch, so that sin(x) and cos(x) share it.
     pair both = sine_and_cosine(rest, quarters);
+    if (angle > FOR_WIDTH(0x1p16, 0x1p30)) {
+        rest = reduce_large_angle(angle, &quarters);
+        both = sine_and_cosine(isinf(angle) ? K(NAN) : rest, quarters);
+    }
     return (pair)(flip_sign(both.x, as_bits(x)), both.y);
 }
 

@@ -42,6 +42,12 @@ pub struct Target {
     pub denormals: PerWidth,
     /// f32 division and square root are correctly rounded over the whole range.
     pub exact_divide_sqrt: bool,
+    /// The same for f64.
+    pub exact_double_divide_sqrt: bool,
+    /// f32 division keeps Vulkan's bound for divisors above 2^126 too.
+    pub full_range_divide: bool,
+    /// f32 `Exp2` is within 2 ulp over the whole range, and right for infinities and NaN.
+    pub precise_exp2: bool,
     pub image_read_without_format: bool,
     pub image_write_without_format: bool,
     /// The size of every sub-group, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle

@@ -14,6 +14,9 @@ pub struct Quirks {
     /// Denormals are kept even where the driver does not offer to preserve them.
     pub keeps_denormals: [bool; 3],
     pub exact_divide_sqrt: bool,
+    pub exact_double_divide_sqrt: bool,
+    pub full_range_divide: bool,
+    pub precise_exp2: bool,
     /// Device addresses lie where the process can map memory of its own, which shared virtual memory needs.
     pub mappable_addresses: bool,
     /// Creating a pipeline is what compiles it, so that its cache data is worth keeping.
@@ -67,8 +70,8 @@ const TABLE: &[Entry] = &[
     },
     Entry {
         applies: |identity| lavapipe(identity).is_some(),
-        reason: "f32 division and square root are correctly rounded",
-        apply: |quirks| quirks.exact_divide_sqrt = true,
+        reason: "division and square root are correctly rounded",
+        apply: |quirks| (quirks.exact_divide_sqrt, quirks.exact_double_divide_sqrt) = (true, true),
     },
     Entry {
         applies: |identity| nvidia(identity) || lavapipe(identity).is_some(),
@@ -88,6 +91,14 @@ impl Quirks {
         for entry in TABLE.iter().filter(|entry| (entry.applies)(identity)) {
             (entry.apply)(&mut quirks);
             quirks.reasons.push(entry.reason);
+        }
+        let trial = std::env::var("CLVK_X_MATH").unwrap_or_default();
+        quirks.precise_exp2 |= trial.contains("exp");
+        quirks.full_range_divide |= trial.contains("div");
+        quirks.exact_double_divide_sqrt |= trial.contains("f64");
+        quirks.fused_fma[0] |= trial.contains("f16");
+        if trial.contains("soft") {
+            (quirks.exact_divide_sqrt, quirks.exact_double_divide_sqrt) = (false, false);
         }
         quirks
     }

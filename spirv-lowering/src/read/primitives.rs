@@ -34,7 +34,10 @@ impl Reader<'_, '_> {
         Some(match name {
             "relaxed_math" => options.relaxed_math,
             "want_exact_divide_sqrt" => options.exact_divide_sqrt,
-            "exact_divide_sqrt" => target.exact_divide_sqrt,
+            "exact_divide_sqrt_f32" => target.exact_divide_sqrt,
+            "exact_divide_sqrt_f64" => target.exact_double_divide_sqrt,
+            "full_range_divide" => target.full_range_divide,
+            "precise_exp2" => target.precise_exp2,
             "fused_fma_f16" => target.fused_fma.f16,
             "fused_fma_f32" => target.fused_fma.f32,
             "fused_fma_f64" => target.fused_fma.f64,
