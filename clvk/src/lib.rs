@@ -8,5 +8,6 @@ pub mod frontend;
 pub mod object;
 pub mod runtime;
 pub mod settings;
+mod trace;
 
 pub use api::dispatch_table;

@@ -39,6 +39,9 @@ settings! {
     "CLVK_AS_GPU" "on, off" as_gpu: bool = false;
     /// `off` gives devices without `cl_khr_fp64`.
     "CLVK_FP64" "on, off" fp64: bool = true;
+    /// Restricts every device to what a small one offers. What the profile lacks is not enabled in Vulkan either, so
+    /// the validation layer reports any use of it.
+    "CLVK_PROFILE" "minimal, rpi4, adreno6xx" profile: Option<vk_backend::Profile> = None;
     /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
     /// The llvm-spirv to translate with. By default it is the one of Clang's version, beside Clang or in `PATH`.
@@ -51,6 +54,9 @@ settings! {
     "CLVK_CACHE_MIB" "a number" cache_mib: u32 = 1024;
     /// Writes every Vulkan SPIR-V module into this folder, as `KERNEL-HASH.spv`.
     "CLVK_DUMP" "a folder" dump: Option<PathBuf> = None;
+    /// Writes a timeline of API calls, builds, submissions and device commands, which ui.perfetto.dev opens. Commands
+    /// are timed one at a time, as in a profiling queue.
+    "CLVK_TRACE" "a file" trace: Option<PathBuf> = None;
     /// Treats every device as a discrete GPU, so that transfers and maps go through staging memory.
     "CLVK_DISCRETE" "on, off" discrete: bool = false;
     /// `off` binds images with descriptor sets, as on a device that cannot push descriptors.
@@ -126,4 +132,16 @@ macro_rules! parsed_from_text {
     };
 }
 
-parsed_from_text!(u32, String, log::LevelFilter);
+parsed_from_text!(u32, String, log::LevelFilter, vk_backend::Profile);
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_has_every_setting() {
+        let manual = include_str!("../../docs/settings.md");
+        for super::Description { name, values, help } in super::DESCRIPTIONS {
+            let row = format!("| `{name}` | {values} | {help} |");
+            assert!(manual.contains(&row), "docs/settings.md lacks this row:\n{row}");
+        }
+    }
+}

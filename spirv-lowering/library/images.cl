@@ -18,7 +18,7 @@ void __prim_imagewrite_(ulong image, int x, int y, int z, uint4 texel);
 enum { ADDRESS_NONE, ADDRESS_CLAMP_TO_EDGE, ADDRESS_CLAMP, ADDRESS_REPEAT, ADDRESS_MIRRORED_REPEAT };
 
 // Clang declares these for OpenCL C 2.0 only.
-enum { ORDER_DEPTH = 0x10BD, ORDER_SRGB, ORDER_SRGBX, ORDER_SRGBA, ORDER_SBGRA, ORDER_ABGR };
+enum { ORDER_DEPTH = 0x10BD, ORDER_SRGB = 0x10BF, ORDER_SRGBX, ORDER_SRGBA, ORDER_SBGRA, ORDER_ABGR };
 
 static bool image_holds_integers(ulong image) {
     uint type = __prim_imagetype_(image);

@@ -168,6 +168,11 @@ impl Buffer {
         self.mapped = Some(pointer.expose_provenance() as u64);
     }
 
+    /// Sets the name that Vulkan debuggers show. No other thread may be using the buffer.
+    pub fn set_name(&self, name: &str) {
+        self.device.name(self.raw, name);
+    }
+
     pub fn device(&self) -> &'static Device {
         self.device
     }

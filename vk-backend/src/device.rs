@@ -28,6 +28,8 @@ pub struct Device {
     pub adapter: Adapter,
     pub raw: ash::Device,
     pub queue_family: u32,
+    /// Is told when each submission started and ended, in host time.
+    pub on_submit: std::sync::OnceLock<fn([u64; 2])>,
     pub(crate) timelines: khr::timeline_semaphore::Device,
     pub(crate) addresses: khr::buffer_device_address::Device,
     pub(crate) push_descriptors: khr::push_descriptor::Device,
@@ -79,6 +81,7 @@ impl Device {
             host_memory: ext::external_memory_host::Device::new(instance, &raw),
             names: adapter.instance.names_objects.then(|| ext::debug_utils::Device::new(instance, &raw)),
             faults,
+            on_submit: Default::default(),
             progress: Progress::new(&raw)?,
             stream: Mutex::new(Stream::new(queue)),
             heaps: Heaps::new(adapter, &raw)?,

@@ -102,6 +102,14 @@ impl ImageDesc {
             return Err(Error::OutOfDeviceMemory);
         }
         let (layers, _, extent) = self.locate([0; 3], self.size);
+        let most = limits.max_extent;
+        if extent.width > most.width
+            || extent.height > most.height
+            || extent.depth > most.depth
+            || layers.layer_count > limits.max_array_layers
+        {
+            return Err(Error::Unsupported(format!("the device has no images of {:?} texels", self.size)));
+        }
         let info = vk::ImageCreateInfo::default()
             .image_type(image_type)
             .format(self.format)
@@ -207,6 +215,11 @@ impl Image {
 
     pub fn raw(&self) -> vk::Image {
         self.raw
+    }
+
+    /// Sets the name that Vulkan debuggers show. No other thread may be using the image.
+    pub fn set_name(&self, name: &str) {
+        self.device.name(self.raw, name);
     }
 
     /// The last commands that could have used the image.

@@ -10,7 +10,7 @@ use ash::vk;
 use crate::device::LastUse;
 use crate::hazards::{Barrier, Hazards};
 use crate::recorder::{Batch, Cursors, Recorder};
-use crate::{Device, Error, Kind, Result};
+use crate::{Device, Error, Kind, Result, host_time};
 
 /// A point in a device's stream: the timeline value that one batch signals. The default is already reached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,7 +116,11 @@ impl Stream {
         let ticket = device.recorded();
         batch.signals.push((device.progress.semaphore, ticket.0));
         batch.flag = device.progress.flag.get().map(|flag| (flag.raw, ticket.0 as u32));
+        let observer = device.on_submit.get().map(|observer| (observer, host_time()));
         let outcome = batch.end().and_then(|()| batch.submit(self.queue));
+        if let Some((observer, start)) = observer {
+            observer([start, host_time()]);
+        }
         std::mem::swap(&mut batch.hazards, &mut self.hazards);
         self.in_flight.push_back((ticket, batch));
         // A batch that did not reach the device leaves a gap in the stream, after which nothing can be trusted.

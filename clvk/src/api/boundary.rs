@@ -7,6 +7,7 @@ use opencl_sys::{CL_SUCCESS, cl_int, cl_uint};
 use super::args::{Handle, In, Out};
 use crate::error::{Error, Result, contain};
 use crate::object::{ApiObject, Ref};
+use crate::trace;
 
 /// An entry point's first argument, which leads to the context that hears of its errors.
 pub trait Subject: Copy {
@@ -55,7 +56,7 @@ impl Created for *mut c_void {
 
 #[inline]
 pub fn status(name: &str, subject: impl Subject, body: impl FnOnce() -> Result<()>) -> cl_int {
-    contain(body).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
+    trace::span("api", name, || contain(body)).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
 }
 
 #[inline]
@@ -65,7 +66,7 @@ pub fn create<T: Created>(
     code: Option<Out<cl_int>>,
     body: impl FnOnce() -> Result<T>,
 ) -> T::C {
-    let (value, outcome) = match contain(body) {
+    let (value, outcome) = match trace::span("api", name, || contain(body)) {
         Ok(value) => (value.into_c(), CL_SUCCESS),
         Err(error) => (T::NONE, report(name, subject, error)),
     };

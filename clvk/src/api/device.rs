@@ -4,7 +4,7 @@ use opencl_sys::*;
 
 use super::args::{Handle, In, Out};
 use super::info::Info;
-use super::platform::check_listing;
+use super::platform::{check_listing, profile};
 use crate::error::{Result, ensure, fail};
 use crate::runtime::device::{Device, DeviceRef, PRINTF_BYTES};
 use crate::runtime::extensions::{Named, version};
@@ -81,7 +81,7 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_VENDOR => Info::text(platform::NAME),
         CL_DEVICE_VENDOR_ID => Info::of(identity.vendor_id),
         CL_DEVICE_PLATFORM => Info::handle(platform::get()),
-        CL_DEVICE_PROFILE => Info::text("FULL_PROFILE"),
+        CL_DEVICE_PROFILE => profile(device.environment().embedded_profile),
         CL_DEVICE_VERSION => Info::text(platform::VERSION),
         CL_DEVICE_NUMERIC_VERSION => Info::of(version(3, 0, 0)),
         CL_DRIVER_VERSION => Info::text(&format!("{} on {}", env!("CARGO_PKG_VERSION"), identity.driver)),

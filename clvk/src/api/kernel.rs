@@ -11,6 +11,7 @@ use super::svm;
 use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::arguments::{Arguments, Value};
+use crate::runtime::device::DeviceRef;
 use crate::runtime::kernel::Kernel;
 use crate::runtime::memory::Memory;
 use crate::runtime::program::{Attachment, Program};
@@ -109,6 +110,13 @@ fn value_for(kernel: &Kernel, arg: &Arg, size: usize, value: In<u8>) -> Result<V
                 ImageAccess::ReadWrite => CL_MEM_IMMUTABLE_EXT,
             };
             ensure!(memory.flags & forbidding == 0, CL_INVALID_ARG_VALUE, "the image's flags do not allow this access");
+            // Creating the image showed that its format has the accesses that its flags name.
+            let can = |device: &DeviceRef| geometry.format.is_supported(device, shape, access);
+            ensure!(
+                access != ImageAccess::ReadWrite || kernel.owner().devices.iter().any(can),
+                CL_INVALID_ARG_VALUE,
+                "kernels cannot both read and write the image's format"
+            );
         }
         _ => fail!(CL_INVALID_MEM_OBJECT, "the memory object is not of the argument's type"),
     }

@@ -18,6 +18,10 @@ pub fn check_listing<T: Copy>(capacity: cl_uint, list: Out<T>, count: Out<cl_uin
     Ok(())
 }
 
+pub fn profile(is_embedded: bool) -> Info {
+    Info::text(if is_embedded { "EMBEDDED_PROFILE" } else { "FULL_PROFILE" })
+}
+
 pub fn get_ids(capacity: cl_uint, list: Out<Handle<Platform>>, count: Out<cl_uint>) -> Result<()> {
     check_listing(capacity, list, count)?;
     list.set(Handle::of(platform::get()));
@@ -28,7 +32,7 @@ pub fn get_ids(capacity: cl_uint, list: Out<Handle<Platform>>, count: Out<cl_uin
 pub fn get_info(platform: Handle<Platform>, name: cl_uint) -> Result<Info> {
     let platform = platform.platform()?;
     Ok(match name {
-        CL_PLATFORM_PROFILE => Info::text("FULL_PROFILE"),
+        CL_PLATFORM_PROFILE => profile(platform.devices().any(|device| device.environment().embedded_profile)),
         CL_PLATFORM_VERSION => Info::text(platform::VERSION),
         CL_PLATFORM_NUMERIC_VERSION => Info::of(version(3, 0, 0)),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(platform::NAME),

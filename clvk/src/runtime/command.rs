@@ -100,6 +100,15 @@ impl Command {
         Self { is_blocking: blocking != CL_FALSE, ..self }
     }
 
+    pub(super) fn label(&self) -> &str {
+        match &self.action {
+            Action::Launch(launch) => &launch.info().name,
+            Action::Copy(_) | Action::Copies(_) => "copy",
+            Action::Fill(_) => "fill",
+            _ => "other command",
+        }
+    }
+
     /// With an empty wait list, these wait for every earlier command.
     pub(super) fn is_marker(&self) -> bool {
         matches!(self.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER)

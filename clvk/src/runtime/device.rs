@@ -47,7 +47,7 @@ impl Device {
             target: target.clone(),
             extensions: names(&extensions),
             features: names(&c_features),
-            embedded_profile: false,
+            embedded_profile: extensions::is_embedded(&adapter),
             exact_divide_sqrt: true,
             max_global_variable_size: 1 << 20,
         };
@@ -70,7 +70,11 @@ impl Device {
 
     /// Opens the Vulkan device, the first time that it is called.
     pub fn engine(&self) -> Result<&'static Engine> {
-        self.engine.get_or_init(|| Engine::open(&self.adapter)).clone()
+        let open = || {
+            crate::trace::name_device(self.index, self.name());
+            Engine::open(&self.adapter)
+        };
+        self.engine.get_or_init(open).clone()
     }
 
     /// The queue that waits for other programs' semaphores, if the device has one to spare.
@@ -107,18 +111,26 @@ impl Device {
     }
 
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
-        if !self.adapter.quirks.mappable_addresses || cfg!(not(target_pointer_width = "64")) {
+        let can_import = self.capabilities().host_import_alignment.is_some();
+        // A software device's addresses are taken on the host by the memory itself, so only imports can be shared.
+        let can_share =
+            self.adapter.quirks.mappable_addresses && (can_import || self.adapter.identity.kind != Kind::Software);
+        if !can_share || cfg!(not(target_pointer_width = "64")) {
             return 0;
         }
-        let fine = self.capabilities().host_import_alignment.map_or(0, |_| CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
-        CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | fine
+        CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | if can_import { CL_DEVICE_SVM_FINE_GRAIN_BUFFER } else { 0 }
     }
 }
 
 /// Takes away what the settings switch off, before anything is derived from it.
 fn restrict(capabilities: &mut Capabilities) {
     let settings = settings::get();
-    capabilities.float64 &= settings.fp64;
+    if let Some(profile) = settings.profile {
+        profile.restrict(capabilities);
+    }
+    // The builtins of each float width work on its bits.
+    capabilities.float16 &= capabilities.int16;
+    capabilities.float64 &= capabilities.int64 && settings.fp64;
     capabilities.unified_memory &= !settings.discrete;
     if !settings.push_descriptors {
         capabilities.max_push_descriptors = 0;

@@ -19,7 +19,7 @@ use super::event::{Event, WaitList};
 use super::queue::Queue;
 use crate::error::{Error, Result, contain, error};
 use crate::object::Ref;
-use crate::settings;
+use crate::{settings, trace};
 
 /// How long commands may sit unsubmitted, or finished but unnoticed.
 const TICK: Duration = Duration::from_millis(1);
@@ -52,6 +52,8 @@ struct Flight {
     waits: WaitList,
     epilogue: Option<Epilogue>,
     timer: Option<Timer>,
+    /// What the trace calls the command.
+    label: Option<String>,
 }
 
 impl Engine {
@@ -64,6 +66,9 @@ impl Engine {
         let gpu = vk_backend::Device::open(adapter, faults)
             .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{} did not open: {cause}", adapter.identity.name))?;
         super::exit::prepare();
+        if trace::is_on() {
+            gpu.on_submit.get_or_init(|| |times| trace::on_thread("submit", "vkQueueSubmit", times));
+        }
         let (flights, landed, watcher, is_asleep) = Default::default();
         let engine: &Self = Box::leak(Box::new(Self { gpu, flights, landed, watcher, is_asleep }));
         let watcher = std::thread::Builder::new().name("clvk-watcher".into()).spawn(|| engine.watch());
@@ -80,7 +85,8 @@ impl Engine {
         waits: &[Ref<Event>],
         event: Option<&Ref<Event>>,
     ) -> Result<Ticket> {
-        let is_timed = event.is_some_and(|event| event.is_profiled());
+        let label = trace::is_on().then(|| command.label().to_owned());
+        let is_timed = label.is_some() || event.is_some_and(|event| event.is_profiled());
         let ((), ticket) = self.gpu.record(|recorder| {
             let record = |recorder: &mut vk_backend::Recorder| command.record(recorder, queue.device);
             let (epilogue, timer) = match is_timed {
@@ -89,11 +95,11 @@ impl Engine {
             };
             let host_writes = command.host_writes();
             // This is under the stream's lock, so flights are in order, and listed before they can finish.
-            if event.is_some() || epilogue.is_some() || host_writes.is_some() || !waits.is_empty() {
+            if is_timed || event.is_some() || epilogue.is_some() || host_writes.is_some() || !waits.is_empty() {
                 let (ticket, mut flights) = (self.gpu.recorded(), self.flights.lock());
                 flights.host_writes.extend(host_writes.map(|range| (ticket, range)));
                 let (queue, event, waits) = (queue.clone(), event.cloned(), waits.into());
-                flights.list.push_back(Flight { ticket, queue, event, waits, epilogue, timer });
+                flights.list.push_back(Flight { ticket, queue, event, waits, epilogue, timer, label });
             }
             Ok(())
         })?;
@@ -218,6 +224,9 @@ impl Flight {
                 Ok(self.timer.as_ref().map(Timer::read).transpose()?)
             })
         });
+        if let (Some(label), Ok(Some(times))) = (&self.label, &outcome) {
+            trace::on_device(self.queue.device.index, label, *times);
+        }
         self.queue.conclude(self.event.as_ref(), outcome);
     }
 }

@@ -19,6 +19,20 @@ const V1: cl_version = version(1, 0, 0);
 
 pub(super) const ICD: Named = Named { name: "cl_khr_icd", version: V1 };
 
+/// Whether the device falls short of the limits that OpenCL's full profile demands.
+pub(super) fn is_embedded(adapter: &Adapter) -> bool {
+    let limits = &adapter.capabilities.limits;
+    let demands = [
+        (limits.max_compute_shared_memory_size, 32_768),
+        (limits.max_per_stage_descriptor_sampled_images, 128),
+        (limits.max_per_stage_descriptor_storage_images, 64),
+        (limits.max_image_dimension1_d.min(limits.max_image_dimension2_d), 16_384),
+        (limits.max_image_dimension3_d, 2048),
+        (limits.max_image_array_layers, 2048),
+    ];
+    demands.iter().any(|(limit, least)| limit < least)
+}
+
 pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
     let has = &adapter.capabilities;
     let [opaque_memory, dma_buf] = [MemoryKind::OpaqueFd, MemoryKind::DmaBuf].map(|kind| kind.is_supported(adapter));
@@ -32,6 +46,7 @@ pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
         ("cl_khr_command_buffer", version(0, 9, 8), true),
         ("cl_khr_command_buffer_mutable_dispatch", version(0, 9, 5), true),
         ("cl_khr_create_command_queue", V1, true),
+        ("cl_khr_depth_images", V1, true),
         ("cl_khr_device_uuid", V1, true),
         ("cl_khr_expect_assume", V1, true),
         ("cl_khr_extended_bit_ops", V1, true),
@@ -69,6 +84,7 @@ pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
         ("cl_khr_subgroups", V1, has.subgroups),
         ("cl_khr_semaphore", V1, true),
         ("cl_khr_suggested_local_work_size", V1, true),
+        ("cles_khr_int64", V1, is_embedded(adapter)),
         ("cl_ext_buffer_device_address", version(1, 0, 2), has.device_addresses),
         ("cl_ext_float_atomics", V1, true),
         ("cl_ext_cxx_for_opencl", V1, true),

@@ -148,11 +148,15 @@ impl Format {
             _ => (offered.optimal_tiling_features, Features::SAMPLED_IMAGE, Features::STORAGE_IMAGE),
         };
         // SPIR-V has names for the plain formats only, and most of those are an optional feature.
-        let is_basic = self.bytes() == 16 || matches!(format, F::R32_UINT | F::R32_SINT | F::R32_SFLOAT);
+        let is_basic = self.plain().is_some_and(|(class, bytes, formats)| {
+            format == formats[0] && bytes == 4
+                || format == formats[2] && (bytes != 2 || !matches!(class, Class::Unorm | Class::Snorm))
+        });
         let has_name = self.plain().is_some() && (has.extended_image_formats || is_basic);
         let can_write = features.contains(write) && !self.is_srgb() && (has_name || has.image_write_without_format);
         match access {
-            ImageAccess::Read => features.contains(read),
+            // Every buffer allows both kinds of view, and then Vulkan demands both of a view's format.
+            ImageAccess::Read => features.contains(read) && (shape != ImageShape::Buffer || features.contains(write)),
             ImageAccess::Write => can_write,
             ImageAccess::ReadWrite => can_write && has_name,
         }

@@ -15,7 +15,7 @@ use super::device::{Device, DeviceRef};
 use super::external::Import;
 use super::format::Format;
 use super::memory::{Memory, filled_storage};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::object::Ref;
 
 #[derive(Clone, Copy)]
@@ -149,6 +149,7 @@ pub(super) fn bind(memory: &Memory, device: DeviceRef) -> Result<Bound<'_>> {
     let (cell, storage) = (&image.bindings[memory.context.slot(device)?], &memory.storage);
     let extent = image.geometry.extent();
     if cell.get().is_none() {
+        ensure!(image.geometry.fits(device), CL_INVALID_IMAGE_SIZE, "an image is too large for {}", device.name());
         storage.prepare(device)?;
         let binding = make_binding(memory, image, device)?;
         cell.get_or_init(|| binding);

@@ -107,7 +107,7 @@ impl Launch {
         self.built.device
     }
 
-    fn info(&self) -> &spirv_lowering::Kernel {
+    pub(super) fn info(&self) -> &spirv_lowering::Kernel {
         &self.built.executable.kernels()[self.kernel]
     }
 

@@ -17,7 +17,7 @@ use super::range::NdRange;
 use super::sampler;
 use crate::error::{Result, ensure, error};
 use crate::frontend::cache;
-use crate::settings;
+use crate::{settings, trace};
 
 /// An application that keeps changing a `local` argument's size makes variants without end.
 const MAX_PIPELINES: usize = 4096;
@@ -75,8 +75,8 @@ fn compiled(entry: &Entry, variant: &Variant) -> Result<Arc<Compiled>> {
     if let Some(compiled) = &*slot {
         return Ok(compiled.clone());
     }
-    let compiled =
-        compile(entry, variant).map_err(|cause| error!(cause.code, "kernel `{}`: {cause}", entry.info().name))?;
+    let compiled = trace::span("build", &entry.info().name, || compile(entry, variant))
+        .map_err(|cause| error!(cause.code, "kernel `{}`: {cause}", entry.info().name))?;
     Ok(slot.insert(Arc::new(compiled)).clone())
 }
 

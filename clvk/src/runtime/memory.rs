@@ -103,6 +103,9 @@ impl Memory {
     /// Makes the handle. Kernels find an object with exposed addresses through its context.
     pub fn publish(self) -> Ref<Self> {
         let memory = Object::new(self);
+        if Arc::strong_count(&memory.storage) == 1 {
+            memory.storage.set_name(&format!("cl_mem {memory:p}"));
+        }
         if memory.storage.is_exposed && memory.parent.is_none() && memory.context.devices.len() > 1 {
             let mut addressed = memory.context.addressed.lock();
             addressed.retain(|other| other.strong_count() > 0);

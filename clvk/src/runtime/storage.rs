@@ -102,6 +102,14 @@ impl Storage {
         self.replicas.iter().filter(|(_, replica)| replica.get().is_some()).map(|(device, _)| *device)
     }
 
+    /// Names new storage for Vulkan debuggers.
+    pub(super) fn set_name(&self, name: &str) {
+        self.homes().for_each(|device| match self.replica(device) {
+            Replica::Buffer(buffer) => buffer.set_name(name),
+            Replica::Image(image) => image.set_name(name),
+        });
+    }
+
     pub fn has_one_device(&self) -> bool {
         self.replicas.len() == 1
     }

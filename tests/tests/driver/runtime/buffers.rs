@@ -122,7 +122,9 @@ fn a_host_pointer_works_at_any_alignment() {
             // SAFETY: `host` outlives the buffer's commands.
             let buffer = unsafe { buffer_with(cl, CL_MEM_USE_HOST_PTR, 5000, pointer.cast()) }.unwrap();
             cl.run(kernel.set(&[&buffer]), &[5000], &[]);
-            if cl.device_info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE {
+            if cl.device_info::<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY) == CL_TRUE
+                && cl.has("cl_arm_import_memory_host")
+            {
                 assert_eq!(host[skip], 6, "the kernel worked on a copy");
             }
             with_map(cl, &buffer, CL_MAP_WRITE, 100, 50, |bytes| {

@@ -63,3 +63,46 @@ fn settings_change_what_a_device_reports() {
         assert!(!cl.has("cl_khr_fp64") && cl.device_info::<u64>(CL_DEVICE_DOUBLE_FP_CONFIG) == 0);
     });
 }
+
+#[test]
+fn small_profiles_run_bytes_longs_and_images() {
+    let child = Child::of(|| {
+        let cl = open();
+        let source = "kernel void k(global uchar *bytes, global ulong *longs, write_only image2d_t image) {
+            int i = get_global_id(0);
+            longs[i] = longs[i] * 0x100000001 + bytes[i]++;
+            write_imagef(image, (int2)(i, 0), (float4)(1, 0, i, 1));
+        }";
+        let image = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_BGRA, CL_UNORM_INT8, [2, 1, 1]).create(&cl, &[]);
+        let (bytes, longs) = (cl.buffer(&[7u8, 255, 9]), cl.buffer(&[2u64, 3]));
+        cl.run(cl.kernel(source, "k").set(&[&bytes, &longs, &image]), &[2], &[]);
+        assert_eq!(
+            (cl.read::<u8>(&bytes), cl.read::<u64>(&longs)),
+            (vec![8, 0, 9], vec![0x2_0000_0009, 0x3_0000_0102])
+        );
+        assert_eq!(read_image(&cl, &image, [2, 1, 1]), [0, 0, 255, 255, 255, 0, 255, 255]);
+        println!("{} {}", cl.device_text(CL_DEVICE_PROFILE), cl.has("cl_khr_fp64"));
+    });
+    for (profile, reported) in
+        [("minimal", "EMBEDDED_PROFILE"), ("rpi4", "EMBEDDED_PROFILE"), ("adreno6xx", "FULL_PROFILE")]
+    {
+        assert_eq!(child.run(&[("CLVK_PROFILE", profile)]).stdout.trim(), format!("{reported} false"));
+    }
+}
+
+#[test]
+fn more_images_than_a_device_can_bind_are_refused_in_words() {
+    let output = in_child(&[("CLVK_PROFILE", "rpi4"), ("CLVK_LOG", "info")], || {
+        let cl = open();
+        let source = "#define W(i) write_imagef(i, (int2)0, 1.0f);
+            #define I write_only image2d_t
+            kernel void k(I a, I b, I c, I d, I e) { W(a) W(b) W(c) W(d) W(e) }";
+        let (kernel, image) =
+            (cl.kernel(source, "k"), Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_FLOAT, [1; 3]).create(&cl, &[]));
+        assert_eq!(
+            cl.try_launch(kernel.set(&[&image as &dyn Arg; 5]), &[], &[1], &[], None).unwrap_err(),
+            CL_OUT_OF_RESOURCES
+        );
+    });
+    assert!(output.stderr.contains("kernel `k`: it uses 5 writable images"), "{}", output.stderr);
+}

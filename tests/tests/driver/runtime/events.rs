@@ -124,3 +124,26 @@ fn profiled_times_are_in_order_and_on_the_timers_clock() {
         assert!(last_end <= after + 1_000_000, "{last_end} is after {after}");
     });
 }
+
+#[test]
+fn a_trace_has_calls_builds_submissions_and_kernels() {
+    let child = Child::of(|| {
+        let cl = open();
+        let buffer = cl.zeros::<u32>(4);
+        cl.enqueue(cl.kernel(ADD, "add").set(&[&buffer, &1u32]), &[4], &[]);
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    child.run(&[("CLVK_TRACE", file.path().to_str().unwrap())]);
+    let trace = std::fs::read_to_string(file.path()).unwrap();
+    assert!(
+        trace.starts_with("[\n") && trace.lines().skip(1).all(|line| line.starts_with('{') && line.ends_with("},"))
+    );
+    for (category, name) in
+        [("api", "clBuildProgram"), ("build", "add"), ("submit", "vkQueueSubmit"), ("device", "add")]
+    {
+        assert!(
+            trace.contains(&format!(r#""cat":"{category}","name":"{name}","ts":"#)),
+            "no {category} {name} in\n{trace}"
+        );
+    }
+}

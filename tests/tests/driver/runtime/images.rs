@@ -203,6 +203,22 @@ fn kernels_write_volumes_and_update_images_in_place() {
 }
 
 #[test]
+fn depth_images_are_written_and_read_as_single_floats() {
+    let cl = open();
+    require!(cl.has("cl_khr_depth_images"), "no depth images");
+    let source = "
+    kernel void k(read_only image2d_depth_t from, write_only image2d_array_depth_t to) {
+        int x = get_global_id(0);
+        write_imagef(to, (int4)(x, 0, 1, 0), read_imagef(from, (int2)(x, 0)) / 2);
+    }";
+    let from = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_DEPTH, CL_UNORM_INT16, [2, 1, 1]);
+    let from = from.try_create(&cl, CL_MEM_READ_ONLY, &[0, 0, 255, 255]).unwrap();
+    let to = Picture::new(CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_DEPTH, CL_FLOAT, [2, 1, 2]).create(&cl, &[0; 16]);
+    cl.run(cl.build(source, "-cl-std=CL3.0").kernel("k").set(&[&from, &to]), &[2], &[]);
+    assert_eq!(words(&read_image(&cl, &to, [2, 1, 2])), [0, 0, 0, 0.5f32.to_bits()]);
+}
+
+#[test]
 fn an_image_of_a_buffer_shares_its_bytes() {
     on_both_routes(|cl| {
         let source = "
