@@ -87,7 +87,8 @@ def cts_tests(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Test]:
     programs = {path.name: path for path in folder.resolve().rglob("test_*") if path.is_file()}
     for line in (EXPECTED / "cts-suites.txt").read_text().splitlines():
         run, _, selection = line.partition(" -- ")
-        suite, program, *arguments = run.split()
+        settings = [word for word in run.split() if word.startswith("CLVK_")]
+        suite, program, *arguments = (word for word in run.split() if word not in settings)
         if suite == "#" or not wanted(suite):
             continue
         if program not in programs:
@@ -97,7 +98,8 @@ def cts_tests(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Test]:
         listing = subprocess.run([path, "--list"], capture_output=True, text=True, check=True).stdout
         for name in re.findall(r"^\t(\S+)$", listing, re.MULTILINE):
             if any(fnmatchcase(name, pattern) for pattern in selection.split() or ["*"]):
-                yield Test(suite, name, [str(path), *arguments, name], path.parent, partial(judge_cts, name))
+                command = ["env", *settings, str(path), *arguments, name]
+                yield Test(suite, name, command, path.parent, partial(judge_cts, name))
 
 
 def judge_app(name: str, output: str, _results: Path) -> str:

@@ -13,7 +13,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use spirv_lowering::MAX_MODULE_BYTES;
 
-use super::{Error, Result, Toolchain};
+use super::{Error, Result, Toolchain, repairs};
 
 /// `-O1` keeps the bodies of `inline` functions, and no pass runs: lowering does the optimising.
 const CLANG_FLAGS: &[&str] = &[
@@ -52,7 +52,7 @@ pub(super) struct Output {
     /// What Clang wrote to its standard error.
     pub messages: Vec<u8>,
     /// The module, or what the tools said besides Clang's messages.
-    pub module: Result<Vec<u8>, String>,
+    pub module: Result<Vec<u32>, String>,
 }
 
 /// Compiles the concatenation of `text`.
@@ -65,34 +65,26 @@ pub(super) fn run(toolchain: &Toolchain, flags: &[OsString], text: &[&[u8]]) -> 
         clang
     };
     let attempt = || {
-        let first = pipeline(clang(flags, "-emit-llvm-bc", "cl"), translator(toolchain, version), text)?;
-        if first.module.as_ref().is_err_and(|reason| reason.contains("InvalidArraySize"))
-            && let Some(repaired) = bound_arrays(&capture(clang(flags, "-emit-llvm", "cl"), text)?.0)
+        let ir = || capture(clang(flags, "-emit-llvm", "cl"), text).map(|(ir, _)| ir);
+        let mut output = pipeline(clang(flags, "-emit-llvm-bc", "cl"), translator(toolchain, version), text)?;
+        if output.module.as_ref().is_err_and(|reason| reason.contains("InvalidArraySize"))
+            && let Some(repaired) = repairs::bound_arrays(&ir()?)
         {
-            let second =
-                pipeline(clang(&[], "-emit-llvm-bc", "ir"), translator(toolchain, version), &[repaired.as_bytes()])?;
-            return Ok(Output { module: second.module, ..first });
+            let assembler = clang(&[], "-emit-llvm-bc", "ir");
+            output.module = pipeline(assembler, translator(toolchain, version), &[repaired.as_bytes()])?.module;
         }
-        Ok(first)
+        if let Ok(module) = &mut output.module
+            && let Some(at) = repairs::integer_hint(module)
+        {
+            repairs::mark_unsigned_hints(module, at, &ir()?);
+        }
+        Ok(output)
     };
     attempt().map_err(cannot_run)
 }
 
 fn cannot_run(error: io::Error) -> Error {
     Error::Toolchain(format!("cannot run the compiler: {error}"))
-}
-
-/// The translator refuses arrays of no elements, which is how LLVM's IR spells `extern T name[]`. One element does as
-/// well, unless the array is part of a structure, whose size would change.
-fn bound_arrays(ir: &str) -> Option<String> {
-    const UNBOUNDED: &str = "[0 x ";
-    if ir.lines().any(|line| line.contains(" = type ") && line.contains(UNBOUNDED)) {
-        return None;
-    }
-    // Every second part is a quoted string.
-    let repair =
-        |(index, part): (usize, &str)| if index % 2 == 0 { part.replace(UNBOUNDED, "[1 x ") } else { part.into() };
-    Some(ir.split('"').enumerate().map(repair).collect::<Vec<_>>().join("\""))
 }
 
 fn translator(toolchain: &Toolchain, version: u32) -> Command {
@@ -137,7 +129,7 @@ fn pipeline(clang: Command, translator: Command, text: &[&[u8]]) -> io::Result<O
     let module = if oversized {
         Err(format!("error: the compiled program is larger than the limit of {} MiB\n", MAX_MODULE_BYTES >> 20))
     } else if !module.is_empty() && !failed(clang_status) && !failed(translator_status) {
-        Ok(module)
+        Ok(module.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect())
     } else if String::from_utf8_lossy(&messages).contains("error: ") {
         Err(String::new())
     } else {

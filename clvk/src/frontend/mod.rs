@@ -10,6 +10,7 @@ mod identity;
 mod il;
 mod includes;
 mod options;
+mod repairs;
 mod source;
 mod toolchain;
 

@@ -123,7 +123,9 @@ impl Job<'_> {
         let (warnings, read) =
             includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());
         match output.module {
-            Ok(bytes) => Ok(Compiled { module: Il::parse(&bytes)?, warnings, read: &read - &embedded }),
+            Ok(words) => {
+                Ok(Compiled { module: Il::parse(bytemuck::cast_slice(&words))?, warnings, read: &read - &embedded })
+            }
             Err(reason) => Err(Error::Source(warnings + &reason)),
         }
     }

@@ -41,7 +41,7 @@ fn format(report: &[u8], strings: &Strings) -> Vec<u8> {
     let mut text = Vec::new();
     let Some((header, body)) = report.split_at_checked(HEADER_BYTES as usize) else { return text };
     let [_, asked, capacity, _] = bytemuck::pod_read_unaligned::<[u32; 4]>(header);
-    if asked > capacity {
+    if capacity > 0 && asked >= capacity {
         log::warn!("printf: a kernel's output did not fit in its buffer of {capacity} bytes, and some is lost");
     }
     let body = &body[..body.len().min(asked.min(capacity) as usize)];

@@ -56,6 +56,13 @@ impl Reader<'_, '_> {
         for mode in self.module.modes(id) {
             self.apply_mode(mode, &mut kernel)?;
         }
+        if let Some(hint) = &mut kernel.vector_type_hint
+            && metadata.contains_key(&format!("kernel_vec_type_hint.{name}"))
+            && !hint.starts_with(['h', 'f', 'd'])
+        {
+            // The execution mode has no sign, so the front end marks the unsigned ones.
+            hint.insert(0, 'u');
+        }
         let types = metadata.get(&format!("kernel_arg_type.{name}"));
         let qualifiers = metadata.get(&format!("kernel_arg_type_qual.{name}"));
         let mut args = Values::new();

@@ -19,9 +19,12 @@ struct Counter {
 }
 
 impl Counter {
+    fn source(step: u32) -> String {
+        format!("kernel void count(global uint *v) {{ v[get_global_id(0)] += {step}u; }}")
+    }
+
     fn new(cl: &Cl, step: u32) -> Self {
-        let source = format!("kernel void count(global uint *v) {{ v[get_global_id(0)] += {step}u; }}");
-        let (kernel, counts) = (cl.kernel(&source, "count"), cl.zeros::<u32>(WIDTH));
+        let (kernel, counts) = (cl.kernel(&Self::source(step), "count"), cl.zeros::<u32>(WIDTH));
         kernel.set(&[&counts]);
         Self { kernel, counts }
     }
@@ -171,4 +174,16 @@ pub fn first_result_warm(bench: &Bench) {
     }
     let step = fastrand::u32(..);
     bench.time(|| first_result(step));
+}
+
+/// `clBuildProgram` alone. Our side has built the source before, and the peer has not.
+pub fn build_warm(bench: &Bench) {
+    let same = fastrand::u32(..);
+    bench.time(|| {
+        let source = Counter::source(if bench.role == Role::Peer { fastrand::u32(..) } else { same });
+        seconds(|| drop(bench.cl.build(source, "")))
+    });
+    let counter = Counter::new(bench.cl, same);
+    counter.launch(bench.cl, 1);
+    counter.check(bench.cl, same);
 }

@@ -107,6 +107,7 @@ const HOST: &[Workload] = &[
     ("replay_vs_100_launches", host::replay),
     ("write", host::write),
     ("read", host::read),
+    ("build_warm_vs_cold", host::build_warm),
     ("first_result_cold", host::first_result_cold),
     ("first_result_warm_vs_cold", host::first_result_warm),
 ];

@@ -3,10 +3,11 @@
 use std::os::fd::{AsRawFd, RawFd};
 use std::ptr::{null, null_mut};
 
+use ash::vk;
 use tests::sys::*;
 use tests::{Cl, Code, Event, Queue, in_child, ok, require};
 
-use super::{gate, is_open, open_descriptors, open_gate};
+use super::{gate, is_open, open_descriptors, open_gate, vulkan};
 
 const BINARY: [u64; 2] = [CL_SEMAPHORE_TYPE_KHR as u64, CL_SEMAPHORE_TYPE_BINARY_KHR as u64];
 
@@ -155,6 +156,36 @@ fn an_exported_semaphore_orders_another_context() {
             assert_eq!(cl.read::<u32>(&digits), [42]);
         }
     }
+}
+
+#[test]
+fn a_wait_for_vulkan_holds_up_only_its_own_queue() {
+    in_child(&[], || {
+        let (cl, (extension, handle_type)) = (tests::open(), HANDLE_TYPES[0]);
+        require!(cl.has(extension), "no {extension}");
+        let (gpu, kind) = (vulkan(&cl), vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD);
+        let theirs = gpu.semaphore(kind).unwrap();
+        let ours =
+            Semaphore::new(&cl, &[handle_type.into(), gpu.export_semaphore(theirs, kind).unwrap() as u64]).unwrap();
+        let (waiting, kernel, digits) = (cl.new_queue(0), cl.kernel(STEP, "step"), cl.zeros::<u32>(1));
+        cl.run(kernel.set(&[&digits, &1_u32]), &[1], &[]);
+
+        // SAFETY: the event is this device's, and the host sets it below.
+        let (go, commands) = unsafe {
+            let go = gpu.own(gpu.device.create_event(&Default::default(), None).unwrap(), ash::Device::destroy_event);
+            let (host, all) = (vk::PipelineStageFlags::HOST, vk::PipelineStageFlags::ALL_COMMANDS);
+            (go, gpu.record(|commands| gpu.device.cmd_wait_events(commands, &[go], host, all, &[], &[], &[])).unwrap())
+        };
+        gpu.submit(commands, None, Some(theirs), vk::Fence::null()).unwrap();
+        let arrived = ours.wait(&cl, &waiting);
+        waiting.enqueue(kernel.set(&[&digits, &3_u32]), &[1], &[]);
+        cl.run(kernel.set(&[&digits, &2_u32]), &[1], &[]);
+        let status = arrived.status();
+        // SAFETY: as above.
+        unsafe { gpu.device.set_event(go) }.unwrap();
+        assert!(status > CL_COMPLETE);
+        assert_eq!(waiting.read::<u32>(&digits), [123]);
+    });
 }
 
 #[test]

@@ -54,6 +54,20 @@ fn an_array_may_be_used_before_its_size_is_known() {
 }
 
 #[test]
+fn type_hints_keep_their_sign() {
+    let cl = tests::open();
+    let types = ["uint4", "int4", "uchar", "float2", "ulong16"];
+    let source = types.map(|name| format!("kernel __attribute__((vec_type_hint({name}))) void of_{name}(void) {{}}\n"));
+    let program = cl.build(source.concat(), "");
+    for name in types {
+        let kernel = program.kernel(&format!("of_{name}"));
+        // SAFETY: the kernel is live.
+        let attributes = unsafe { info!(u8, clGetKernelInfo(kernel.raw(), CL_KERNEL_ATTRIBUTES)) };
+        assert_eq!(text(attributes.unwrap()), format!("vec_type_hint({name})"));
+    }
+}
+
+#[test]
 fn quoted_paths_and_macro_values() {
     let cl = tests::open();
     let dir = tempfile::Builder::new().prefix("with space é").tempdir().unwrap();
