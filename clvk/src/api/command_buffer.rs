@@ -116,7 +116,7 @@ impl Recorded {
         self.add(|buffer| {
             ensure!(self.properties.read().unwrap_or(0) == 0, CL_INVALID_VALUE, "this command has no properties");
             ensure!(self.command.is_null(), CL_INVALID_VALUE, "only a kernel command has a mutable handle");
-            make(&buffer.queue).map(Entry::Fixed)
+            make(&buffer.queue).map(|command| Entry::Fixed(command.into()))
         })
     }
 }

@@ -37,11 +37,8 @@ impl Linker {
     fn program(&self) -> Result<&Program> {
         let link = || {
             let modules: Vec<&[u32]> = self.binary.modules().iter().map(Vec::as_slice).collect();
-            let options = Options {
-                relaxed_math: self.binary.relaxed_math,
-                exact_divide_sqrt: self.binary.exact_divide_sqrt,
-                ..Options::default()
-            };
+            let options =
+                Options { relaxed_math: self.binary.relaxed_math, exact_divide_sqrt: self.binary.exact_divide_sqrt };
             Program::link(&modules, &options, &self.target)
         };
         self.program.get_or_init(|| guarded(link)).as_ref().map_err(Error::clone)

@@ -42,7 +42,7 @@ struct State {
 }
 
 pub enum Entry {
-    Fixed(Command),
+    Fixed(Box<Command>),
     Kernel(Ref<KernelCommand>),
 }
 
@@ -105,7 +105,7 @@ impl Dispatch {
 impl Entry {
     fn command(&self) -> Option<Command> {
         match self {
-            Self::Fixed(command) => Some(command.clone()),
+            Self::Fixed(command) => Some(Command::clone(command)),
             Self::Kernel(command) => {
                 Some(Command::new(CL_COMMAND_NDRANGE_KERNEL, command.dispatch.lock().action.clone()?))
             }

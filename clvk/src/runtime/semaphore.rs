@@ -60,10 +60,12 @@ enum Signal {
     Past,
 }
 
-/// A context's waits that are held until another program signals: each one's gate, and its semaphore's
-/// `waits_in_stream`.
+/// A context's waits that are held until another program signals.
 #[derive(Default)]
-pub struct ForeignWaits(Mutex<Vec<(Weak<Object<Event>>, Arc<AtomicBool>)>>);
+pub struct ForeignWaits(Mutex<Vec<ForeignWait>>);
+
+/// The wait's gate, and its semaphore's `waits_in_stream`.
+type ForeignWait = (Weak<Object<Event>>, Arc<AtomicBool>);
 
 /// What a wait or a signal has to tell Vulkan.
 #[derive(Default)]

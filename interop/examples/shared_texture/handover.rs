@@ -81,7 +81,7 @@ impl<'a> Handover<'a> {
         let signals = match method {
             Method::OpaqueFd => Some([opaque()?, opaque()?]),
             Method::SyncFd => Some([
-                sync(&[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR.into(), CL_SEMAPHORE_HANDLE_SYNC_FD_KHR.into(), 0])?,
+                sync(&[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, CL_SEMAPHORE_HANDLE_SYNC_FD_KHR.into(), 0])?,
                 sync(&[CL_SEMAPHORE_HANDLE_SYNC_FD_KHR.into(), -1_i64 as u64])?,
             ]),
             Method::Host => None,

@@ -94,7 +94,7 @@ impl Wavefront {
 
     /// The command buffer, and a handle to each of its commands. The queue is in order, so they need no sync points.
     fn record(&self, seed: u32) -> Result<(cl_command_buffer_khr, Vec<cl_mutable_command_khr>)> {
-        let (cl, properties) = (&self.cl, [CL_COMMAND_BUFFER_FLAGS_KHR.into(), CL_COMMAND_BUFFER_MUTABLE_KHR, 0]);
+        let (cl, properties) = (&self.cl, [CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_KHR, 0]);
         // SAFETY: the handles are live, the list is terminated, and the range has one dimension.
         unsafe {
             let buffer = create!(cl => clCreateCommandBufferKHR as clCreateCommandBufferKHR_t(1, &cl.queue, properties.as_ptr()))?;

@@ -31,7 +31,7 @@ fn or_null<T>(list: &[T]) -> *const T {
 
 impl<'a> Recording<'a> {
     fn new(cl: &'a Cl, flags: u64) -> Self {
-        let properties = [CL_COMMAND_BUFFER_FLAGS_KHR.into(), flags, 0];
+        let properties = [CL_COMMAND_BUFFER_FLAGS_KHR, flags, 0];
         // SAFETY: the queue is live and the list is terminated.
         let raw = unsafe {
             extension!(cl, create clCreateCommandBufferKHR as clCreateCommandBufferKHR_t(1, &cl.queue(), properties.as_ptr()))

@@ -29,7 +29,7 @@ fn import_buffer(cl: &Cl, properties: &[u64], flags: cl_mem_flags, bytes: usize)
 }
 
 fn import_image(cl: &Cl, fd: RawFd, size: u32) -> Result<Mem, Code> {
-    let properties = [OPAQUE_FD, fd as u64, CL_MEM_DEVICE_HANDLE_LIST_KHR.into(), cl.device as u64, 0, 0];
+    let properties = [OPAQUE_FD, fd as u64, CL_MEM_DEVICE_HANDLE_LIST_KHR, cl.device as u64, 0, 0];
     let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNSIGNED_INT8 };
     let size = size as usize;
     // SAFETY: the description is plain data, the list is terminated, and the image's reference is ours.
@@ -211,13 +211,8 @@ fn the_calls_of_khronoss_sample() {
     let shared_semaphore = || {
         let theirs = gpu.semaphore(SemaphoreType::OPAQUE_FD).unwrap();
         let fd = gpu.export_semaphore(theirs, SemaphoreType::OPAQUE_FD).unwrap();
-        let properties = [
-            CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR.into(),
-            fd as u64,
-            CL_MEM_DEVICE_HANDLE_LIST_KHR.into(),
-            cl.device as u64,
-            0,
-        ];
+        let properties =
+            [CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR.into(), fd as u64, CL_MEM_DEVICE_HANDLE_LIST_KHR, cl.device as u64, 0];
         (theirs, Semaphore::new(&cl, &properties).unwrap())
     };
     let (drawn, shown) = has_semaphores.then(|| (shared_semaphore(), shared_semaphore())).unzip();
@@ -263,7 +258,7 @@ fn the_calls_of_khronoss_sample() {
             };
             gpu.transfer(commands, texture, ImageLayout::GENERAL, outward);
         });
-        let pixel = |at: u32| 0xff00_0201 + frame * (at % SIZE + (at / SIZE << 8) + (5 << 16));
+        let pixel = |at: u32| 0xff00_0201 + frame * (at % SIZE + ((at / SIZE) << 8) + (5 << 16));
         assert_eq!(native.window(), (0..SIZE * SIZE).map(pixel).collect::<Vec<_>>());
     }
     drop((image, kernel, cl));
@@ -283,7 +278,7 @@ fn a_failed_import_leaves_the_descriptor_and_a_good_one_takes_it() {
         let before = open_descriptors();
 
         let fd = export();
-        let (good, devices) = ([OPAQUE_FD, fd as u64], CL_MEM_DEVICE_HANDLE_LIST_KHR.into());
+        let (good, devices) = ([OPAQUE_FD, fd as u64], CL_MEM_DEVICE_HANDLE_LIST_KHR);
         let cases: [(&[u64], _, _, _); 12] = [
             (&[OPAQUE_FD, 999], 0, BYTES, CL_INVALID_VALUE),
             (&[OPAQUE_FD, -64_i64 as u64], 0, BYTES, CL_INVALID_VALUE),

@@ -132,7 +132,7 @@ fn malformed_property_lists() {
     for (more, code) in cases {
         assert_eq!(Semaphore::new(&cl, more).unwrap_err(), code, "{more:x?}");
     }
-    let plain = Semaphore::new(&cl, &[CL_MEM_DEVICE_HANDLE_LIST_KHR.into(), device, 0]).unwrap();
+    let plain = Semaphore::new(&cl, &[CL_MEM_DEVICE_HANDLE_LIST_KHR, device, 0]).unwrap();
     assert_eq!(plain.export(&cl, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR).unwrap_err(), CL_INVALID_VALUE);
     assert_eq!(plain.import_again(&cl, -1).unwrap_err(), CL_INVALID_SEMAPHORE_KHR);
 }
@@ -143,8 +143,7 @@ fn an_exported_semaphore_orders_another_context() {
     require!(cl.has("cl_khr_external_semaphore"), "no external semaphores");
     let kernel = cl.kernel(STEP, "step");
     for (_, handle_type) in HANDLE_TYPES.into_iter().filter(|(extension, _)| cl.has(extension)) {
-        let exported =
-            Semaphore::new(&cl, &[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR.into(), handle_type.into(), 0]).unwrap();
+        let exported = Semaphore::new(&cl, &[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, handle_type.into(), 0]).unwrap();
         for _ in 0..3 {
             let digits = cl.buffer(&[4_u32]);
             let work = cl.launch(kernel.set(&[&digits, &2_u32]), &[1], &[]);
@@ -195,7 +194,7 @@ fn a_bad_descriptor_is_refused_and_left_open() {
         require!(cl.has("cl_khr_external_semaphore"), "no external semaphores");
         let file = tempfile::tempfile().unwrap();
         for (_, handle_type) in HANDLE_TYPES.into_iter().filter(|(extension, _)| cl.has(extension)) {
-            drop(Semaphore::new(&cl, &[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR.into(), handle_type.into(), 0]).unwrap());
+            drop(Semaphore::new(&cl, &[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, handle_type.into(), 0]).unwrap());
             let before = open_descriptors();
             for fd in [file.as_raw_fd(), 999, -64] {
                 assert_eq!(Semaphore::new(&cl, &[handle_type.into(), fd as u64]).unwrap_err(), CL_INVALID_VALUE);
