@@ -1,10 +1,10 @@
-// An empty struct and a flexible array member take no room.
+// An empty struct takes no room, and a last member is indexed past its declared length.
 //! run test
 //! in int 3 10 20 30
 //! out int 60
 
 typedef struct {} Nothing;
-typedef struct { int count; Nothing nothing; int items[0]; } List;
+typedef struct { int count; Nothing nothing; int items[1]; } List;
 
 static int total(Nothing unused, global const List *list)
 {
