@@ -9,6 +9,8 @@ use crate::Identity;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Quirks {
     pub cuts_long_loops: bool,
+    pub forgets_loop_values: bool,
+    pub folds_float_zero: bool,
     pub speculates_uniform_loads: bool,
     pub fused_fma: [bool; 3],
     /// Denormals are kept even where the driver does not offer to preserve them.
@@ -47,6 +49,16 @@ const TABLE: &[Entry] = &[
         applies: |identity| lavapipe(identity).is_some_and(|release| release < (26, 2)),
         reason: "loops end silently once a shader has run 65,535 iterations",
         apply: |quirks| quirks.cuts_long_loops = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some_and(|release| release < (26, 2)),
+        reason: "a value that a loop loads is lost to the lanes that leave the loop first",
+        apply: |quirks| quirks.forgets_loop_values = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some_and(|release| release < (26, 2)),
+        reason: "adding or multiplying by a constant zero ignores signed zeros, infinities and NaNs",
+        apply: |quirks| quirks.folds_float_zero = true,
     },
     Entry {
         applies: |identity| lavapipe(identity).is_some_and(|release| release >= (23, 0)),

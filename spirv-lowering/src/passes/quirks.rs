@@ -11,6 +11,9 @@ pub fn run(mut func: Function, target: &Target) -> Result<Function> {
     if target.speculates_uniform_loads {
         func = hide_uniform_addresses(&func)?;
     }
+    if target.folds_float_zero {
+        func = hide_float_zeros(&func)?;
+    }
     if target.cuts_long_loops {
         func = detect_cut_loops(func)?;
     }
@@ -34,6 +37,23 @@ fn hide_uniform_addresses(func: &Function) -> Result<Function> {
         let nothing = b.binary(IntOp::And, lane, zero);
         let pointer = b.offset(args[0], nothing, 1);
         Ok(Some(b.ins(op, func.ty(value), &[pointer])))
+    })
+}
+
+/// The driver takes `x * 0.0` for 0 and `x + 0.0` for `x`, unless the zero comes at run time.
+fn hide_float_zeros(func: &Function) -> Result<Function> {
+    rewrite(func, |b, value, args| {
+        let (op @ Op::Float(..), ty) = (func.op(value), func.ty(value)) else { return Ok(None) };
+        let hide = |&arg: &Value| {
+            if b.constant(arg) != Some(0) {
+                return arg;
+            }
+            let zero = b.param(Param::Zero, 0, Ty::I32);
+            let bits = b.zext(zero, ty.as_int());
+            b.bitcast(bits, ty)
+        };
+        let args: Values = args.iter().map(hide).collect();
+        Ok(Some(b.ins(op, ty, &args)))
     })
 }
 

@@ -4,11 +4,14 @@
 //! Every driver turns those back into SSA first thing.
 
 mod arithmetic;
+mod exits;
 mod images;
 mod memory;
 mod module;
 mod structure;
 mod subgroups;
+
+use std::collections::BTreeSet;
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -39,6 +42,7 @@ struct Writer<'a> {
     announced: EntitySet<Block>,
     /// The merge blocks of the loops that the current code is inside.
     loop_merges: Vec<Id>,
+    leaving: SecondaryMap<Block, BTreeSet<exits::Carrier>>,
     builtins: Vec<(BuiltIn, Id)>,
     arrays: &'a PrimaryMap<Region, Array>,
     array_variables: SecondaryMap<Region, Option<Id>>,
@@ -69,6 +73,7 @@ pub fn write(Lowered { func, arrays, shader }: Lowered, launch: &Launch) -> Resu
         params: SecondaryMap::new(),
         announced: structure.announced,
         loop_merges: Vec::new(),
+        leaving: if launch.target.forgets_loop_values { exits::leaving_loops(&func)? } else { SecondaryMap::new() },
         builtins: Vec::new(),
         arrays: &arrays,
         array_variables: SecondaryMap::new(),
@@ -215,7 +220,7 @@ impl Writer<'_> {
                 Statement::Code(block) => self.code(*block)?,
                 Statement::Pass(from, index) => self.pass(&self.func.blocks[*from].terminator.edges()[*index]),
                 Statement::If(condition, if_true, if_false) => self.selection(condition, [if_true, if_false])?,
-                Statement::Loop(unroll, body) => self.repetition(*unroll, body)?,
+                Statement::Loop(header, body) => self.repetition(*header, body)?,
                 Statement::Break => self.m.statement(Spv::Branch, &self.loop_merges[self.loop_merges.len() - 1..]),
                 Statement::Return => self.m.statement(Spv::Return, &[]),
             }
@@ -286,9 +291,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn repetition(&mut self, unroll: Unroll, body: &[Statement]) -> Result<()> {
+    fn repetition(&mut self, block: Block, body: &[Statement]) -> Result<()> {
         let [header, first, latch, merge] = [(); 4].map(|()| self.m.id());
-        let control = match unroll {
+        let control = match self.func.blocks[block].unroll {
             Unroll::Unspecified => spirv::LoopControl::NONE,
             Unroll::Yes => spirv::LoopControl::UNROLL,
             Unroll::No => spirv::LoopControl::DONT_UNROLL,
@@ -298,6 +303,7 @@ impl Writer<'_> {
         self.m.statement(Spv::LoopMerge, &[merge, latch, control.bits()]);
         self.m.statement(Spv::Branch, &[first]);
         self.m.statement(Spv::Label, &[first]);
+        self.false_exit(block, merge);
         self.loop_merges.push(merge);
         if self.statements(body)? {
             self.m.statement(Spv::Branch, &[latch]);

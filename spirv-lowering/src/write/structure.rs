@@ -20,8 +20,8 @@ pub enum Statement {
     /// Taking one of a block's edges: passes its arguments, and sets `next` if its destination is announced.
     Pass(Block, usize),
     If(Condition, Vec<Statement>, Vec<Statement>),
-    /// Repeats its body until a `Break`.
-    Loop(Unroll, Vec<Statement>),
+    /// Repeats its body until a `Break`. The block is its header.
+    Loop(Block, Vec<Statement>),
     Break,
     Return,
 }
@@ -194,7 +194,7 @@ impl Structuriser<'_> {
         self.open.push((header, Pending::default()));
         let (body, _) = self.sequence(header, depth);
         let mut breaks = self.open.pop().map(|(_, breaks)| breaks).unwrap_or_default();
-        out.push(Statement::Loop(self.func.blocks[header].unroll, body));
+        out.push(Statement::Loop(header, body));
 
         // A break out of several loops goes on from here.
         let mut further: Vec<Block> = breaks.blocks.iter().copied().filter(|&to| self.leaves_loop(to)).collect();
