@@ -147,8 +147,9 @@ def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> No
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    while process.poll() is None and time.monotonic() - start < limit and not STOPPING.wait(0.01):
-        pass
+    while process.poll() is None and time.monotonic() - start < limit and not STOPPING.is_set():
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(1)
     code = process.poll()
     # An application check has children of its own.
     with suppress(ProcessLookupError):

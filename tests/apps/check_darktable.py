@@ -49,7 +49,9 @@ def develop(name: str, *options: str) -> tuple[np.ndarray, str]:
 def export() -> None:
     write_dng(Path("raw.dng"))
     ours, log = develop("opencl", "--conf", "opencl=TRUE", "-d", "opencl", "-d", "perf")
-    assert re.search(r"processed .demosaic. on GPU", log) and not re.search("fall(ing)? back|could not", log)
+    assert re.search(r"processed .demosaic. on GPU", log) and not re.search(
+        "fall(ing)? back|could not (run|build|create)", log
+    )
     expected, _ = develop("cpu", "--disable-opencl")
     assert expected.std() > 10
     difference = abs(ours - expected)

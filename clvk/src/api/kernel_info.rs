@@ -44,6 +44,12 @@ fn attributes(kernel: &Kernel) -> String {
 pub fn get_arg_info(kernel: Handle<Kernel>, index: cl_uint, name: cl_uint) -> Result<Info> {
     let kernel = kernel.get()?;
     let arg = declared(&kernel, index)?;
+    let program = kernel.attachment.program();
+    ensure!(
+        !program.withholds_arg_info(),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "build the program with -cl-kernel-arg-info"
+    );
     let kind = arg.kind;
     let text = |text: &str| {
         ensure!(!text.is_empty(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program does not describe its arguments");

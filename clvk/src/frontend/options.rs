@@ -61,7 +61,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-O2",
     "-O3",
     "-cl-denorms-are-zero",
-    "-cl-kernel-arg-info",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
@@ -79,6 +78,7 @@ pub struct CompileOptions {
     pub(super) relaxed_math: bool,
     pub(super) exact_divide_sqrt: bool,
     pub(super) uniform_work_groups: bool,
+    pub arg_info: bool,
 }
 
 impl CompileOptions {
@@ -115,6 +115,8 @@ impl CompileOptions {
             })?);
         } else if word == "-cl-fp32-correctly-rounded-divide-sqrt" {
             self.exact_divide_sqrt = true;
+        } else if word == "-cl-kernel-arg-info" {
+            self.arg_info = true;
         } else if word == "-cl-uniform-work-group-size" {
             self.uniform_work_groups = true;
         } else if RELAXED_MATH.contains(&word) {

@@ -104,6 +104,12 @@ impl Program {
         self.state.lock().builds.iter().map(|build| build.binary.clone()).collect()
     }
 
+    /// The specification gives argument information for source only if a build asked for it.
+    pub fn withholds_arg_info(&self) -> bool {
+        let asks = |build: &Build| CompileOptions::parse(&build.options).is_ok_and(|options| options.arg_info);
+        matches!(self.origin, Origin::Source(_)) && !self.state.lock().builds.iter().any(asks)
+    }
+
     /// The executables that have been built. There is at least one.
     pub fn built(&self) -> Result<Vec<Arc<Built>>> {
         self.state.lock().built()

@@ -120,6 +120,7 @@ fn run_all(options: &Options) -> Result<()> {
     }
     let mut failures = 0;
     for batch in seeds.chunks(BATCH) {
+        eprintln!("at seed {}, with {failures} failures so far", batch[0]);
         let programs: Vec<_> = batch.iter().copied().map(generate).collect();
         let Some(together) = failure(batch[0], &programs)? else { continue };
         let before = failures;

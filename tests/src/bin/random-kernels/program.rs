@@ -34,6 +34,8 @@ struct Function {
 
 struct Generator {
     seed: u64,
+    /// Most programs are short, since those are quick to run and to read.
+    scale: usize,
     scope: Scope,
     program: Program,
     records: Vec<Type>,
@@ -61,6 +63,7 @@ struct Nesting {
 pub fn generate(seed: u64) -> Program {
     let mut generator = Generator {
         seed,
+        scale: if seed.is_multiple_of(8) { 4 } else { 1 },
         scope: Scope { rng: Rng::with_seed(seed), objects: Vec::new(), pointers: Vec::new(), local_is_shared: false },
         program: Program::default(),
         records: Vec::new(),
@@ -107,7 +110,7 @@ impl Generator {
         let value = self.scope.initialiser(&of, &Scope::literal);
         self.line(format!("constant {} = {value};", of.declare(&name)));
         let table = Place::new(&name, &of, Space::Constant);
-        for i in 0..self.scope.rng.usize(..3) {
+        for i in 0..self.scope.rng.usize(..=2 * self.scale.min(2)) / 2 {
             self.scope.objects = vec![table.clone()];
             self.function(format!("f{}_{i}", self.seed));
         }
@@ -131,7 +134,7 @@ impl Generator {
         self.scope.objects.extend([Place::new("copy", &by_value, Space::Private), by_pointer.clone()]);
         self.variables(std::slice::from_ref(&result));
         self.result = Some(result.clone());
-        self.region(3..8);
+        self.region(2..4 + self.scale);
         self.result = None;
         self.line("return v0;");
         self.line("}");
@@ -144,7 +147,8 @@ impl Generator {
         self.line(format!("uint fuel = 6, {};", counters.join(", ")));
         self.counters = 0;
         let mut types = required.to_vec();
-        types.extend([Type::Number(UINT, 1), self.random_type(), self.random_type()]);
+        types.push(Type::Number(UINT, 1));
+        types.extend((0..self.scale.min(2)).map(|_| self.random_type()));
         let leaf = |scope: &mut Scope, scalar: Scalar| match scope.rng.bool() {
             true => scope.literal(scalar),
             false => format!("({})(seed >> {})", scalar.name(1), scope.rng.u8(..24)),
@@ -210,7 +214,7 @@ impl Generator {
             // With no address, no pointer can carry another work-item's slice into a later phase.
             Place { align: 0, ..Place::new(name, &Type::Array(of.into(), GROUP_SIZE), Space::Local) }
         });
-        let phases = self.scope.rng.usize(1..=3);
+        let phases = self.scope.rng.usize(1..=1 + self.scale.min(2));
         for phase in 0..phases {
             let head = match self.scope.rng.u8(..4) {
                 0 => "for (uint round = 0; round < 1 + (uniform & 1) + get_group_id(0); round++) {",
@@ -224,7 +228,7 @@ impl Generator {
                 if this.scope.local_is_shared {
                     this.scope.objects.extend(everyone.clone());
                 }
-                this.region(16 / phases..30 / phases);
+                this.region(5 * this.scale / phases..9 * this.scale / phases);
                 this.scope.objects.truncate(own);
                 this.line("barrier(CLK_LOCAL_MEM_FENCE);");
                 this.line("}");
