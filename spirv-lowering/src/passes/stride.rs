@@ -9,7 +9,6 @@ use crate::ir::*;
 
 /// The most instructions that the rounds may have together.
 const BUDGET: usize = 160;
-const MAX_ROUNDS: usize = 4;
 
 /// `for (counter = ..; counter < bound; counter += step) body`, with a body of one block.
 struct Counted {
@@ -27,11 +26,14 @@ struct Counted {
 pub fn run(func: Function) -> Result<Function> {
     let cfg = Cfg::new(&func);
     let mut b = Builder::edit(func);
-    let most: usize = std::env::var("CLVK_X_ROUNDS").map_or(MAX_ROUNDS, |v| v.parse().unwrap());
+
     // Later loops first: the edge into one may leave the header of the one before.
     for &header in cfg.order.iter().rev() {
         let Some(counted) = Counted::of(&b, &cfg, header) else { continue };
-        let rounds = (BUDGET * most / 4 / b.blocks[counted.body].insts.len().max(1)).min(most);
+        let insts = &b.blocks[counted.body].insts;
+        let waits_for_memory =
+            insts.iter().any(|&value| matches!(b.op(value), Op::Load(Access { space: Space::Global, .. })));
+        let rounds = (BUDGET / insts.len().max(1)).min(if waits_for_memory { 8 } else { 4 });
         if rounds > 1 {
             counted.widen(&mut b, 1 << rounds.ilog2());
         }
@@ -47,8 +49,7 @@ impl Counted {
         let Terminator::Jump(back) = &func.blocks[body].terminator else { return None };
         let insts = &func.blocks[body].insts;
         let is_plain = |&value: &Value| {
-            func.op(value).is_pure()
-                || matches!(func.op(value), Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Image(_))
+            func.op(value).is_pure() || matches!(func.op(value), Op::Load(_) | Op::Store(_) | Op::Atomic(..))
         };
         if *condition != test
             || onward.to != body
@@ -70,7 +71,10 @@ impl Counted {
                 .any(|defined| defined.contains(&value))
         };
         let is_ordered = !matches!(compare, IntCompare::Eq | IntCompare::Ne) && func.ty(param).bytes() >= 4;
-        (is_ordered && is_fixed(bound) && is_fixed(step)).then_some(Counted {
+        // Drivers do better on their own when they know the count.
+        let start = func.blocks[entry.0].terminator.edges()[entry.1].args[counter];
+        let is_known = [start, bound, step].iter().all(|&value| func.constant(value).is_some());
+        (is_ordered && !is_known && is_fixed(bound) && is_fixed(step)).then_some(Counted {
             header,
             body,
             entry,
