@@ -58,6 +58,8 @@ pub struct Target {
     /// `shaderDeviceClock`.
     pub device_clock: bool,
     pub max_push_constant_bytes: u32,
+    /// Shaders run on the host's processor, where no other work hides the wait for a load.
+    pub is_software: bool,
     /// The driver executes a load through a uniform address even when no lane reaches it.
     pub speculates_uniform_loads: bool,
     /// The driver ends loops silently once a shader has used up a budget of iterations.

@@ -169,6 +169,7 @@ fn target(adapter: &Adapter) -> Target {
         subgroup_clock: has.subgroup_clock,
         device_clock: has.device_clock,
         max_push_constant_bytes: has.limits.max_push_constants_size,
+        is_software: adapter.identity.kind == Kind::Software,
         speculates_uniform_loads: quirks.speculates_uniform_loads,
         cuts_long_loops: quirks.cuts_long_loops,
         forgets_loop_values: quirks.forgets_loop_values,

@@ -114,7 +114,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let (func, arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
     let func = checked("hoist", simplify(&hoist::run(func)))?;
-    let func = clean_up(checked("stride", simplify(&stride::run(func)?))?)?;
+    let func = clean_up(checked("stride", simplify(&stride::run(func, launch.target)?))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
     let func = checked("contract", contract::run(func, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;

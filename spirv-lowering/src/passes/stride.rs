@@ -4,6 +4,7 @@
 //! loads can then be in flight together, and share their address arithmetic.
 
 use super::unroll::peel;
+use crate::Target;
 use crate::error::Result;
 use crate::ir::*;
 
@@ -23,7 +24,7 @@ struct Counted {
     step: Value,
 }
 
-pub fn run(func: Function) -> Result<Function> {
+pub fn run(func: Function, target: &Target) -> Result<Function> {
     let cfg = Cfg::new(&func);
     let mut b = Builder::edit(func);
 
@@ -34,7 +35,8 @@ pub fn run(func: Function) -> Result<Function> {
         let waits_for_memory =
             insts.iter().any(|&value| matches!(b.op(value), Op::Load(Access { space: Space::Global, .. })));
         let rounds = (BUDGET / insts.len().max(1)).min(if waits_for_memory { 8 } else { 4 });
-        if rounds > 1 {
+        // Lanes with different counts spend more rounds in two loops than in one, and only a GPU wins that back.
+        if rounds > 1 && (!target.is_software || b.op(counted.bound).is_leaf()) {
             counted.widen(&mut b, 1 << rounds.ilog2());
         }
     }
