@@ -39,6 +39,9 @@ settings! {
     "CLVK_AS_GPU" "on, off" as_gpu: bool = false;
     /// `off` gives devices without `cl_khr_fp64`.
     "CLVK_FP64" "on, off" fp64: bool = true;
+    /// `descriptors` binds buffers as storage descriptors, as on a device without device addresses. Accesses out of
+    /// bounds then stay inside their buffer. There is no SVM, and a buffer is at most what one descriptor can cover.
+    "CLVK_BUFFERS" "addresses, descriptors" buffers: Buffers = Buffers::Addresses;
     /// Restricts every device to what a small one offers. What the profile lacks is not enabled in Vulkan either, so
     /// the validation layer reports any use of it.
     "CLVK_PROFILE" "minimal, rpi4, adreno6xx" profile: Option<vk_backend::Profile> = None;
@@ -105,6 +108,23 @@ impl Value for bool {
         match text.to_str()? {
             "on" | "1" => Some(true),
             "off" | "0" => Some(false),
+            _ => None,
+        }
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Buffers {
+    /// Where the device has them.
+    Addresses,
+    Descriptors,
+}
+
+impl Value for Buffers {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        match text.to_str()? {
+            "addresses" => Some(Self::Addresses),
+            "descriptors" => Some(Self::Descriptors),
             _ => None,
         }
     }

@@ -75,7 +75,7 @@ impl HardwareBuffer {
                 return Err(Error::Handle("the device cannot use this hardware buffer".into()));
             }
             let mut import = vk::ImportAndroidHardwareBufferInfoANDROID::default().buffer(self.raw);
-            let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+            let mut flags = Buffer::memory_flags(&device.adapter);
             let info = vk::MemoryAllocateInfo::default().allocation_size(properties.allocation_size);
             let info = info.memory_type_index(types.trailing_zeros()).push_next(&mut import).push_next(&mut flags);
             // SAFETY: as above.

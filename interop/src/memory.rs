@@ -41,7 +41,7 @@ fn buffer_features(
     adapter: &Adapter,
     handle_type: vk::ExternalMemoryHandleTypeFlags,
 ) -> vk::ExternalMemoryFeatureFlags {
-    let info = vk::PhysicalDeviceExternalBufferInfo::default().usage(Buffer::USAGE).handle_type(handle_type);
+    let info = vk::PhysicalDeviceExternalBufferInfo::default().usage(Buffer::usage(adapter)).handle_type(handle_type);
     let mut properties = vk::ExternalBufferProperties::default();
     // SAFETY: the physical device belongs to the instance.
     unsafe { adapter.instance.raw.get_physical_device_external_buffer_properties(adapter.raw, &info, &mut properties) };
@@ -118,7 +118,7 @@ fn allocate(
     for index in indices {
         let attempt = descriptor::offer(fd, |copy| {
             let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(kind.handle_type()).fd(copy);
-            let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+            let mut flags = Buffer::memory_flags(&device.adapter);
             let mut dedicated = dedicated;
             let mut info = vk::MemoryAllocateInfo::default()
                 .allocation_size(needs.size)

@@ -256,6 +256,18 @@ pub enum Binding {
     StorageImage(u32),
     /// A sampler with this state, which always obeys Vulkan's rules for unnormalised coordinates.
     Sampler(Sampler),
+    /// A storage buffer, on a target with `buffer_descriptors`. A null argument needs some buffer all the same.
+    Buffer(BufferSource),
+}
+
+/// A buffer that a shader reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum BufferSource {
+    Arg(u16),
+    Data,
+    Report,
+    /// The parameter block, where it is not the push constants.
+    Params,
 }
 
 /// The layout of the buffer through which a launch talks to the host.

@@ -57,6 +57,9 @@ pub struct Target {
     pub subgroup_clock: bool,
     /// `shaderDeviceClock`.
     pub device_clock: bool,
+    /// There are no device addresses. Buffers are bound as descriptors, and an address is a number that differs from
+    /// buffer to buffer in its high word, and is a byte offset into the bound range in its low word.
+    pub buffer_descriptors: bool,
     pub max_push_constant_bytes: u32,
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,

@@ -75,7 +75,6 @@ impl Adapter {
             (self.identity.api_version >= vk::API_VERSION_1_1, "Vulkan 1.1"),
             (self.capabilities.timeline_semaphores, "timeline semaphores"),
             (self.capabilities.queue_family.is_some(), "a compute queue"),
-            (self.capabilities.device_addresses, "buffer device addresses"),
         ];
         floor.into_iter().filter(|(met, _)| !met).map(|(_, name)| name).collect()
     }

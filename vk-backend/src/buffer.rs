@@ -2,13 +2,14 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk::{self, BufferUsageFlags as Usage};
 use gpu_allocator::MemoryLocation;
 
 use crate::device::LastUse;
 use crate::memory::Backing;
-use crate::{Device, Error, HostPlace, Layout, Location, Result, Ticket};
+use crate::{Adapter, Device, Error, HostPlace, Layout, Location, Result, Ticket};
 
 /// Offsets given to this type's methods and to commands count from the first byte that was asked for.
 pub struct Buffer {
@@ -16,6 +17,8 @@ pub struct Buffer {
     pub(crate) raw: vk::Buffer,
     /// Where that first byte lies in the `VkBuffer`.
     pub(crate) start: u64,
+    /// The size of the `VkBuffer`.
+    pub(crate) length: u64,
     address: u64,
     /// Its host address, if it has one.
     mapped: Option<u64>,
@@ -27,14 +30,22 @@ const HOST_HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleT
 
 impl Buffer {
     /// Every buffer serves every purpose.
-    pub const USAGE: Usage = Usage::from_raw(
-        Usage::TRANSFER_SRC.as_raw()
-            | Usage::TRANSFER_DST.as_raw()
-            | Usage::STORAGE_BUFFER.as_raw()
-            | Usage::UNIFORM_TEXEL_BUFFER.as_raw()
-            | Usage::STORAGE_TEXEL_BUFFER.as_raw()
-            | Usage::SHADER_DEVICE_ADDRESS.as_raw(),
-    );
+    pub fn usage(adapter: &Adapter) -> Usage {
+        let addressed =
+            if adapter.capabilities.device_addresses { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
+        Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST
+            | Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_TEXEL_BUFFER
+            | Usage::STORAGE_TEXEL_BUFFER
+            | addressed
+    }
+
+    /// What a buffer's memory must be allocated with.
+    pub fn memory_flags(adapter: &Adapter) -> vk::MemoryAllocateFlagsInfo<'static> {
+        let info = vk::MemoryAllocateFlagsInfo::default();
+        if adapter.capabilities.device_addresses { info.flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS) } else { info }
+    }
 
     /// A buffer whose device address is a multiple of `align`.
     pub fn new(device: &'static Device, size: u64, align: u64, location: Location) -> Result<Self> {
@@ -99,7 +110,7 @@ impl Buffer {
 
         let mut import =
             vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HOST_HANDLE).host_pointer(pages.cast());
-        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut flags = Self::memory_flags(&device.adapter);
         let info = vk::MemoryAllocateInfo::default().allocation_size(length).memory_type_index(index);
         // SAFETY: the pages that hold valid bytes are mapped, and the memory suits the buffer.
         unsafe {
@@ -126,13 +137,22 @@ impl Buffer {
 
     fn unbound(device: &'static Device, size: u64, handles: vk::ExternalMemoryHandleTypeFlags) -> Result<Self> {
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(handles);
-        let mut info = vk::BufferCreateInfo::default().size(size).usage(Self::USAGE);
+        let mut info = vk::BufferCreateInfo::default().size(size).usage(Self::usage(&device.adapter));
         if !handles.is_empty() {
             info = info.push_next(&mut external);
         }
         // SAFETY: `info` outlives the call, and the usages are enabled on the device.
         let raw = unsafe { device.raw.create_buffer(&info, None) }?;
-        Ok(Self { device, raw, start: 0, address: 0, mapped: None, backing: None, last_use: LastUse::default() })
+        Ok(Self {
+            device,
+            raw,
+            start: 0,
+            length: size,
+            address: 0,
+            mapped: None,
+            backing: None,
+            last_use: LastUse::default(),
+        })
     }
 
     fn requirements(&self) -> vk::MemoryRequirements {
@@ -148,7 +168,10 @@ impl Buffer {
         unsafe {
             self.device.raw.bind_buffer_memory(self.raw, memory, offset)?;
             let info = vk::BufferDeviceAddressInfo::default().buffer(self.raw);
-            self.address = self.device.addresses.get_buffer_device_address(&info);
+            self.address = match self.device.adapter.capabilities.device_addresses {
+                true => self.device.addresses.get_buffer_device_address(&info),
+                false => numbered_address(),
+            };
         }
         Ok(self)
     }
@@ -181,6 +204,7 @@ impl Buffer {
         self.raw
     }
 
+    /// Without device addresses, this is a number for the buffer in the high word and an offset into it in the low.
     pub fn address(&self) -> u64 {
         self.address
     }
@@ -198,6 +222,12 @@ impl Buffer {
     pub fn busy_until(&self) -> Ticket {
         self.last_use.busy_until(self.device)
     }
+}
+
+/// Stands in for a device address: a number in the high word, which is neither 0 nor a tag for other memory.
+fn numbered_address() -> u64 {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    (COUNT.fetch_add(1, Relaxed) % (1 << 29) + 1) << 32
 }
 
 impl Drop for Buffer {

@@ -13,6 +13,7 @@ pub(crate) fn queue_count(adapter: &Adapter) -> u32 {
 pub(crate) fn create_device(adapter: &Adapter, family: u32) -> Result<ash::Device> {
     let has = &adapter.capabilities;
     let core = vk::PhysicalDeviceFeatures::default()
+        .robust_buffer_access(!has.device_addresses)
         .shader_int16(has.int16)
         .shader_int64(has.int64)
         .shader_float64(has.float64)

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::device::LastUse;
 use crate::hazards::Stage;
-use crate::{Access, Device, Error, Image, Recorder, Result, TexelView};
+use crate::{Access, Buffer, Device, Error, Image, Recorder, Result, Staged, TexelView};
 
 pub struct PipelineDesc<'a> {
     pub name: &'a str,
@@ -35,6 +35,9 @@ pub enum Descriptor<'a> {
     Image(&'a Image),
     Texels(&'a TexelView),
     Sampler(vk::Sampler),
+    /// All of the buffer.
+    Buffer(&'a Buffer),
+    Staged(&'a Staged),
 }
 
 impl Pipeline {
@@ -129,7 +132,8 @@ impl Pipeline {
 fn check_binding_counts(device: &Device, bindings: &[vk::DescriptorType]) -> Result<()> {
     use vk::DescriptorType as Type;
     let limits = &device.adapter.capabilities.limits;
-    let classes: [(&str, &[Type], u32); 3] = [
+    let classes: [(&str, &[Type], u32); 4] = [
+        ("buffers", &[Type::STORAGE_BUFFER], limits.max_per_stage_descriptor_storage_buffers),
         (
             "read-only images",
             &[Type::SAMPLED_IMAGE, Type::UNIFORM_TEXEL_BUFFER],
@@ -223,11 +227,14 @@ impl Recorder<'_> {
             false => self.batch.descriptors.allocate(device, pipeline)?,
         };
         let info = |descriptor: &Descriptor| {
-            let info = vk::DescriptorImageInfo::default();
+            let (info, range) = (vk::DescriptorImageInfo::default(), vk::DescriptorBufferInfo::default());
+            let longest = device.adapter.capabilities.limits.max_storage_buffer_range.into();
             match *descriptor {
-                Descriptor::Image(image) => info.image_view(image.view).image_layout(vk::ImageLayout::GENERAL),
-                Descriptor::Sampler(sampler) => info.sampler(sampler),
-                Descriptor::Texels(_) => info,
+                Descriptor::Image(image) => (info.image_view(image.view).image_layout(vk::ImageLayout::GENERAL), range),
+                Descriptor::Sampler(sampler) => (info.sampler(sampler), range),
+                Descriptor::Buffer(buffer) => (info, range.buffer(buffer.raw).range(buffer.length.min(longest))),
+                Descriptor::Staged(staged) => (info, staged.range()),
+                Descriptor::Texels(_) => (info, range),
             }
         };
         let infos: SmallVec<[_; 8]> = descriptors.iter().map(info).collect();
@@ -240,7 +247,10 @@ impl Recorder<'_> {
                     self.mark(&view.last_use);
                     write.texel_buffer_view(std::slice::from_ref(&view.raw))
                 }
-                _ => write.image_info(&infos[index..=index]),
+                Descriptor::Buffer(_) | Descriptor::Staged(_) => {
+                    write.buffer_info(std::slice::from_ref(&infos[index].1))
+                }
+                _ => write.image_info(std::slice::from_ref(&infos[index].0)),
             });
         }
         // SAFETY: the command buffer is recording, the set is new, and each write matches the pipeline's layout.
@@ -275,6 +285,7 @@ impl DescriptorPools {
             if self.started == self.pools.len() {
                 use vk::DescriptorType as Type;
                 let types = [
+                    Type::STORAGE_BUFFER,
                     Type::SAMPLER,
                     Type::SAMPLED_IMAGE,
                     Type::STORAGE_IMAGE,

@@ -33,6 +33,7 @@ impl Profile {
         // Each row has a column for minimal, rpi4 and adreno6xx.
         let (no, yes, column) = (false, true, self as usize);
         let features = [
+            (&mut device.device_addresses, [no, yes, yes]),
             (&mut device.int8, [no, no, yes]),
             (&mut device.int16, [no, no, yes]),
             (&mut device.int64, [no, no, yes]),
@@ -69,6 +70,7 @@ impl Profile {
             (z, [64, 256, 1024]),
             (&mut limits.max_compute_work_group_invocations, [128, 256, 1024]),
             (&mut limits.max_compute_shared_memory_size, [16_384, 16_384, 32_768]),
+            (&mut limits.max_storage_buffer_range, [1 << 27, 1 << 30, 1 << 27]),
             (&mut limits.max_push_constants_size, [128; 3]),
             (&mut limits.max_per_stage_descriptor_storage_buffers, [4, 8, u32::MAX]),
             (&mut limits.max_per_stage_descriptor_storage_images, [4, 4, u32::MAX]),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ash::vk;
 use parking_lot::Mutex;
 
 use crate::{Buffer, Device, Extent, HostPlace, Layout, Location, Place, Recorder, Result};
@@ -9,8 +10,8 @@ use crate::{Buffer, Device, Extent, HostPlace, Layout, Location, Place, Recorder
 /// The usual size of a block, and so the most that should be staged in one piece.
 pub const STAGING_BYTES: u64 = 2 << 20;
 const MAX_SPARE_BYTES: u64 = 64 << 20;
-/// Enough for any texel, and for a slice not to share a cache line with its neighbour.
-const ALIGN: u64 = 128;
+/// Enough for any texel, and for a descriptor to start at a slice.
+const ALIGN: u64 = 256;
 
 /// Spare blocks, with their sizes.
 #[derive(Default)]
@@ -74,8 +75,16 @@ impl Staged {
         self.block.buffer.as_ref().expect("a block has its buffer until it is dropped")
     }
 
+    /// Where a shader finds the slice: at its device address, or at the start of its descriptor.
     pub fn address(&self) -> u64 {
-        self.buffer().address() + self.offset
+        let buffer = self.buffer();
+        buffer.address() + if buffer.device().adapter.capabilities.device_addresses { self.offset } else { 0 }
+    }
+
+    pub(crate) fn range(&self) -> vk::DescriptorBufferInfo {
+        // Shaders reach the last bytes through whole vectors.
+        let (buffer, range) = (self.buffer(), self.bytes.next_multiple_of(16));
+        vk::DescriptorBufferInfo { buffer: buffer.raw, offset: buffer.start + self.offset, range }
     }
 
     /// The slice as a packed box, for the device.
@@ -127,10 +136,10 @@ impl Recorder<'_> {
         Ok(self.prepared(staged, prepare))
     }
 
-    /// Puts bytes where a shader can read them quickly, and returns their device address.
-    pub fn stage_parameters(&mut self, bytes: &[u8]) -> Result<u64> {
+    /// Puts bytes where a shader can read them quickly.
+    pub fn stage_parameters(&mut self, bytes: &[u8]) -> Result<Staged> {
         let staged = self.cursors.parameters.take(self.batch.device, Location::Upload, bytes.len() as u64)?;
-        Ok(self.prepared(staged, |slice| slice.copy_from_slice(bytes)).address())
+        Ok(self.prepared(staged, |slice| slice.copy_from_slice(bytes)))
     }
 
     fn prepared(&mut self, staged: Staged, prepare: impl FnOnce(&mut [u8])) -> Staged {

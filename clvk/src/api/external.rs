@@ -44,7 +44,9 @@ impl MemoryProperties {
         let (mut has_address, mut devices, mut handle) = (false, None, None);
         while let Some(name) = list.name()? {
             match (name, KINDS.iter().find(|row| row.0 == name)) {
-                (CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, _) if is_buffer => has_address = list.flags(1)? == 1,
+                (CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, _) if is_buffer && context.has_device_addresses() => {
+                    has_address = list.flags(1)? == 1
+                }
                 (CL_MEM_DEVICE_HANDLE_LIST_KHR, _) => devices = Some(list.devices(context)?),
                 (_, Some(row)) => {
                     ensure!(handle.is_none(), CL_INVALID_PROPERTY, "there is more than one handle to import");

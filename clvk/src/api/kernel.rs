@@ -150,8 +150,14 @@ pub fn set_svm_pointer(kernel: Handle<Kernel>, index: cl_uint, pointer: HostPoin
     Ok(())
 }
 
+fn check_device_addresses(kernel: &Kernel) -> Result<()> {
+    ensure!(kernel.owner().has_device_addresses(), CL_INVALID_OPERATION, "no device has device addresses");
+    Ok(())
+}
+
 pub fn set_device_pointer(kernel: Handle<Kernel>, index: cl_uint, address: u64) -> Result<()> {
     let kernel = kernel.get()?;
+    check_device_addresses(&kernel)?;
     let value = pointer_argument(&kernel, index, address, CL_INVALID_ARG_INDEX)?;
     kernel.arguments.lock().values[index as usize] = value;
     Ok(())
@@ -184,6 +190,7 @@ pub fn exec_info(kernel: &Kernel, arguments: &mut Arguments, name: cl_uint, size
             ensure!(value.cast().read() == Some(CL_FALSE), CL_INVALID_OPERATION, "system SVM is not supported");
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
+            check_device_addresses(&kernel)?;
             check_size(size.is_multiple_of(size_of::<u64>()))?;
             arguments.indirect = value.slice(size).as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
         }

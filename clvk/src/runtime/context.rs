@@ -79,6 +79,10 @@ impl Context {
         self.devices.iter().map(|device| device.max_allocation()).max().unwrap_or(0)
     }
 
+    pub fn has_device_addresses(&self) -> bool {
+        self.devices.iter().any(|device| device.capabilities().device_addresses)
+    }
+
     /// Passes a message to the application's callback, if it gave one.
     pub fn notify(&self, message: &str) {
         if let Some(listener) = &self.listener {

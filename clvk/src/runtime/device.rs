@@ -113,8 +113,9 @@ impl Device {
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
         let can_import = self.capabilities().host_import_alignment.is_some();
         // A software device's addresses are taken on the host by the memory itself, so only imports can be shared.
-        let can_share =
-            self.adapter.quirks.mappable_addresses && (can_import || self.adapter.identity.kind != Kind::Software);
+        let can_share = self.capabilities().device_addresses
+            && self.adapter.quirks.mappable_addresses
+            && (can_import || self.adapter.identity.kind != Kind::Software);
         if !can_share || cfg!(not(target_pointer_width = "64")) {
             return 0;
         }
@@ -132,6 +133,13 @@ fn restrict(capabilities: &mut Capabilities) {
     capabilities.float16 &= capabilities.int16;
     capabilities.float64 &= capabilities.int64 && settings.fp64;
     capabilities.unified_memory &= !settings.discrete;
+    capabilities.device_addresses &= settings.buffers == settings::Buffers::Addresses;
+    if !capabilities.device_addresses {
+        let range = capabilities.limits.max_storage_buffer_range;
+        capabilities.max_allocation_bytes = capabilities.max_allocation_bytes.min(range.into());
+        // An import is whole pages, so a stray access within its bounds could reach the application's other data.
+        capabilities.host_import_alignment = None;
+    }
     if !settings.push_descriptors {
         capabilities.max_push_descriptors = 0;
     }
@@ -168,6 +176,7 @@ fn target(adapter: &Adapter) -> Target {
         subgroup_size: if has.subgroups { has.subgroup_size } else { 0 },
         subgroup_clock: has.subgroup_clock,
         device_clock: has.device_clock,
+        buffer_descriptors: !has.device_addresses,
         max_push_constant_bytes: has.limits.max_push_constants_size,
         is_software: adapter.identity.kind == Kind::Software,
         speculates_uniform_loads: quirks.speculates_uniform_loads,

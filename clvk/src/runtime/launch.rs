@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
-use spirv_lowering::{ArgFacts, Binding, ImageShape, MemoryUse, Param, report};
-use vk_backend::{Access, Descriptor, Recorder, Staged};
+use spirv_lowering::{ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, Shader, report};
+use vk_backend::{Access, Descriptor, Extent, Recorder, Staged};
 
 use super::arguments::{Arguments, Value};
 use super::command::Use;
@@ -223,11 +223,14 @@ impl Launch {
 
     pub fn record(&self, recorder: &mut Recorder) -> vk_backend::Result<Option<Report>> {
         let device = self.device();
+        let (report, is_bound) = (self.stage_report(recorder)?, device.target.buffer_descriptors);
         let mut accesses = SmallVec::<[Access; 10]>::new();
         let mut images = SmallVec::<[_; 2]>::new();
         for (index, memory, writes) in self.objects() {
             if memory.image.is_none() {
-                accesses.push(Access::buffer(memory.storage.buffer(device), memory.range(), writes));
+                // A descriptor covers all of the storage.
+                let range = if is_bound { 0..u64::MAX } else { memory.range() };
+                accesses.push(Access::buffer(memory.storage.buffer(device), range, writes));
                 continue;
             }
             let bound = image::bind(memory, device).expect("images are bound when the launch is made");
@@ -242,40 +245,48 @@ impl Launch {
         accesses.extend(self.built.loaded.data().map(|data| Access::buffer(data, 0..u64::MAX, false)));
         accesses.extend((self.unnamed != MemoryUse::default()).then(|| Access::anything(self.unnamed.writes)));
 
-        let mut report = None;
+        let header = Extent::line(report::HEADER_BYTES);
+        accesses.extend(report.as_ref().filter(|_| is_bound).map(|staged| staged.place(header).access(header, true)));
+
         for (part, compiled, block) in &self.parts {
-            let descriptor = |(binding, &sampler)| match binding {
-                &(Binding::SampledImage(arg) | Binding::StorageImage(arg)) => {
-                    images
-                        .iter()
-                        .find(|image| image.0 == arg)
-                        .expect("image bindings name image arguments")
-                        .1
-                        .descriptor
-                }
-                Binding::Sampler(_) => Descriptor::Sampler(sampler),
-            };
-            let descriptors: SmallVec<[_; 4]> =
-                compiled.shader.bindings.iter().zip(&compiled.samplers).map(descriptor).collect();
-            let mut block = Block::from_slice(block);
+            let (shader, mut block) = (&compiled.shader, Block::from_slice(block));
             for (first_group, groups) in part.dispatches(device.capabilities().limits.max_compute_work_group_count) {
-                for &(offset, param) in &compiled.shader.params {
-                    let value = match param {
-                        Param::FirstGroup(axis) => first_group[axis as usize],
-                        Param::Report => self.report_address(recorder, &mut report)?,
+                for &(offset, param) in &shader.params {
+                    let value = match (param, &report) {
+                        (Param::FirstGroup(axis), _) => first_group[axis as usize],
+                        (Param::Report, Some(staged)) => staged.address(),
                         _ => continue,
                     };
                     put(&mut block, offset, &value.to_le_bytes());
                 }
-                let address =
-                    compiled.shader.params_in_buffer.then(|| recorder.stage_parameters(&block)).transpose()?;
-                let address = address.map(u64::to_le_bytes);
+                let parameters = shader.params_in_buffer.then(|| recorder.stage_parameters(&block)).transpose()?;
+                let address = parameters.as_ref().map(|staged| staged.address().to_le_bytes());
                 let push_constants = address.as_ref().map_or(&block[..], |address| address);
+
+                let is_null = |binding: &Binding| matches!(*binding, Binding::Buffer(BufferSource::Arg(arg)) if self.memory[usize::from(arg)].is_none());
+                let nothing = shader.bindings.iter().any(is_null).then(|| recorder.stage(16, |_| ())).transpose()?;
+                let descriptor = |(binding, &sampler): (&Binding, _)| match *binding {
+                    Binding::SampledImage(arg) | Binding::StorageImage(arg) => {
+                        images.iter().find(|image| image.0 == arg).map(|image| image.1.descriptor)
+                    }
+                    Binding::Sampler(_) => Some(Descriptor::Sampler(sampler)),
+                    Binding::Buffer(BufferSource::Arg(arg)) => match &self.memory[usize::from(arg)] {
+                        Some(memory) => Some(Descriptor::Buffer(memory.storage.buffer(device))),
+                        None => nothing.as_ref().map(Descriptor::Staged),
+                    },
+                    Binding::Buffer(BufferSource::Data) => self.built.loaded.data().map(Descriptor::Buffer),
+                    Binding::Buffer(BufferSource::Report) => report.as_ref().map(Descriptor::Staged),
+                    Binding::Buffer(BufferSource::Params) => parameters.as_ref().map(Descriptor::Staged),
+                };
+                let descriptors = shader.bindings.iter().zip(&compiled.samplers).map(descriptor);
+                let descriptors: SmallVec<[_; 4]> =
+                    descriptors.map(|found| found.expect("a shader binds only what its launch has")).collect();
                 // SAFETY: all of this follows the shader's own interface. Where the kernel's pointers lead is the
                 // application's responsibility, as it is on any OpenCL device.
                 unsafe { recorder.dispatch(&compiled.pipeline, &descriptors, push_constants, groups, &accesses) }?;
             }
         }
+        drop(accesses);
 
         for (_, bound, _) in images.iter().filter(|image| image.2) {
             bound.stand_in.map_or(Ok(()), |stand_in| recorder.copy(stand_in, bound.home, bound.extent))?;
@@ -283,10 +294,14 @@ impl Launch {
         Ok(report.map(|staged| Report { staged, built: self.built.clone(), kernel: self.kernel }))
     }
 
-    /// Sets up the launch's report buffer, the first time that a dispatch needs it.
-    fn report_address(&self, recorder: &mut Recorder, report: &mut Option<Staged>) -> vk_backend::Result<u64> {
-        if let Some(staged) = report {
-            return Ok(staged.address());
+    /// Sets up the launch's report buffer, if any of its shaders needs one.
+    fn stage_report(&self, recorder: &mut Recorder) -> vk_backend::Result<Option<Staged>> {
+        let reports = |shader: &Shader| {
+            shader.params.iter().any(|&(_, param)| param == Param::Report)
+                || shader.bindings.contains(&Binding::Buffer(BufferSource::Report))
+        };
+        if !self.parts.iter().any(|(_, compiled, _)| reports(&compiled.shader)) {
+            return Ok(None);
         }
         let capacity =
             if self.parts.iter().any(|(_, compiled, _)| compiled.shader.prints) { PRINTF_RECORD_BYTES } else { 0 };
@@ -294,7 +309,7 @@ impl Launch {
             bytes[..report::HEADER_BYTES as usize].fill(0);
             put(bytes, 8, &(capacity as u32).to_le_bytes());
         })?;
-        Ok(report.insert(staged).address())
+        Ok(Some(staged))
     }
 }
 

@@ -97,6 +97,7 @@ fn compile(entry: &Entry, variant: &Variant) -> Result<Compiled> {
         bindings.push(match *binding {
             Binding::SampledImage(arg) if is_buffer(arg) => DescriptorType::UNIFORM_TEXEL_BUFFER,
             Binding::StorageImage(arg) if is_buffer(arg) => DescriptorType::STORAGE_TEXEL_BUFFER,
+            Binding::Buffer(_) => DescriptorType::STORAGE_BUFFER,
             Binding::SampledImage(_) => DescriptorType::SAMPLED_IMAGE,
             Binding::StorageImage(_) => DescriptorType::STORAGE_IMAGE,
             Binding::Sampler(state) => {

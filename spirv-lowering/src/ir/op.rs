@@ -1,7 +1,7 @@
 //! The operations of the IR. Each comment lists the operands.
 
 use super::{FunctionId, Region, Slot, Ty, Variable};
-use crate::Param;
+use crate::{BufferSource, Param};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -169,11 +169,14 @@ pub struct Access {
     pub invariant: bool,
     /// The narrower type that a 32-bit value has in memory, on a device that can store it but not compute with it.
     pub stored_as: Option<Ty>,
+    /// The buffer of a global access. It counts only on a target that binds buffers as descriptors.
+    pub buffer: Option<BufferSource>,
 }
 
 impl Access {
     pub fn new(space: Space, align: u64) -> Self {
-        Access { space, align: 1, lanes: 1, volatile: false, invariant: false, stored_as: None }.aligned(align)
+        Access { space, align: 1, lanes: 1, volatile: false, invariant: false, stored_as: None, buffer: None }
+            .aligned(align)
     }
 
     /// With the largest power of two that divides `align`, up to 16, past which alignment buys nothing.

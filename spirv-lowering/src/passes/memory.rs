@@ -3,7 +3,7 @@
 //! Afterwards no object has an address of its own, and every access is aligned and goes either to a device address or
 //! to an element of an array. This is the one pass that knows how a buffer reaches the shader.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use super::regions::{Allocator, Array, Cell, Usage, layout_of};
 use crate::error::{Error, Result};
 use crate::ir::*;
 use crate::limits::{MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
-use crate::{ArgFacts, MemoryUse, Param, Shader};
+use crate::{ArgFacts, BufferSource, MemoryUse, Param, Shader};
 
 #[derive(Clone, Default)]
 struct Class {
@@ -34,6 +34,8 @@ struct Plan<'a> {
     addresses: FxHashMap<Object, u64>,
     arrays: PrimaryMap<Region, Array>,
     has_float_add: bool,
+    /// Where buffers are descriptors: those that an unknown pointer may lead to.
+    reachable: Option<Vec<BufferSource>>,
 }
 
 /// A load, store or atomic operation.
@@ -64,6 +66,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<(Fun
     let mut plan = Plan::survey(func, launch.target.float32_atomic_add);
     plan.place_arrays(launch, shader)?;
     plan.describe_buffers(launch, shader);
+    plan.reachable = launch.target.buffer_descriptors.then(|| reachable_buffers(launch));
     let lowered = rewrite(func, |b, value, args| {
         Ok(match func.op(value) {
             Op::Address(Object::BufferArg(arg), _) => Some(b.param(Param::Arg(arg), 0, Ty::POINTER)),
@@ -80,6 +83,21 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<(Fun
         })
     })?;
     Ok((lowered, plan.arrays))
+}
+
+fn reachable_buffers(launch: &Launch) -> Vec<BufferSource> {
+    let args = launch.variant.args.iter().zip(0..).filter(|(facts, _)| matches!(facts, ArgFacts::Buffer { .. }));
+    let data = (!launch.data.bytes.is_empty()).then_some(BufferSource::Data);
+    data.into_iter().chain(args.map(|(_, arg)| BufferSource::Arg(arg))).collect()
+}
+
+fn buffer_of(object: Object) -> Option<BufferSource> {
+    match object {
+        Object::BufferArg(arg) => Some(BufferSource::Arg(arg as u16)),
+        Object::Data(_) => Some(BufferSource::Data),
+        Object::Report => Some(BufferSource::Report),
+        _ => None,
+    }
 }
 
 fn add(total: &mut MemoryUse, more: MemoryUse) {
@@ -120,6 +138,7 @@ impl<'a> Plan<'a> {
             addresses: FxHashMap::default(),
             arrays: PrimaryMap::new(),
             has_float_add,
+            reachable: None,
         }
     }
 
@@ -194,8 +213,47 @@ impl<'a> Plan<'a> {
                     self.dispatch(b, if here { &first } else { &places[1..] }, operation, result, args)
                 })
             }
-            [place, ..] => self.split(b, place, operation, args),
+            [place, ..] => match self.buffers(place) {
+                Some(buffers) => self.choose_buffer(b, (place, &buffers), operation, result, args),
+                None => self.split(b, place, operation, args),
+            },
         }
+    }
+
+    /// The descriptors through which an access to `place` may go, if it goes through one.
+    fn buffers(&self, place: Place) -> Option<Vec<BufferSource>> {
+        let reachable = self.reachable.as_ref()?;
+        let Place::Class(class) = place else { return Some(reachable.clone()) };
+        let objects = self.classes[&class].objects.iter();
+        let buffers: BTreeSet<_> = objects.map(|&(object, _)| buffer_of(object)).collect::<Option<_>>()?;
+        Some(buffers.into_iter().collect())
+    }
+
+    /// Does the operation in whichever of `buffers` has the pointer's high word, or else in the last.
+    fn choose_buffer(
+        &self,
+        b: &mut Builder,
+        (place, buffers): (Place, &[BufferSource]),
+        operation: Operation,
+        result: Ty,
+        args: &[Value],
+    ) -> Value {
+        let Some((&first, rest)) = buffers.split_first() else { return b.int(result, 0) };
+        let access = Access { buffer: Some(first), ..operation.access };
+        let in_first = |b: &mut Builder| self.split(b, place, Operation { access, ..operation }, args);
+        if rest.is_empty() {
+            return in_first(b);
+        }
+        let address = match first {
+            BufferSource::Arg(arg) => Param::Arg(arg.into()),
+            BufferSource::Data => Param::Data,
+            BufferSource::Report | BufferSource::Params => Param::Report,
+        };
+        let (wanted, found) = (b.param(address, 4, Ty::I32), b.part(args[0], 4, Ty::I32));
+        let is_first = b.compare(IntCompare::Eq, found, wanted);
+        b.choose(is_first, result, |b, here| {
+            if here { in_first(b) } else { self.choose_buffer(b, (place, rest), operation, result, args) }
+        })
     }
 
     fn split(&self, b: &mut Builder, place: Place, operation: Operation, args: &[Value]) -> Value {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::Launch;
 use crate::error::Result;
 use crate::ir::*;
-use crate::{ArgKind, Param, Shader};
+use crate::{ArgKind, BufferSource, Param, Shader};
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     let cfg = Cfg::new(func);
@@ -33,7 +33,8 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
         }
         let [low, high] = [0, 1].map(|word| b.input(Input::Push(word), Ty::I32));
         let block = b.pack(low, high);
-        Ok(Some(b.load(Access { invariant: true, ..Access::new(Space::Global, 16) }, block, offset.into(), Ty::I32)))
+        let access = Access { invariant: true, buffer: Some(BufferSource::Params), ..Access::new(Space::Global, 16) };
+        Ok(Some(b.load(access, block, offset.into(), Ty::I32)))
     })
 }
 

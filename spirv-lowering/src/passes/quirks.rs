@@ -5,7 +5,7 @@ use spirv::BuiltIn;
 
 use crate::error::Result;
 use crate::ir::*;
-use crate::{Param, Target, report};
+use crate::{BufferSource, Param, Target, report};
 
 pub fn run(mut func: Function, target: &Target) -> Result<Function> {
     if target.speculates_uniform_loads {
@@ -113,7 +113,7 @@ fn detect_cut_loops(func: Function) -> Result<Function> {
     let was_cut = b.compare_imm(IntCompare::Ne, state, 9);
     b.when(was_cut, |b| {
         let (status, code) = (b.param(Param::Report, 0, Ty::POINTER), b.word(report::LOOP_CUT_SHORT));
-        b.store(Access::new(Space::Global, 4), status, 0, code);
+        b.store(Access { buffer: Some(BufferSource::Report), ..Access::new(Space::Global, 4) }, status, 0, code);
     });
     b.finish()
 }

@@ -101,14 +101,25 @@ impl Writer<'_> {
                 let is_outside = self.func.constant(address).is_some_and(|index| index >= array.length);
                 (class, variable, if is_outside { self.m.word(0) } else { self.id(address) })
             }
+            _ if self.launch.target.buffer_descriptors => {
+                let source = access.buffer.ok_or_else(|| Error::Invalid("an access to an unknown buffer".into()))?;
+                let (bytes, decoration) = (ty.bytes() as u32 * u32::from(access.lanes), self.storage(access, ty)?);
+                let chain = [
+                    self.buffer_view(source, pointee, bytes, decoration),
+                    self.m.word(0),
+                    self.element_index(address, bytes),
+                ];
+                let pointer_type = self.m.pointer(StorageClass::StorageBuffer, pointee);
+                return Ok((self.m.value(Spv::AccessChain, pointer_type, &chain), StorageClass::StorageBuffer));
+            }
             _ => (StorageClass::PhysicalStorageBuffer, self.buffer(access, ty, pointee, address)?, self.m.word(0)),
         };
         let pointer_type = self.m.pointer(class, pointee);
         Ok((self.m.value(Spv::AccessChain, pointer_type, &[base, index]), class))
     }
 
-    /// A pointer to a block whose only member is a `pointee` at `address`. The member carries the decorations.
-    fn buffer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<Id> {
+    /// Declares what a global access needs, and returns the decoration for its block's member.
+    fn storage(&mut self, access: Access, ty: Ty) -> Result<Option<Decoration>> {
         let target = self.launch.target;
         match ty.bytes() {
             1 => self.need(
@@ -121,10 +132,15 @@ impl Writer<'_> {
             _ => {}
         }
         let is_shared = access.volatile || self.ordered.contains(Semantics::UNIFORM_MEMORY);
-        let decoration = match access.invariant {
+        Ok(match access.invariant {
             true => Some(Decoration::NonWritable),
             false => (is_shared && !target.vulkan_memory_model).then_some(Decoration::Coherent),
-        };
+        })
+    }
+
+    /// A pointer to a block whose only member is a `pointee` at `address`.
+    fn buffer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<Id> {
+        let (target, decoration) = (self.launch.target, self.storage(access, ty)?);
         let pointer_type = *self.buffer_types.entry((pointee, decoration)).or_insert_with(|| {
             let block = self.m.block(pointee, decoration.as_slice());
             self.m.pointer(StorageClass::PhysicalStorageBuffer, block)

@@ -4,6 +4,7 @@
 //! Every driver turns those back into SSA first thing.
 
 mod arithmetic;
+mod descriptors;
 mod exits;
 mod images;
 mod memory;
@@ -48,6 +49,8 @@ struct Writer<'a> {
     array_variables: SecondaryMap<Region, Option<Id>>,
     /// The pointer types through which global memory is reached.
     buffer_types: FxHashMap<(Id, Option<Decoration>), Id>,
+    /// Or the variables, where buffers are descriptors.
+    buffer_views: FxHashMap<(crate::BufferSource, Id, Option<Decoration>), Id>,
     /// The kinds of memory that some barrier, fence or atomic operation orders.
     ordered: spirv::MemorySemantics,
     /// The variable and the type of each binding.
@@ -78,6 +81,7 @@ pub fn write(Lowered { func, arrays, shader }: Lowered, launch: &Launch) -> Resu
         arrays: &arrays,
         array_variables: SecondaryMap::new(),
         buffer_types: FxHashMap::default(),
+        buffer_views: FxHashMap::default(),
         ordered: memory::ordered_memory(&func),
         binding_ids: Vec::new(),
     };
@@ -336,7 +340,11 @@ impl Writer<'_> {
         }
         let m = &mut self.m;
         m.require(Capability::Shader, None);
-        m.require(Capability::PhysicalStorageBufferAddresses, Some("SPV_KHR_physical_storage_buffer"));
+        let mut addressing = spirv::AddressingModel::Logical;
+        if !target.buffer_descriptors {
+            addressing = spirv::AddressingModel::PhysicalStorageBuffer64;
+            m.require(Capability::PhysicalStorageBufferAddresses, Some("SPV_KHR_physical_storage_buffer"));
+        }
         let mut model = spirv::MemoryModel::GLSL450;
         if target.vulkan_memory_model {
             model = spirv::MemoryModel::Vulkan;
@@ -350,7 +358,7 @@ impl Writer<'_> {
         m.statement(Spv::FunctionEnd, &[]);
 
         m.preamble.push(Spv::ExtInstImport, &[vec![self.glsl], string("GLSL.std.450")].concat());
-        m.preamble.push(Spv::MemoryModel, &[spirv::AddressingModel::PhysicalStorageBuffer64 as u32, model as u32]);
+        m.preamble.push(Spv::MemoryModel, &[addressing as u32, model as u32]);
         let interface = self.builtins.iter().map(|&(_, variable)| variable).collect();
         let entry_point = [vec![spirv::ExecutionModel::GLCompute as u32, main], string("main"), interface];
         m.preamble.push(Spv::EntryPoint, &entry_point.concat());

@@ -117,6 +117,12 @@ impl Module {
         id
     }
 
+    pub fn runtime_array(&mut self, element: Id) -> Id {
+        let id = self.id();
+        self.declarations.push(Op::TypeRuntimeArray, &[id, element]);
+        id
+    }
+
     /// A new `Block` struct whose only member has these decorations.
     pub fn block(&mut self, member: Id, decorations: &[Decoration]) -> Id {
         let id = self.id();

@@ -205,3 +205,31 @@ fn an_immutable_buffer_is_read_but_never_written() {
     }
     assert_eq!(cl.read::<u32>(&other), values);
 }
+
+#[test]
+fn descriptors_serve_pointers_chosen_at_run_time_and_contain_stray_writes() {
+    let child = Child::of(|| {
+        let cl = open();
+        assert!(!cl.has("cl_ext_buffer_device_address") && cl.device_info::<u64>(CL_DEVICE_SVM_CAPABILITIES) == 0);
+        let source = "
+        kernel void pick(global uint *a, global uint *b, global uint *part, global uint *none) {
+            uint i = get_global_id(0);
+            global uint *choices[] = {a, b, part, none};
+            global uint *p = choices[a[i + 8] % 4];
+            if (p) p[i] = i * 10 + (part - a);
+        }
+        kernel void stray(global uint *p) { p[(long)get_global_id(0) * 1021 - 5000] = 7; }";
+        let program = cl.build(source, "");
+        let (a, b) = (cl.buffer(&counting(512)), cl.zeros::<u32>(4));
+        let part = sub_buffer(&a, 1024, 16);
+        cl.run(program.kernel("pick").set(&[&a, &b, &part, &0usize]), &[4], &[]);
+        let found = cl.read::<u32>(&a);
+        assert_eq!((found[0], found[258], cl.read::<u32>(&b)), (256, 276, vec![0, 266, 0, 0]));
+
+        let [before, target, after] = [(); 3].map(|()| cl.zeros::<u32>(1024));
+        cl.run(program.kernel("stray").set(&[&target]), &[4096], &[]);
+        assert!([before, after].iter().all(|buffer| cl.read::<u32>(buffer) == [0; 1024]));
+    });
+    child.run(&[("CLVK_BUFFERS", "descriptors")]);
+    child.run(&[("CLVK_PROFILE", "minimal")]);
+}
