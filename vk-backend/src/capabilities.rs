@@ -205,10 +205,12 @@ fn read_memory_and_queues(instance: &ash::Instance, device: vk::PhysicalDevice, 
     let local = memory.memory_heaps_as_slice().iter().filter(|h| h.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
     out.memory_bytes = local.map(|heap| heap.size).max().unwrap_or(0);
     out.unified_memory = matches!(kind, Kind::Integrated | Kind::Software);
-    if let Some((family, index)) = families.iter().zip(0..).find(|(f, _)| {
-        f.queue_flags.contains(vk::QueueFlags::COMPUTE)
-            && !(crate::trial('q') && f.queue_flags.contains(vk::QueueFlags::GRAPHICS))
-    }) {
+    // A family without graphics starts work sooner.
+    let compute = families.iter().zip(0..).filter(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+    let rank = |family: &vk::QueueFamilyProperties| {
+        (family.timestamp_valid_bits == 0, family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+    };
+    if let Some((family, index)) = compute.min_by_key(|(family, _)| rank(family)) {
         out.queue_family = Some(index);
         out.queue_count = family.queue_count;
         out.timestamp_bits = family.timestamp_valid_bits;

@@ -112,7 +112,7 @@ impl Recorder<'_> {
         if alone && !self.batch.hazards.is_clear() {
             self.barrier();
         }
-        let start = if alone && !crate::trial('t') { end } else { vk::PipelineStageFlags::TOP_OF_PIPE };
+        let start = if alone { end } else { vk::PipelineStageFlags::TOP_OF_PIPE };
         // SAFETY: the command buffer is recording, and these two queries have been reset and not used since.
         unsafe { device.raw.cmd_write_timestamp(self.raw(), start, pool, timer.first) };
         let value = commands(self)?;

@@ -44,10 +44,3 @@ pub use quirks::Quirks;
 pub use recorder::{Recorder, Recording};
 pub use staging::{STAGING_BYTES, Staged};
 pub use stream::{Ticket, new_timeline};
-
-/// Whether a letter of `CLVK_X` switches on a way of submitting that is being measured.
-pub(crate) fn trial(letter: char) -> bool {
-    static LETTERS: std::sync::LazyLock<String> =
-        std::sync::LazyLock::new(|| std::env::var("CLVK_X").unwrap_or_default());
-    LETTERS.contains(letter)
-}

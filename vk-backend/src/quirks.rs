@@ -23,6 +23,8 @@ pub struct Quirks {
     pub mappable_addresses: bool,
     /// Creating a pipeline is what compiles it, so that its cache data is worth keeping.
     pub caches_pipelines: bool,
+    /// The driver still works after its own exit handlers have run.
+    pub outlives_exit: bool,
     /// The reason for each entry of the table that applies.
     pub reasons: Vec<&'static str>,
 }
@@ -89,6 +91,11 @@ const TABLE: &[Entry] = &[
         applies: |identity| nvidia(identity) || lavapipe(identity).is_some(),
         reason: "device addresses lie within the process's address space",
         apply: |quirks| quirks.mappable_addresses = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some(),
+        reason: "commands still run while the process exits",
+        apply: |quirks| quirks.outlives_exit = true,
     },
     Entry {
         applies: |identity| lavapipe(identity).is_none(),

@@ -21,7 +21,6 @@ pub(crate) struct Batch {
     pub(crate) bound: vk::Pipeline,
     pub(crate) descriptors: DescriptorPools,
     pub(crate) load: Load,
-    pub(crate) flag: Option<(vk::Buffer, u32)>,
     held: Vec<Arc<dyn Any + Send + Sync>>,
     waits: Vec<(vk::Semaphore, u64)>,
     pub(crate) signals: Vec<(vk::Semaphore, u64)>,
@@ -54,8 +53,7 @@ impl Batch {
         // SAFETY: the family is the device's own.
         let pool = unsafe { device.raw.create_command_pool(&info, None) }?;
         let (commands, hazards, bound, descriptors, load, held, waits, signals) = Default::default();
-        let mut batch =
-            Self { device, pool, commands, hazards, bound, descriptors, load, held, waits, signals, flag: None };
+        let mut batch = Self { device, pool, commands, hazards, bound, descriptors, load, held, waits, signals };
         let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).level(level).command_buffer_count(1);
         // SAFETY: the pool is new, and only this batch uses it.
         batch.commands = unsafe { device.raw.allocate_command_buffers(&info) }?[0];
@@ -84,12 +82,8 @@ impl Batch {
     }
 
     pub(crate) fn end(&mut self) -> Result<()> {
-        if self.load.reaches_host || !crate::trial('b') {
+        if self.load.reaches_host {
             self.barrier(Barrier::ToHost);
-        }
-        if let Some((flag, value)) = self.flag.take() {
-            // SAFETY: the command buffer is recording, and the buffer is never destroyed.
-            unsafe { self.device.raw.cmd_fill_buffer(self.commands, flag, 0, 4, value) };
         }
         // SAFETY: the command buffer is recording.
         Ok(unsafe { self.device.raw.end_command_buffer(self.commands) }?)

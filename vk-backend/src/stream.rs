@@ -33,7 +33,6 @@ pub(crate) struct Progress {
     submitted: AtomicU64,
     completed: AtomicU64,
     lost: AtomicBool,
-    flag: std::sync::OnceLock<crate::Buffer>,
     /// The host has waited since the last batch began.
     waited: AtomicBool,
     /// The last commands that could reach memory without naming it.
@@ -51,7 +50,7 @@ impl Progress {
     pub(crate) fn new(device: &ash::Device) -> Result<Self> {
         let semaphore = new_timeline(device)?;
         let (recorded, submitted, completed, lost, waited, unnamed_use) = Default::default();
-        Ok(Self { semaphore, recorded, submitted, completed, lost, waited, unnamed_use, flag: Default::default() })
+        Ok(Self { semaphore, recorded, submitted, completed, lost, waited, unnamed_use })
     }
 }
 
@@ -115,7 +114,6 @@ impl Stream {
         let Some(mut batch) = self.open.take() else { return Ok(()) };
         let ticket = device.recorded();
         batch.signals.push((device.progress.semaphore, ticket.0));
-        batch.flag = device.progress.flag.get().map(|flag| (flag.raw, ticket.0 as u32));
         let observer = device.on_submit.get().map(|observer| (observer, host_time()));
         let outcome = batch.end().and_then(|()| batch.submit(self.queue));
         if let Some((observer, start)) = observer {
@@ -209,25 +207,10 @@ impl Device {
         }
         self.flush(ticket)?;
         self.progress.waited.store(true, Release);
-        if let Some(mut stream) = self
-            .stream
-            .try_lock()
-            .filter(|stream| stream.ready.is_none() && stream.in_flight.len() < MAX_IN_FLIGHT && !crate::trial('n'))
+        if let Some(mut stream) =
+            self.stream.try_lock().filter(|stream| stream.ready.is_none() && stream.in_flight.len() < MAX_IN_FLIGHT)
         {
             stream.ready = stream.fresh_batch(self).ok();
-        }
-        if let Some(flag) = self.progress.flag.get().and_then(|flag| flag.mapped()) {
-            let give_up = Instant::now() + Duration::from_micros(500);
-            while Instant::now() < give_up {
-                // SAFETY: the buffer is mapped, and never destroyed.
-                if unsafe { flag.cast::<u32>().read_volatile() } == ticket.0 as u32 {
-                    self.progress.completed.fetch_max(ticket.0, AcqRel);
-                    return Ok(());
-                }
-            }
-        } else if crate::trial('f') {
-            let flag = crate::Buffer::new(self, 16, 16, crate::Location::Host)?;
-            self.progress.flag.get_or_init(|| flag);
         }
         // A software device needs the core for itself.
         let is_software = self.adapter.identity.kind == Kind::Software;

@@ -7,6 +7,7 @@ use opencl_sys::{CL_SUCCESS, cl_int, cl_uint};
 use super::args::{Handle, In, Out};
 use crate::error::{Error, Result, contain};
 use crate::object::{ApiObject, Ref};
+use crate::runtime::exit;
 use crate::trace;
 
 /// An entry point's first argument, which leads to the context that hears of its errors.
@@ -56,7 +57,7 @@ impl Created for *mut c_void {
 
 #[inline]
 pub fn status(name: &str, subject: impl Subject, body: impl FnOnce() -> Result<()>) -> cl_int {
-    trace::span("api", name, || contain(body)).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
+    run(name, body).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
 }
 
 #[inline]
@@ -66,7 +67,7 @@ pub fn create<T: Created>(
     code: Option<Out<cl_int>>,
     body: impl FnOnce() -> Result<T>,
 ) -> T::C {
-    let (value, outcome) = match trace::span("api", name, || contain(body)) {
+    let (value, outcome) = match run(name, body) {
         Ok(value) => (value.into_c(), CL_SUCCESS),
         Err(error) => (T::NONE, report(name, subject, error)),
     };
@@ -74,6 +75,12 @@ pub fn create<T: Created>(
         code.set(outcome);
     }
     value
+}
+
+#[inline]
+fn run<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    exit::check_call(name)?;
+    trace::span("api", name, || contain(body))
 }
 
 #[cold]

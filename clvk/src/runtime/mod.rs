@@ -10,7 +10,7 @@ pub mod context;
 pub mod device;
 pub mod engine;
 pub mod event;
-mod exit;
+pub(crate) mod exit;
 pub mod extensions;
 pub mod external;
 pub mod format;

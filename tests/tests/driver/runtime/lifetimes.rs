@@ -65,8 +65,16 @@ fn calls_work_after_main_has_returned() {
     static LATE: Mutex<Option<(Cl, Kernel, Mem)>> = Mutex::new(None);
     extern "C" fn destructor() {
         let (cl, kernel, buffer) = LATE.lock().unwrap().take().unwrap();
-        cl.run(&kernel, &[4], &[]);
-        println!("{:?}", cl.read::<u32>(&buffer));
+        cl.finish();
+        // A GPU's driver has shut down by now. Then work is refused, and objects can still be released.
+        match cl.try_launch(&kernel, &[], &[4], &[], None) {
+            Ok(()) => assert_eq!(cl.read::<u32>(&buffer), [3; 4]),
+            Err(code) => {
+                assert!(code == CL_OUT_OF_RESOURCES && cl.device_info::<u64>(CL_DEVICE_TYPE) != CL_DEVICE_TYPE_CPU)
+            }
+        }
+        drop((buffer, kernel, cl));
+        println!("released");
     }
     let child = Child::of(|| {
         // Registered first, as a static object's destructor is, so that it runs after the drivers' own handlers.
@@ -78,7 +86,7 @@ fn calls_work_after_main_has_returned() {
         cl.enqueue(&kernel, &[4], &[]);
         *LATE.lock().unwrap() = Some((cl, kernel, buffer));
     });
-    assert_eq!(child.run(UNCHECKED).stdout.trim(), "[3, 3, 3, 3]");
+    assert_eq!(child.run(UNCHECKED).stdout.trim(), "released");
 }
 
 /// Resident KiB, file descriptors and threads.
