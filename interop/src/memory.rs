@@ -162,12 +162,19 @@ impl Shared<'_> {
         let device = recorder.device();
         let is_foreign = kind == MemoryKind::DmaBuf && device.adapter.has_extension(ext::queue_family_foreign::NAME);
         let theirs = if is_foreign { vk::QUEUE_FAMILY_FOREIGN_EXT } else { vk::QUEUE_FAMILY_EXTERNAL };
-        let (from, to) = match direction {
-            Direction::Acquire => (theirs, device.queue_family),
-            Direction::Release => (device.queue_family, theirs),
+        // Semaphores order the other program's side, so each half waits for, or holds up, only this side's commands.
+        let ours = vk::PipelineStageFlags::COMPUTE_SHADER | vk::PipelineStageFlags::TRANSFER;
+        let writes = vk::AccessFlags::SHADER_WRITE | vk::AccessFlags::TRANSFER_WRITE;
+        let used = writes | vk::AccessFlags::SHADER_READ | vk::AccessFlags::TRANSFER_READ;
+        let (from, to, before, written) = match direction {
+            Direction::Acquire => {
+                (theirs, device.queue_family, vk::PipelineStageFlags::TOP_OF_PIPE, Default::default())
+            }
+            Direction::Release => (device.queue_family, theirs, ours, writes),
         };
-        let (written, used) =
-            (vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+        // The same memory may be acquired next through another import, which the stream cannot tell.
+        let aliases = (direction == Direction::Release)
+            .then(|| vk::MemoryBarrier::default().src_access_mask(written).dst_access_mask(used));
         let (mut buffer_barrier, mut image_barrier) = (None, None);
         match self {
             Self::Buffer(buffer) => {
@@ -184,15 +191,15 @@ impl Shared<'_> {
                 image_barrier = Some(barrier.src_queue_family_index(from).dst_queue_family_index(to));
             }
         }
-        let (all, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+        let flags = vk::DependencyFlags::empty();
         // SAFETY: the command buffer is recording, and the resource is kept until it has finished.
         unsafe {
             device.raw.cmd_pipeline_barrier(
                 recorder.raw(),
-                all,
-                all,
+                before,
+                ours,
                 flags,
-                &[],
+                aliases.as_slice(),
                 buffer_barrier.as_slice(),
                 image_barrier.as_slice(),
             )

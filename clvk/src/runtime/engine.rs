@@ -202,12 +202,14 @@ impl Engine {
             let flights = self.flights.lock();
             flights.list.front().map(|flight| flight.ticket).filter(|&next| next <= flights.awaited)
         };
+        // A batch that begins during the pause is left open, since the application is probably still filling it.
+        let overdue = self.gpu.recorded();
         if next.is_none() {
             std::thread::park_timeout(TICK);
         }
         // A loss is remembered, and landing reports it.
         let recorded = self.gpu.recorded();
-        let _ = self.gpu.flush(recorded).and_then(|()| self.gpu.sleep_for(next.unwrap_or_default(), TICK));
+        let _ = self.gpu.flush(overdue).and_then(|()| self.gpu.sleep_for(next.unwrap_or_default(), TICK));
         self.gpu.poll();
         let landed = self.land();
         self.gpu.collect();

@@ -97,8 +97,6 @@ pub fn transfer(objects: Vec<Ref<Memory>>, direction: Direction) -> Command {
 
 impl Step for Transfer {
     fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>> {
-        // Several objects may be the same memory, which the stream cannot tell.
-        recorder.barrier();
         for storage in self.objects.iter().map(|object| &object.storage) {
             let shared = match storage.image_desc() {
                 Some(_) => Shared::Image(storage.image(device)),

@@ -271,21 +271,20 @@ fn a_failed_import_leaves_the_descriptor_and_a_good_one_takes_it() {
         let cl = tests::open();
         require!(cl.has(EXTENSION), "no {EXTENSION}");
         let native = Native::new(&cl);
-        let (file, (pipe, _writer)) = (tempfile::tempfile().unwrap(), std::io::pipe().unwrap());
+        let (pipe, _writer) = std::io::pipe().unwrap();
         let (_, memory) = native.gpu.buffer(BYTES as u64, Backing::Exported).unwrap();
         let export = || native.gpu.export_memory(memory).unwrap();
         drop(import_buffer(&cl, &[OPAQUE_FD, export() as u64], 0, BYTES).unwrap());
+        let plain = cl.zeros::<u32>(1);
         let before = open_descriptors();
 
         let fd = export();
         let (good, devices) = ([OPAQUE_FD, fd as u64], CL_MEM_DEVICE_HANDLE_LIST_KHR);
-        let cases: [(&[u64], _, _, _); 12] = [
+        let cases: [(&[u64], _, _, _); 10] = [
             (&[OPAQUE_FD, 999], 0, BYTES, CL_INVALID_VALUE),
             (&[OPAQUE_FD, -64_i64 as u64], 0, BYTES, CL_INVALID_VALUE),
-            (&[OPAQUE_FD, file.as_raw_fd() as u64], 0, BYTES, CL_INVALID_VALUE),
             (&[OPAQUE_FD, pipe.as_raw_fd() as u64], 0, BYTES, CL_INVALID_VALUE),
             (&good, 0, 0, CL_INVALID_BUFFER_SIZE),
-            (&good, 0, 64 << 20, CL_INVALID_VALUE),
             (&good, CL_MEM_ALLOC_HOST_PTR, BYTES, CL_INVALID_VALUE),
             (&[good, good].concat(), 0, BYTES, CL_INVALID_PROPERTY),
             (&[CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR.into(), fd as u64], 0, BYTES, CL_INVALID_PROPERTY),
@@ -300,15 +299,48 @@ fn a_failed_import_leaves_the_descriptor_and_a_good_one_takes_it() {
                 "{properties:x?}, {bytes} bytes"
             );
         }
-        assert_eq!(import_image(&cl, fd, 4096).unwrap_err(), CL_INVALID_VALUE);
         if !cl.has("cl_khr_external_memory_dma_buf") {
             let as_dma_buf = [CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.into(), fd as u64];
             assert_eq!(import_buffer(&cl, &as_dma_buf, 0, BYTES).unwrap_err(), CL_INVALID_DEVICE);
         }
-        assert!([fd, file.as_raw_fd(), pipe.as_raw_fd()].into_iter().all(is_open));
-        assert_eq!(acquired(&cl, &cl.zeros::<u32>(1), || ()).unwrap_err(), CL_INVALID_MEM_OBJECT);
+        assert!([fd, pipe.as_raw_fd()].into_iter().all(is_open));
+        assert_eq!(acquired(&cl, &plain, || ()).unwrap_err(), CL_INVALID_MEM_OBJECT);
 
         drop(import_buffer(&cl, &good, 0, BYTES).unwrap());
         assert_eq!(open_descriptors(), before);
     });
+}
+
+/// For what only the Vulkan driver can refuse. `import` gets a good descriptor and that of an ordinary file.
+fn check_refusal_by_vulkan(import: impl Fn(&Cl, RawFd, RawFd) -> Result<Mem, Code>) {
+    in_child(&[], || {
+        let cl = tests::open();
+        require!(cl.has(EXTENSION), "no {EXTENSION}");
+        let (native, file) = (Native::new(&cl), tempfile::tempfile().unwrap());
+        let (theirs, fd) = native.exported_buffer();
+        let before = open_descriptors();
+        assert_eq!(import(&cl, fd, file.as_raw_fd()).unwrap_err(), CL_INVALID_VALUE);
+        assert!(is_open(fd) && is_open(file.as_raw_fd()));
+        assert_eq!(open_descriptors(), before);
+
+        assert_eq!(cl.read::<u32>(&cl.buffer(&[7_u32])), [7], "an allocation after the refusal");
+        native.fill(theirs, 5);
+        add_index(&cl, &import_buffer(&cl, &[OPAQUE_FD, fd as u64], 0, BYTES).unwrap());
+        assert_eq!(native.read(theirs), counting_from(5));
+    });
+}
+
+#[test]
+fn an_ordinary_file_is_refused() {
+    check_refusal_by_vulkan(|cl, _, file| import_buffer(cl, &[OPAQUE_FD, file as u64], 0, BYTES));
+}
+
+#[test]
+fn a_buffer_beyond_the_allocation_is_refused() {
+    check_refusal_by_vulkan(|cl, fd, _| import_buffer(cl, &[OPAQUE_FD, fd as u64], 0, 64 << 20));
+}
+
+#[test]
+fn an_image_beyond_the_allocation_is_refused() {
+    check_refusal_by_vulkan(|cl, fd, _| import_image(cl, fd, 4096));
 }

@@ -1,7 +1,9 @@
 //! The disk cache: what it saves, and that it never gives a stale or damaged answer.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::time::Duration;
 
 use tests::Child;
 
@@ -71,6 +73,48 @@ fn processes_share_one_cold_cache() {
     let shared = entries(dir.path()).len();
     assert!(start(()).unwrap().wait().unwrap().success());
     assert!(shared > 0 && entries(dir.path()).len() == shared);
+}
+
+#[test]
+fn a_killed_process_or_a_full_disk_leaves_a_usable_cache() {
+    let child = Child::of(|| {
+        if let Ok(fault) = std::env::var("FAULT") {
+            let cl = tests::open();
+            // No file can grow past this, which is room for the source but not for its SPIR-V. Going past it kills
+            // the process in the middle of the write, or with the signal ignored fails as on a full disk.
+            let limit = libc::rlimit { rlim_cur: 40_000, rlim_max: 40_000 };
+            // SAFETY: the settings are this process's own, and the limits are valid.
+            unsafe {
+                libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+                libc::setrlimit(libc::RLIMIT_FSIZE, &limit);
+                libc::signal(libc::SIGXFSZ, if fault == "kill" { libc::SIG_DFL } else { libc::SIG_IGN });
+            }
+            drop(cl.build(long_source(), ""));
+        } else {
+            let cl = tests::open();
+            assert_eq!(result_of(&cl, &cl.build(long_source(), "")), 2048);
+        }
+    });
+    for fault in ["kill", "full"] {
+        let sandbox = tests::Sandbox::plain(&tests::icd());
+        let run = |settings: &[(&str, &str)]| {
+            tests::run_with_limit(child.command(&sandbox).envs(settings.iter().copied()), Duration::from_secs(120))
+        };
+        let status = run(&[("FAULT", fault)]).status.unwrap();
+        assert!(if fault == "kill" { status.signal() == Some(libc::SIGXFSZ) } else { status.success() }, "{status}");
+        run(&[]).expect_success();
+    }
+}
+
+fn long_source() -> String {
+    let table = "#define A 2048, 1, 2, 3, 4, 5, 6, 7,
+#define B A A A A A A A A
+#define C B B B B B B B B
+\
+                 #define D C C C C C C C C
+constant int table[] = { D D D D D D D D D D D D };
+";
+    table.to_owned() + &storing("table[*out]")
 }
 
 #[test]

@@ -43,6 +43,8 @@ fn with_the_standard_streams_closed() {
 
 #[test]
 fn with_no_path_and_no_temporary_folder() {
+    let is_installed = ["15", "19"].iter().any(|version| Path::new(&format!("/usr/bin/llvm-spirv-{version}")).exists());
+    tests::require!(is_installed || std::env::var_os("CLVK_CLANG").is_some(), "the toolchain is only in PATH");
     in_child(&[("PATH", ""), ("TMPDIR", "/nonexistent")], || builds_and_reports_errors(&tests::open()));
 }
 
