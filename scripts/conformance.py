@@ -145,7 +145,7 @@ def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> No
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
-            start_new_session=True,
+            process_group=0,
         )
     while process.poll() is None and time.monotonic() - start < limit and not STOPPING.is_set():
         with suppress(subprocess.TimeoutExpired):
