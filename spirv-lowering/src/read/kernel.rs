@@ -106,7 +106,13 @@ impl Reader<'_, '_> {
             Some(ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId) => {
                 kernel.local_size_hint = Some([number(1)?, number(2)?, number(3)?]);
             }
-            Some(ExecutionMode::SubgroupSize) => kernel.required_subgroup_size = Some(number(1)?),
+            Some(ExecutionMode::SubgroupSize) => {
+                let (wanted, size) = (number(1)?, self.subgroup_size()?);
+                if wanted != size {
+                    return Err(Error::Unsupported(format!("sub-groups of {wanted}; the device's have {size}")));
+                }
+                kernel.required_subgroup_size = Some(wanted);
+            }
             Some(ExecutionMode::Initializer) => kernel.is_initializer = true,
             Some(ExecutionMode::VecTypeHint) => {
                 let (element, lanes) = (number(1)? & 0xFFFF, number(1)? >> 16);

@@ -224,3 +224,17 @@ fn groups_of_three_dimensions() {
     let want: Vec<_> = (0..45).map(|id| [(0..id).sum(), 39, 1, 1]).collect();
     assert_eq!(cl.read::<[u32; 4]>(&out), want);
 }
+
+#[test]
+fn only_the_devices_sub_group_size_can_be_required() {
+    let cl = tests::open();
+    tests::require!(cl.has("cl_intel_required_subgroup_size"), "the device lacks sub-groups");
+    let size = cl.device_info::<usize>(tests::sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL);
+    let source = "__attribute__((intel_reqd_sub_group_size(SIZE)))
+        kernel void k(global uint *out) { *out = sub_group_reduce_add(1u); }";
+    let out = cl.zeros::<u32>(1);
+    cl.run(cl.build(source, &format!("-DSIZE={size}")).kernel("k").set(&[&out]), &[size], &[size]);
+    assert_eq!(cl.read::<u32>(&out), [size as u32]);
+    let (_, log) = cl.try_build(source, &format!("-DSIZE={}", 2 * size)).unwrap_err();
+    assert!(log.contains(&format!("the device's have {size}")), "{log}");
+}

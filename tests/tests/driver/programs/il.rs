@@ -55,6 +55,10 @@ fn module(kernel: &str, version: &str) -> Vec<u8> {
         OpReturn
         OpFunctionEnd"#
     );
+    assemble(&text, version)
+}
+
+fn assemble(text: &str, version: &str) -> Vec<u8> {
     let mut assembler = Command::new("spirv-as");
     assembler.args(["--target-env", &format!("spv{version}"), "-o", "-", "-"]);
     let mut child = assembler.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -99,6 +103,67 @@ fn constants_stay_with_their_module() {
     cl.build_program(&program, "").unwrap();
     assert_eq!(result_of(&cl, &program), 120);
     assert_eq!(specialize(&program, 1, &[0]).unwrap_err(), CL_INVALID_PROGRAM);
+}
+
+/// Two modules define the same function, which adds without wrapping and carries branch hints.
+#[test]
+fn spirv_extensions_are_listed_and_run() {
+    if !have_tool("spirv-as") {
+        return;
+    }
+    const EXTENSIONS: [&str; 3] =
+        ["SPV_KHR_expect_assume", "SPV_KHR_linkonce_odr", "SPV_KHR_no_integer_wrap_decoration"];
+    let cl = tests::open();
+    let listed = |query| -> Vec<String> {
+        let names = cl.try_device_info::<usize>(query).unwrap().into_iter();
+        // SAFETY: these queries give pointers to terminated text that the driver keeps.
+        names.map(|name| unsafe { std::ffi::CStr::from_ptr(name as *const _) }.to_str().unwrap().into()).collect()
+    };
+    // The three queries of `cl_khr_spirv_queries`, and the capabilities Kernel and Float64.
+    let (sets, extensions, capabilities) = (listed(0x12B9), listed(0x12BA), cl.try_device_info::<u32>(0x12BB).unwrap());
+    assert_eq!(sets, ["OpenCL.std"]);
+    assert!(EXTENSIONS.iter().all(|name| extensions.iter().any(|listed| listed == name)), "{extensions:?}");
+    assert_eq!([6, 10].map(|capability| capabilities.contains(&capability)), [true, cl.has("cl_khr_fp64")]);
+
+    let declarations = EXTENSIONS.map(|name| format!("OpExtension \"{name}\"\n")).concat();
+    let [ours, other] = ["k", "other"].map(|kernel| {
+        let text = format!(
+            r#"OpCapability Addresses
+            OpCapability Kernel
+            OpCapability Linkage
+            OpCapability ExpectAssumeKHR
+            {declarations}
+            OpMemoryModel Physical64 OpenCL
+            OpEntryPoint Kernel %k "{kernel}"
+            OpDecorate %shared LinkageAttributes "shared" LinkOnceODR
+            OpDecorate %sum NoSignedWrap
+            %void = OpTypeVoid
+            %bool = OpTypeBool
+            %int = OpTypeInt 32 0
+            %pointer = OpTypePointer CrossWorkgroup %int
+            %signature = OpTypeFunction %void %pointer
+            %seven = OpConstant %int 7
+            %shared = OpFunction %void None %signature
+            %cell = OpFunctionParameter %pointer
+            %start = OpLabel
+            %old = OpLoad %int %cell
+            %small = OpULessThan %bool %old %seven
+            OpAssumeTrueKHR %small
+            %hinted = OpExpectKHR %int %old %seven
+            %sum = OpIAdd %int %hinted %seven
+            OpStore %cell %sum
+            OpReturn
+            OpFunctionEnd
+            %k = OpFunction %void None %signature
+            %out = OpFunctionParameter %pointer
+            %entry = OpLabel
+            %call = OpFunctionCall %void %shared %out
+            OpReturn
+            OpFunctionEnd"#
+        );
+        compile(&cl, from_il(&cl, &assemble(&text, "1.0")).unwrap(), c"", &[]).unwrap()
+    });
+    assert_eq!(result_of(&cl, &link(&cl, &[&other, &ours], c"").unwrap()), 7);
 }
 
 #[test]
