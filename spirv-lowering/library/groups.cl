@@ -12,7 +12,10 @@ enum { SIGNED_MAX = 356, UNSIGNED_MAX, FLOAT_MAX, BIT_AND, BIT_OR, BIT_XOR };
 enum { REDUCE, INCLUSIVE_SCAN, EXCLUSIVE_SCAN, CLUSTERED_REDUCE };
 
 // The sub-groups' totals that a work-group exchanges at once. The compiler provides the memory.
-#define SCRATCH_SLOTS 64u
+#define SCRATCH_SLOTS 64
+
+// Drivers take minutes over these loops if they unroll them.
+#define ROLLED __attribute__((opencl_unroll_hint(1)))
 
 static uint word_below(int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << (count & 31)) - 1; }
 
@@ -102,7 +105,7 @@ FLOAT_OPERATIONS(f64, double)
         uint end = mode == INCLUSIVE_SCAN ? own + 1 : mode == EXCLUSIVE_SCAN ? own : ~0u;                              \
         uint4 active = __clvk_ballot(true);                                                                            \
         T result = identity_##W(op);                                                                                   \
-        for (uint i = 0; i < size; i++) {                                                                              \
+        ROLLED for (uint i = 0; i < size; i++) {                                                                       \
             uint lane = (own & -size) + i;                                                                             \
             T combined = combine_##W(op, result, __clvk_shuffle_##W(x, lane));                                         \
             result = lane < end && __clvk_ballot_bit(active, lane) ? combined : result;                                \
@@ -115,32 +118,32 @@ SUB_GROUP_ARITHMETIC(i64, ulong, false)
 SUB_GROUP_ARITHMETIC(f32, float, true)
 SUB_GROUP_ARITHMETIC(f64, double, true)
 
-// A work-group is made of teams that can combine values without memory: sub-groups where Vulkan has the arithmetic for
-// the type, else single work-items. The teams publish their totals, and each gathers those that it needs.
-#define WORK_GROUP_ARITHMETIC(W, T, IS_NATIVE)                                                                         \
+// A work-group is made of teams that can combine values without memory: sub-groups, or else single work-items. The
+// teams publish their totals, and each gathers those that it needs.
+#define WORK_GROUP_ARITHMETIC(W, T)                                                                                    \
     T __clvk_work_group_arithmetic_##W(T x, uint op, uint mode, local T *scratch) {                                    \
-        bool teamed = IS_NATIVE && __fact_subgroup_size() != 0;                                                        \
+        bool teamed = __fact_subgroup_size() != 0;                                                                     \
         uint team = teamed ? get_sub_group_id() : get_local_linear_id();                                               \
         uint teams = teamed ? get_num_sub_groups() : get_local_size(0) * get_local_size(1) * get_local_size(2);        \
         uint member = teamed ? get_sub_group_local_id() : 0, members = teamed ? get_sub_group_size() : 1;              \
-        uint needed = mode == REDUCE ? teams : team;                                                                   \
-        T total = teamed ? __prim_combine_##W(op, REDUCE, x) : x, gathered = identity_##W(op);                         \
-        for (uint first = 0; first < teams; first += SCRATCH_SLOTS) {                                                  \
+        int needed = mode == REDUCE ? teams : team;                                                                    \
+        T total = teamed ? __clvk_sub_group_arithmetic_##W(x, op, REDUCE, 0) : x, gathered = identity_##W(op);         \
+        for (int first = 0; first < teams; first += SCRATCH_SLOTS) {                                                   \
             if (member == 0 && team - first < SCRATCH_SLOTS) scratch[team - first] = total;                            \
             barrier(CLK_LOCAL_MEM_FENCE);                                                                              \
-            for (uint i = member; i < SCRATCH_SLOTS && first + i < needed; i += members)                               \
+            ROLLED for (int i = member; i < min(needed - first, SCRATCH_SLOTS); i += members)                          \
                 gathered = combine_##W(op, gathered, scratch[i]);                                                      \
             barrier(CLK_LOCAL_MEM_FENCE);                                                                              \
         }                                                                                                              \
-        if (teamed) gathered = __prim_combine_##W(op, REDUCE, gathered);                                               \
+        if (teamed) gathered = __clvk_sub_group_arithmetic_##W(gathered, op, REDUCE, 0);                               \
         if (mode == REDUCE || (mode == EXCLUSIVE_SCAN && !teamed)) return gathered;                                    \
-        return combine_##W(op, gathered, teamed ? __prim_combine_##W(op, mode, x) : x);                                \
+        return combine_##W(op, gathered, teamed ? __clvk_sub_group_arithmetic_##W(x, op, mode, 0) : x);                \
     }
 
-WORK_GROUP_ARITHMETIC(i32, uint, true)
-WORK_GROUP_ARITHMETIC(i64, ulong, false)
-WORK_GROUP_ARITHMETIC(f32, float, true)
-WORK_GROUP_ARITHMETIC(f64, double, true)
+WORK_GROUP_ARITHMETIC(i32, uint)
+WORK_GROUP_ARITHMETIC(i64, ulong)
+WORK_GROUP_ARITHMETIC(f32, float)
+WORK_GROUP_ARITHMETIC(f64, double)
 
 // `id` has the source's local id in its first `dimensions` lanes.
 uint __clvk_work_group_broadcast(uint x, uint3 id, uint dimensions, local uint *scratch) {

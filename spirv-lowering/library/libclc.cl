@@ -14,7 +14,7 @@ bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
 
 #define FROM_LIBCLC(length, name)                                                                                      \
     real LIBCLC(length, name)(real);                                                                                   \
-    real BUILTIN(name)(real x) { return LIBCLC(length, name)(x); }
+    real BUILTIN(name)(real x) { return isnan(x) ? x : LIBCLC(length, name)(x); }
 
 // For functions whose result has the sign of their first operand, which libclc loses for a zero.
 #define SIGNED_FROM_LIBCLC(length, name)                                                                               \
@@ -31,6 +31,13 @@ bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
 
 // libclc's double functions assume that denormals are kept, and give nonsense for one that is not.
 OVERLOADED real flushed(real x) { return WIDTH == 64 && !DENORMALS && counts_as_zero(x) ? copysign(K(0), x) : x; }
+
+// Stands in for fma inside libclc, which needs the product's low half but not a single rounding. A software fma in its
+// place would make each function ten times as long.
+real BUILTIN(libclc_fma)(real a, real b, real c) {
+    real result = residual(a, b, c);
+    return FUSED_FMA || !isnan(result) ? result : a * b + c;
+}
 
 FROM_LIBCLC(4, acos)
 FROM_LIBCLC(5, acosh)

@@ -227,6 +227,16 @@ pub enum Query {
     EnqueuedSubgroupCount,
 }
 
+impl Query {
+    pub fn is_about_subgroups(self) -> bool {
+        use Query::*;
+        matches!(
+            self,
+            SubgroupId | SubgroupLocalId | SubgroupSize | SubgroupMaxSize | SubgroupCount | EnqueuedSubgroupCount
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntOp {
     Add,

@@ -1,6 +1,6 @@
 //! Puts in what a variant knows: the shape of the range, samplers, image formats and the alignment of buffers.
 
-use spirv::BuiltIn;
+use spirv::{BuiltIn, Scope};
 
 use super::Launch;
 use crate::error::{Error, Result};
@@ -8,11 +8,13 @@ use crate::ir::*;
 use crate::{ArgFacts, ArgKind, Param, Shader};
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
+    shader.uses_subgroups = func.values.values().any(|inst| involves_subgroups(func, inst));
+    let is_linear = shader.uses_subgroups;
     rewrite(func, |b, value, args| {
         let ty = func.ty(value);
         Ok(match func.op(value) {
             Op::Input(Input::Query(query, dimension)) => {
-                let answer = Range { b, launch }.query(query, dimension, shader)?;
+                let answer = Range { b, launch, is_linear }.query(query, dimension)?;
                 Some(b.zext(answer, ty))
             }
             Op::Input(Input::Sampler(arg)) => match launch.variant.args[arg as usize] {
@@ -36,6 +38,14 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
             _ => None,
         })
     })
+}
+
+fn involves_subgroups(func: &Function, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Input(Input::Query(query, _)) => query.is_about_subgroups(),
+        Op::Barrier => func.constant(inst.args[0]) == Some(Scope::Subgroup as u64),
+        op => matches!(op, Op::Subgroup(_)),
+    }
 }
 
 pub struct ImageArg {
@@ -66,6 +76,8 @@ impl Launch<'_> {
 struct Range<'a> {
     b: &'a mut Builder,
     launch: &'a Launch<'a>,
+    /// The shader's work-group is one row, because some drivers start a new sub-group with each row.
+    is_linear: bool,
 }
 
 impl Range<'_> {
@@ -80,25 +92,17 @@ impl Range<'_> {
         self.b.binary(IntOp::Add, product, addend)
     }
 
-    fn query(&mut self, query: Query, dimension: u8, shader: &mut Shader) -> Result<Value> {
+    fn query(&mut self, query: Query, dimension: u8) -> Result<Value> {
         let variant = self.launch.variant;
         let items = |size: [u32; 3]| size.iter().fold(1u32, |product, &side| product.saturating_mul(side));
         let (size, local_items) = (self.launch.target.subgroup_size, items(variant.local_size));
-        let (count, enqueued_count) = match query {
-            Query::SubgroupId
-            | Query::SubgroupLocalId
-            | Query::SubgroupSize
-            | Query::SubgroupMaxSize
-            | Query::SubgroupCount
-            | Query::EnqueuedSubgroupCount => {
-                if size == 0 {
-                    return Err(Error::Unsupported("sub-groups, which the device lacks".into()));
-                }
-                shader.uses_subgroups = true;
-                (local_items.div_ceil(size), items(variant.enqueued_local_size).div_ceil(size))
-            }
-            _ => return Ok(self.work_item(query, dimension)),
-        };
+        if !query.is_about_subgroups() {
+            return Ok(self.work_item(query, dimension));
+        }
+        if size == 0 {
+            return Err(Error::Unsupported("sub-groups, which the device lacks".into()));
+        }
+        let (count, enqueued_count) = (local_items.div_ceil(size), items(variant.enqueued_local_size).div_ceil(size));
         Ok(match query {
             Query::SubgroupId => self.builtin(BuiltIn::SubgroupId, 0, count - 1),
             Query::SubgroupLocalId => self.builtin(BuiltIn::SubgroupLocalInvocationId, 0, size - 1),
@@ -124,6 +128,17 @@ impl Range<'_> {
             (Query::LocalSize, _) => self.b.int(Ty::I64, local_size.into()),
             (Query::EnqueuedLocalSize, _) => {
                 self.b.int(Ty::I64, variant.enqueued_local_size[dimension as usize].into())
+            }
+            (Query::LocalId, _) if self.is_linear && local_size > 1 => {
+                let product = |sides: &[u32]| sides.iter().product::<u32>();
+                let last = product(&variant.local_size) - 1;
+                let linear = self.b.input(Input::Builtin(BuiltIn::LocalInvocationId, 0, last), Ty::I32);
+                let below = product(&variant.local_size[..dimension as usize]);
+                let mut id = self.b.binary_imm(IntOp::UDiv, linear, below.into());
+                if last / below >= local_size {
+                    id = self.b.binary_imm(IntOp::URem, id, local_size.into());
+                }
+                self.b.zext(id, Ty::I64)
             }
             (Query::LocalId, _) => self.builtin(BuiltIn::LocalInvocationId, dimension, local_size - 1),
             (Query::GlobalOffset, true) => self.b.int(Ty::I64, 0),

@@ -205,7 +205,6 @@ impl Writer<'_> {
         let memory = if beyond_local && !stays_in_group { Scope::Device } else { Scope::Workgroup };
         if execution == Scope::Subgroup {
             self.m.require(Capability::GroupNonUniform, None);
-            self.shader.uses_subgroups = true;
         }
         let operands = [self.m.word(execution as u32), self.m.word(memory as u32), self.semantics(ordering)];
         self.m.statement(Spv::ControlBarrier, &operands);

@@ -362,7 +362,8 @@ impl Writer<'_> {
         let interface = self.builtins.iter().map(|&(_, variable)| variable).collect();
         let entry_point = [vec![spirv::ExecutionModel::GLCompute as u32, main], string("main"), interface];
         m.preamble.push(Spv::EntryPoint, &entry_point.concat());
-        let [x, y, z] = self.launch.variant.local_size;
+        let size = self.launch.variant.local_size;
+        let [x, y, z] = if self.shader.uses_subgroups { [size.iter().product(), 1, 1] } else { size };
         m.preamble.push(Spv::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, x, y, z]);
         for (wanted, mode, capability) in [
             (

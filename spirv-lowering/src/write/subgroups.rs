@@ -9,7 +9,6 @@ use crate::ir::*;
 
 impl Writer<'_> {
     pub fn subgroup(&mut self, op: SubgroupOp, inst: &Inst) -> Result<Id> {
-        self.shader.uses_subgroups = true;
         let mut operands = vec![self.m.word(Scope::Subgroup as u32)];
         let (opcode, capability, values) = match op {
             SubgroupOp::Ballot => (Spv::GroupNonUniformBallot, Capability::GroupNonUniformBallot, &inst.args[..]),

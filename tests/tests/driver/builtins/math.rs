@@ -66,7 +66,8 @@ const ARITHMETIC: &[Case] = cases! { t x y z n;
     "sqrt(x)" [1.5, 3.0, 0.0] x.sqrt();
     "rsqrt(x)" [1.0, 2.0, 2.0] 1.0 / x.sqrt();
     "fma(x, y, z)" EXACT fused(t, x, y, z);
-    "fma(x, y, -(x * y))" EXACT fused(t, x, y, -nearest(t, x * y)), if (x * y * t.ulp(1.0)).abs() > t.smallest_normal();
+    "fma(x, y, -(x * y))" EXACT fused(t, x, y, -nearest(t, x * y)),
+        if [x, y, x * y * t.ulp(1.0)].iter().all(|value| value.abs() > t.smallest_normal());
     "mad(x, (T)2, z)" EXACT 2.0 * x + z, if (2.0 * x).abs() <= t.largest();
     "(float)x" EXACT nearest(FLOAT, x), if !FLOAT.is_denormal(x);
     "fabs(x)" EXACT x.abs();

@@ -40,7 +40,7 @@ fn evaluate_in_groups<const N: usize>(
     local: &[usize],
 ) -> Vec<Vec<u64>> {
     // Drivers compile a few medium kernels faster than one huge one, or many small ones.
-    const PER_KERNEL: usize = 12;
+    const PER_KERNEL: usize = 6;
     let mut source = format!("{}typedef {} T;\n", scalar::PRAGMAS, operands.name);
     for (kernel, chunk) in expressions.chunks(PER_KERNEL).enumerate() {
         let loads: Vec<_> = (0..N).map(|j| format!("*(global T *)(in + {j})")).collect();
