@@ -88,6 +88,15 @@ const TABLE: &[Entry] = &[
         apply: |quirks| (quirks.exact_divide_sqrt, quirks.exact_double_divide_sqrt) = (true, true),
     },
     Entry {
+        applies: nvidia,
+        reason: "f16 Fma rounds once, f64 division and square root are correctly rounded, and f32 division and Exp2 keep \
+                 OpenCL's bounds over the whole range",
+        apply: |quirks| {
+            quirks.fused_fma[0] = true;
+            (quirks.exact_double_divide_sqrt, quirks.full_range_divide, quirks.precise_exp2) = (true, true, true);
+        },
+    },
+    Entry {
         applies: |identity| nvidia(identity) || lavapipe(identity).is_some(),
         reason: "device addresses lie within the process's address space",
         apply: |quirks| quirks.mappable_addresses = true,
@@ -110,14 +119,6 @@ impl Quirks {
         for entry in TABLE.iter().filter(|entry| (entry.applies)(identity)) {
             (entry.apply)(&mut quirks);
             quirks.reasons.push(entry.reason);
-        }
-        let trial = std::env::var("CLVK_X_MATH").unwrap_or_default();
-        quirks.precise_exp2 |= trial.contains("exp");
-        quirks.full_range_divide |= trial.contains("div");
-        quirks.exact_double_divide_sqrt |= trial.contains("f64");
-        quirks.fused_fma[0] |= trial.contains("f16");
-        if trial.contains("soft") {
-            (quirks.exact_divide_sqrt, quirks.exact_double_divide_sqrt) = (false, false);
         }
         quirks
     }

@@ -218,7 +218,10 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
             let exact = when(device.environment().exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
             Info::of(float(target.denormals.f32) | exact)
         }
-        CL_DEVICE_DOUBLE_FP_CONFIG => Info::of(when(fp64, float(target.denormals.f64))),
+        // OpenCL 1 demands the directed modes of doubles. The language offers them only in conversions, which have them.
+        CL_DEVICE_DOUBLE_FP_CONFIG => {
+            Info::of(when(fp64, float(target.denormals.f64) | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF))
+        }
         // Work-items are what the device runs side by side, so vectors in the source gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => Info::of(1u32),
