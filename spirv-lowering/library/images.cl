@@ -4,6 +4,7 @@
 // Vulkan samples with unnormalised coordinates only in special cases, and may pick the wrong texel next to an edge.
 // So an unfiltered read computes its texel here and fetches it, and only linear filtering uses a Vulkan sampler.
 
+bool __fact_coarse_byte_filter(void);
 int __prim_imageextent_(ulong image, uint axis);
 uint __prim_imageorder_(ulong image);
 uint __prim_imagetype_(ulong image);
@@ -101,6 +102,49 @@ static float image_normalize(ulong image, uint axis, uint dimensions, float u) {
     return axis < dimensions ? u / (float)__prim_imageextent_(image, axis) : u;
 }
 
+// Along one axis: the two texels that a linear filter mixes, and the weight of the second.
+static float image_neighbours(ulong image, uint axis, uint sampler, uint dimensions, uint is_array, float s,
+                              private int2 *texels) {
+    if (axis >= dimensions) {
+        *texels = image_nearest(image, axis, sampler, dimensions, is_array, s);
+        return 0.0f;
+    }
+    int size = __prim_imageextent_(image, axis);
+    uint addressing = SAMPLER_ADDRESSING(sampler);
+    if (addressing == ADDRESS_REPEAT) s -= floor(s);
+    if (addressing == ADDRESS_MIRRORED_REPEAT) s = fabs(s - 2.0f * rint(0.5f * s));
+    float u = fmin(fmax(sampler & SAMPLER_NORMALIZED ? s * (float)size : s, -1.0f), 0x1p30f) - 0.5f;
+    int first = (int)floor(u), second = first + 1;
+    if (addressing == ADDRESS_REPEAT) {
+        first = first < 0 ? first + size : first;
+        second = second >= size ? second - size : second;
+    }
+    *texels = (int2)(addressing == ADDRESS_NONE ? max(first, 0) : first, second);
+    return u - floor(u);
+}
+
+static float4 image_mix_row(ulong image, uint sampler, uint dimensions, uint is_array, int2 x, float a, int y, int z) {
+    return mix(as_float4(__clvk_read_image_i32(image, sampler, dimensions, is_array, x.s0, y, z)),
+               as_float4(__clvk_read_image_i32(image, sampler, dimensions, is_array, x.s1, y, z)), a);
+}
+
+static float4 image_mix_slice(ulong image, uint sampler, uint dimensions, uint is_array, int2 x, float a, int2 y, float b,
+                              int z) {
+    float4 row = image_mix_row(image, sampler, dimensions, is_array, x, a, y.s0, z);
+    return dimensions < 2 ? row : mix(row, image_mix_row(image, sampler, dimensions, is_array, x, a, y.s1, z), b);
+}
+
+// A linear filter that does without the driver's.
+static uint4 image_filter(ulong image, uint sampler, uint dimensions, uint is_array, float s, float t, float r) {
+    int2 x, y, z;
+    float a = image_neighbours(image, 0, sampler, dimensions, is_array, s, &x);
+    float b = image_neighbours(image, 1, sampler, dimensions, is_array, t, &y);
+    float c = image_neighbours(image, 2, sampler, dimensions, is_array, r, &z);
+    float4 slice = image_mix_slice(image, sampler, dimensions, is_array, x, a, y, b, z.s0);
+    if (dimensions < 3) return as_uint4(slice);
+    return as_uint4(mix(slice, image_mix_slice(image, sampler, dimensions, is_array, x, a, y, b, z.s1), c));
+}
+
 uint4 __clvk_read_image_f32(ulong image, uint sampler, uint dimensions, uint is_array, float x, float y, float z) {
     if (!(sampler & SAMPLER_LINEAR) || image_holds_integers(image)) {
         return __clvk_read_image_i32(image, sampler, dimensions, is_array,
@@ -108,6 +152,9 @@ uint4 __clvk_read_image_f32(ulong image, uint sampler, uint dimensions, uint is_
                                      image_nearest(image, 1, sampler, dimensions, is_array, y),
                                      image_nearest(image, 2, sampler, dimensions, is_array, z));
     }
+    uint type = __prim_imagetype_(image);
+    if (__fact_coarse_byte_filter() && (type == CLK_UNORM_INT8 || type == CLK_UNORM_SHORT_565 || type == CLK_UNORM_SHORT_555))
+        return image_filter(image, sampler, dimensions, is_array, x, y, z);
     if (!(sampler & SAMPLER_NORMALIZED) && (is_array || dimensions == 3 || SAMPLER_ADDRESSING(sampler) > ADDRESS_CLAMP)) {
         x = image_normalize(image, 0, dimensions, x);
         y = image_normalize(image, 1, dimensions, y);

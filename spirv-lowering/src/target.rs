@@ -67,6 +67,8 @@ pub struct Target {
     pub speculates_uniform_loads: bool,
     /// The driver ends loops silently once a shader has used up a budget of iterations.
     pub cuts_long_loops: bool,
+    /// Linear filtering of channels of up to 8 bits is done in 8 bits, which is less exact than OpenCL allows.
+    pub coarse_byte_filter: bool,
     /// What a loop loads is zero after it, in lanes that left before the others, unless it leaves through a phi.
     pub forgets_loop_values: bool,
     /// The driver folds `x + 0.0` and `x * 0.0` whatever the decorations say.

@@ -12,6 +12,7 @@ pub struct Quirks {
     pub forgets_loop_values: bool,
     pub folds_float_zero: bool,
     pub speculates_uniform_loads: bool,
+    pub coarse_byte_filter: bool,
     pub fused_fma: [bool; 3],
     /// Denormals are kept even where the driver does not offer to preserve them.
     pub keeps_denormals: [bool; 3],
@@ -105,6 +106,11 @@ const TABLE: &[Entry] = &[
         applies: |identity| lavapipe(identity).is_some(),
         reason: "commands still run while the process exits",
         apply: |quirks| quirks.outlives_exit = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some(),
+        reason: "channels of up to 8 bits are filtered in 8 bits, and can be off by more than one step",
+        apply: |quirks| quirks.coarse_byte_filter = true,
     },
     Entry {
         applies: |identity| lavapipe(identity).is_none(),

@@ -184,6 +184,7 @@ fn target(adapter: &Adapter) -> Target {
         max_push_constant_bytes: has.limits.max_push_constants_size,
         is_software: adapter.identity.kind == Kind::Software,
         speculates_uniform_loads: quirks.speculates_uniform_loads,
+        coarse_byte_filter: quirks.coarse_byte_filter,
         cuts_long_loops: quirks.cuts_long_loops,
         forgets_loop_values: quirks.forgets_loop_values,
         folds_float_zero: quirks.folds_float_zero,

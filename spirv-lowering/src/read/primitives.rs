@@ -37,6 +37,7 @@ impl Reader<'_, '_> {
             "exact_divide_sqrt_f32" => target.exact_divide_sqrt,
             "exact_divide_sqrt_f64" => target.exact_double_divide_sqrt,
             "full_range_divide" => target.full_range_divide,
+            "coarse_byte_filter" => target.coarse_byte_filter,
             "precise_exp2" => target.precise_exp2,
             "fused_fma_f16" => target.fused_fma.f16,
             "fused_fma_f32" => target.fused_fma.f32,

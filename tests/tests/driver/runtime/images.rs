@@ -182,6 +182,20 @@ fn samplers_address_and_filter_as_specified() {
 }
 
 #[test]
+fn bytes_are_filtered_finer_than_they_are_stored() {
+    let cl = open();
+    let source = "
+    constant sampler_t s = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;
+    kernel void k(read_only image2d_t image, global float *out) { *out = read_imagef(image, s, (float2)(0, 0.5f)).y; }";
+    let texels = [42, 243, 78, 31].map(|green| [0, green, 0, 0]).concat();
+    let image = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_RGBA, CL_UNORM_INT8, [2, 2, 1]).create(&cl, &texels);
+    let out = cl.zeros::<f32>(1);
+    cl.run(cl.kernel(source, "k").set(&[&image, &out]), &[1], &[]);
+    let found = cl.read::<f32>(&out)[0] * 255.0;
+    assert!((found - 98.5).abs() < 0.25, "{found}");
+}
+
+#[test]
 fn kernels_write_volumes_and_update_images_in_place() {
     on_both_routes(|cl| {
         let source = "
