@@ -35,7 +35,8 @@ real BUILTIN(div)(real x, real y) {
     return (x * scale) / (y * scale);
 }
 
-// Splits x into a number in [1, 4) and a power of four. The number is not in that range unless x is positive and finite.
+// Splits x into a number in [1, 4) and a power of four. The number is not in that range unless x is positive and
+// finite.
 OVERLOADED real root_significand(real x, private int *root_exponent) {
     int exponent;
     real m = significand(x, &exponent);

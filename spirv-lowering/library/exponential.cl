@@ -21,7 +21,8 @@ OVERLOADED real exp_from_parts(real shifted, real r) {
 #if WIDTH == 32
     real tail = polynomial(r, 0x1p-1f, 0x1.5554dcp-3f, polynomial(r, 0x1.55551ap-5f, 0x1.120b9p-7f, 0x1.6d112cp-10f));
 #else
-    real tail = polynomial(r, 0x1.a019b8f9792eep-16, 0x1.71de0da24602dp-19, 0x1.28919ccaf9211p-22, 0x1.af38c67fbb53ep-26);
+    real tail = polynomial(r, 0x1.71de0da24602dp-19, 0x1.28919ccaf9211p-22, 0x1.af38c67fbb53ep-26);
+    tail = mad(tail, r, 0x1.a019b8f9792eep-16);
     tail = polynomial(r, 0x1.11111111109afp-7, 0x1.6c16c17890eb4p-10, 0x1.a01a01a7c73cp-13, tail);
     tail = polynomial(r, 0x1.0000000000001p-1, 0x1.5555555555556p-3, 0x1.5555555553d56p-5, tail);
 #endif

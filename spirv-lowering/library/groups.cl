@@ -1,5 +1,5 @@
-// Sub-group and work-group functions, built on three Vulkan operations: ballot, shuffle and arithmetic. Values are 32 or
-// 64 bits wide here; the compiler widens or splits the others.
+// Sub-group and work-group functions, built on three Vulkan operations: ballot, shuffle and arithmetic. Values are 32
+// or 64 bits wide here; the compiler widens or splits the others.
 #include <prelude.h>
 
 uint __fact_subgroup_size(void);
@@ -159,7 +159,8 @@ uint __clvk_work_group_broadcast(uint x, uint3 id, uint dimensions, local uint *
 // Intel's names for the functions on chars and shorts reach the compiler as imports.
 #define INTEL_ALIAS(T, name)                                                                                           \
     __attribute__((overloadable)) T intel_sub_group_##name(T x) { return sub_group_##name(x); }
-#define INTEL_ALIASES(T, op) INTEL_ALIAS(T, reduce_##op) INTEL_ALIAS(T, scan_inclusive_##op) INTEL_ALIAS(T, scan_exclusive_##op)
+#define INTEL_ALIASES(T, op)                                                                                           \
+    INTEL_ALIAS(T, reduce_##op) INTEL_ALIAS(T, scan_inclusive_##op) INTEL_ALIAS(T, scan_exclusive_##op)
 #define INTEL_BROADCAST(T)                                                                                             \
     __attribute__((overloadable)) T intel_sub_group_broadcast(T x, uint lane) { return sub_group_broadcast(x, lane); }
 #define INTEL_NARROW(T)                                                                                                \

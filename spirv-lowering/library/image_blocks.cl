@@ -15,9 +15,11 @@ static uint4 channel_widths(ulong image) {
     uint type = __prim_imagetype_(image), order = __prim_imageorder_(image);
     if (type == CLK_UNORM_SHORT_565) return (uint4)(5, 6, 5, 0);
     if (is_packed_type(type)) return type == CLK_UNORM_SHORT_555 ? (uint4)(5, 5, 5, 0) : (uint4)(10, 10, 10, 0);
-    bool narrow = type == CLK_SNORM_INT8 || type == CLK_UNORM_INT8 || type == CLK_SIGNED_INT8 || type == CLK_UNSIGNED_INT8;
+    bool narrow =
+        type == CLK_SNORM_INT8 || type == CLK_UNORM_INT8 || type == CLK_SIGNED_INT8 || type == CLK_UNSIGNED_INT8;
     bool wide = type == CLK_SIGNED_INT32 || type == CLK_UNSIGNED_INT32 || type == CLK_FLOAT;
-    bool single = order == CLK_R || order == CLK_A || order == CLK_INTENSITY || order == CLK_LUMINANCE || order == CLK_DEPTH;
+    bool single =
+        order == CLK_R || order == CLK_A || order == CLK_INTENSITY || order == CLK_LUMINANCE || order == CLK_DEPTH;
     uint width = narrow ? 8 : wide ? 32 : 16;
     return single ? (uint4)(width, 0, 0, 0) : order == CLK_RG || order == CLK_RA ? (uint4)(width, width, 0, 0) : width;
 }

@@ -10,7 +10,8 @@ bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
 // A mangled name holds the length of the plain one, and a letter for each parameter.
 #define LETTER_32 f
 #define LETTER_64 d
-#define LIBCLC(length, name) JOIN(__libclc__Z##length##name, JOIN(LETTER_, WIDTH))
+#define LETTER JOIN(LETTER_, WIDTH)
+#define LIBCLC(length, name) JOIN(__libclc__Z##length##name, LETTER)
 
 #define FROM_LIBCLC(length, name)                                                                                      \
     real LIBCLC(length, name)(real);                                                                                   \
@@ -22,8 +23,8 @@ bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
     real BUILTIN(name)(real x) { return copysign(LIBCLC(length, name)(flushed(x)), x); }
 
 #define BINARY_FROM_LIBCLC(length, name)                                                                               \
-    real JOIN(LIBCLC(length, name), JOIN(LETTER_, WIDTH))(real, real);                                                 \
-    real BUILTIN(name)(real x, real y) { return JOIN(LIBCLC(length, name), JOIN(LETTER_, WIDTH))(flushed(x), flushed(y)); }
+    real JOIN(LIBCLC(length, name), LETTER)(real, real);                                                               \
+    real BUILTIN(name)(real x, real y) { return JOIN(LIBCLC(length, name), LETTER)(flushed(x), flushed(y)); }
 
 #define SUBJECT <libclc.cl>
 #include <each_float.h>

@@ -63,7 +63,8 @@ OVERLOADED pair sine_and_cosine(real rest, uint quarters) {
 #else
     real odd = polynomial(z, 0x1.71de378bbd711p-19, -0x1.ae5fffc91a3e2p-26, 0x1.5e0711724951fp-33);
     odd = polynomial(z, -0x1.5555555555555p-3, 0x1.1111111110b8fp-7, -0x1.a01a019e7b518p-13, odd);
-    real even = polynomial(z, 0x1.a01a019dd582p-16, -0x1.27e4f8da8357ap-22, 0x1.1eea7724feaf4p-29, -0x1.8ff51fb0679f6p-37);
+    real even = polynomial(z, -0x1.27e4f8da8357ap-22, 0x1.1eea7724feaf4p-29, -0x1.8ff51fb0679f6p-37);
+    even = mad(even, z, 0x1.a01a019dd582p-16);
     even = polynomial(z, -0x1p-1, 0x1.5555555555551p-5, -0x1.6c16c16c15d19p-10, even);
 #endif
     real sine = mad(rest * z, odd, rest), cosine = mad(z, even, 1);

@@ -218,7 +218,8 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
             let exact = when(device.environment().exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
             Info::of(float(target.denormals.f32) | exact)
         }
-        // OpenCL 1 demands the directed modes of doubles. The language offers them only in conversions, which have them.
+        // OpenCL 1 demands the directed modes of doubles. The language offers them only in conversions, which have
+        // them.
         CL_DEVICE_DOUBLE_FP_CONFIG => {
             Info::of(when(fp64, float(target.denormals.f64) | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF))
         }

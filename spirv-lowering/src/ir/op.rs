@@ -377,7 +377,8 @@ pub enum SubgroupOp {
     Ballot,
     /// (word, source lane).
     Shuffle,
-    /// (the opcode of an `OpGroupNonUniform` arithmetic, its group operation, value). The first two must fold to constants.
+    /// (the opcode of an `OpGroupNonUniform` arithmetic, its group operation, value). The first two must fold to
+    /// constants.
     Combine,
 }
 

@@ -14,8 +14,8 @@ impl Reader<'_, '_> {
         let (pointer, access) = self.pointer(inst, 0, ty.bytes())?;
         let mut args: Values = smallvec![pointer, self.scalar(inst, 1)?, self.scalar(inst, 2)?];
         args.extend(operands.iter().map(|&operand| self.b.bits_of(operand)));
-        // Vulkan has no sequential consistency, but operations that all read and write, and all acquire and release, have
-        // it between them.
+        // Vulkan has no sequential consistency, but operations that all read and write, and all acquire and release,
+        // have it between them.
         let strongest = u64::from(MemorySemantics::SEQUENTIALLY_CONSISTENT.bits());
         let is_sequential = self.b.constant(args[2]).is_none_or(|semantics| semantics & strongest != 0);
         let atomic = match atomic {

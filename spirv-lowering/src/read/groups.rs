@@ -1,4 +1,5 @@
-//! Sub-group and work-group instructions. The algorithms are in the library's `groups.cl`; this fits every type to them.
+//! Sub-group and work-group instructions. The algorithms are in the library's `groups.cl`; this fits every type to
+//! them.
 
 use smallvec::smallvec;
 use spirv::{GroupOperation, Op as Spv, Scope};
@@ -129,7 +130,8 @@ impl Reader<'_, '_> {
             Ty::Bool => self.b.compare_imm(IntCompare::Ne, result, 0),
             Ty::I8 | Ty::I16 if !is_signed => self.b.zext(result, ty),
             Ty::F16 | Ty::I8 | Ty::I16 => {
-                // Saturation turns the wide type's identity, with which an exclusive scan starts, into the narrow one's.
+                // Saturation turns the wide type's identity, with which an exclusive scan starts, into the narrow
+                // one's.
                 let name = if is_signed { format!("s{}_s32", ty.bits()) } else { "f16_f32".into() };
                 let args = [result, self.b.word(0), self.b.word(1)];
                 self.call_scalar(&format!("__clvk_convert_{name}"), &args)?

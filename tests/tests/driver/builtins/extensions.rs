@@ -132,7 +132,8 @@ fn hints_change_no_value() {
 const BLOCKS: [(&str, &str, usize); 3] = [("_uc", "uchar", 1), ("_us", "ushort", 2), ("", "uint", 4)];
 const ROW_BYTES: usize = 640;
 
-/// Runs one sub-group that reads two rows as a block, and writes them back swapped. Gives the bytes of a row that it spans.
+/// Runs one sub-group that reads two rows as a block, and writes them back swapped. Gives the bytes of a row that it
+/// spans.
 fn swap_rows(cl: &Cl, (suffix, element, size): (&str, &str, usize), place: &str, from: &Mem, to: &Mem) -> usize {
     let (parameters, at) = match place {
         "buffer" => (format!("global {element} *from, global {element} *to"), ""),

@@ -1,7 +1,7 @@
 //! The math and common functions, within the specification's ulp bounds and with its edge cases.
 //!
-//! The references are the host's double functions. For double results they are themselves off by up to an ulp, which the
-//! bounds absorb.
+//! The references are the host's double functions. For double results they are themselves off by up to an ulp, which
+//! the bounds absorb.
 
 use std::f64::consts::PI;
 
