@@ -1,6 +1,7 @@
 //! Buffers and images over another program's memory, and the transfers of their ownership.
 
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::fs::FileTypeExt;
 
 use ash::{ext, khr, vk};
 use vk_backend::{Access, Adapter, Buffer, Device, Image, ImageDesc, Recorder};
@@ -100,6 +101,10 @@ fn allocate(
     };
     let instance = &device.adapter.instance.raw;
     if kind.size_of(fd)?.is_some_and(|size| size < needs.size) {
+        return Err(refused());
+    }
+    let must_be_device = kind == MemoryKind::OpaqueFd && device.adapter.quirks.imports_only_devices;
+    if must_be_device && !descriptor::describe(fd)?.file_type().is_char_device() {
         return Err(refused());
     }
     if kind == MemoryKind::DmaBuf {

@@ -26,6 +26,8 @@ pub struct Quirks {
     pub caches_pipelines: bool,
     /// The driver still works after its own exit handlers have run.
     pub outlives_exit: bool,
+    /// Opaque memory descriptors are character devices, and the driver must be shown no other file.
+    pub imports_only_devices: bool,
     /// The reason for each entry of the table that applies.
     pub reasons: Vec<&'static str>,
 }
@@ -116,6 +118,11 @@ const TABLE: &[Entry] = &[
         applies: |identity| lavapipe(identity).is_none(),
         reason: "shaders are compiled when the pipeline is created",
         apply: |quirks| quirks.caches_pipelines = true,
+    },
+    Entry {
+        applies: nvidia,
+        reason: "allocations fail after an attempt to import an ordinary file as memory",
+        apply: |quirks| quirks.imports_only_devices = true,
     },
 ];
 
