@@ -249,6 +249,7 @@ const ALL_FP_ATOMICS: cl_bitfield = 0b111 | 0b111 << 16;
 
 /// The queries of the extensions that add builtin functions.
 fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
+    const PACKED_ACCELERATION: cl_uint = CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR;
     let feature = |name: &str, bits: cl_bitfield| if device.has(name) { bits } else { 0 };
     Some(match name {
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => Info::of(ALL_FP_ATOMICS),
@@ -260,8 +261,9 @@ fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
             CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
         ),
         // Six flags, each of which says that one form is accelerated.
-        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR
-        | CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR => Info::list(&[CL_FALSE; 6]),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR | PACKED_ACCELERATION => {
+            Info::list(&[CL_FALSE; 6])
+        }
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has("cl_khr_kernel_clock") => {
             let wide = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR;
             Info::of(CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR | feature("__opencl_c_kernel_clock_scope_device", wide))
