@@ -216,6 +216,13 @@ fn int_compare(b: &mut Builder, compare: IntCompare, left: Value, right: Value) 
     if let Some(decided) = decided {
         return Some(b.bool(decided));
     }
+    // `a && b` as a value is a choice between a constant and such a choice.
+    if let (Op::Select, &[condition, if_true, if_false], Some(_)) = (b.op(left), b.args(left), b.constant(right))
+        && [if_true, if_false].iter().all(|&arm| b.constant(arm).is_some() || choice_of_constants(b, arm).is_some())
+    {
+        let (if_true, if_false) = (b.compare(compare, if_true, right), b.compare(compare, if_false, right));
+        return Some(b.select(condition, if_true, if_false));
+    }
     if ty != Ty::I64 {
         return None;
     }

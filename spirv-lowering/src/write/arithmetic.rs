@@ -29,7 +29,10 @@ impl Writer<'_> {
                 let product = self.m.scalar_value(Spv::IMul, ty, &[quotient, args[1]]);
                 return Ok(self.m.scalar_value(Spv::ISub, ty, &[args[0], product]));
             }
-            Op::Int(op, _) => int_op(op, ty),
+            Op::Int(op, _) => match self.func.constant(inst.args[1]) {
+                Some(factor) if op == IntOp::Mul => return Ok(self.scale(args[0], ty, ty.signed(factor))),
+                _ => int_op(op, ty),
+            },
             Op::Float(op, contraction) => {
                 let op = match op {
                     FloatOp::Add => Spv::FAdd,
@@ -71,7 +74,11 @@ impl Writer<'_> {
                 Cast::FToS => Spv::ConvertFToS,
                 Cast::FToU => Spv::ConvertFToU,
             },
-            Op::Pack => return Ok(self.pack(ty, from, &args)),
+            // Not by shifts, which NVIDIA's compiler gets wrong for shorts that come from shared memory.
+            Op::Pack => {
+                let pair = self.m.gather(from, &args);
+                return Ok(self.m.scalar_value(Spv::Bitcast, ty, &[pair]));
+            }
             Op::Part(byte) => {
                 let shift = self.m.word(8 * u32::from(byte));
                 let moved = self.m.scalar_value(Spv::ShiftRightLogical, from, &[args[0], shift]);
@@ -123,26 +130,21 @@ impl Writer<'_> {
         if ty == Ty::I32 { word } else { self.m.scalar_value(Spv::UConvert, ty, &[word]) }
     }
 
-    fn pack(&mut self, ty: Ty, half: Ty, halves: &[Id]) -> Id {
-        if ty == Ty::I64 {
-            let pair = self.m.gather(half, halves);
-            return self.m.scalar_value(Spv::Bitcast, ty, &[pair]);
-        }
-        let [low, high] = [halves[0], halves[1]].map(|id| self.m.scalar_value(Spv::UConvert, ty, &[id]));
-        let shift = self.m.word(half.bits() as u32);
-        let high = self.m.scalar_value(Spv::ShiftLeftLogical, ty, &[high, shift]);
-        self.m.scalar_value(Spv::BitwiseOr, ty, &[low, high])
+    /// NVIDIA's compiler mistranslates some products of a small number and a negative constant, so this negates a
+    /// product with a positive one.
+    fn scale(&mut self, value: Id, ty: Ty, factor: i64) -> Id {
+        let size = self.m.constant(ty, factor.unsigned_abs());
+        let product =
+            if factor.unsigned_abs() == 1 { value } else { self.m.scalar_value(Spv::IMul, ty, &[value, size]) };
+        if factor < 0 { self.m.scalar_value(Spv::SNegate, ty, &[product]) } else { product }
     }
 
     fn offset(&mut self, pointer: Id, mut index: Id, index_ty: Ty, stride: i64) -> Id {
         if index_ty != Ty::I64 {
             index = self.m.scalar_value(Spv::SConvert, Ty::I64, &[index]);
         }
-        if stride != 1 {
-            let stride = self.m.constant(Ty::I64, stride as u64);
-            index = self.m.scalar_value(Spv::IMul, Ty::I64, &[index, stride]);
-        }
-        self.m.scalar_value(Spv::IAdd, Ty::I64, &[pointer, index])
+        let bytes = self.scale(index, Ty::I64, stride);
+        self.m.scalar_value(Spv::IAdd, Ty::I64, &[pointer, bytes])
     }
 
     fn extended(&mut self, op: Glsl, result_type: Id, args: &[Id]) -> Id {
