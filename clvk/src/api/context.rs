@@ -49,10 +49,10 @@ pub fn create_from_type(
 fn check_properties(list: In<isize>) -> Result<Vec<isize>> {
     let properties = list.properties(CL_INVALID_PROPERTY)?;
     for (name, value) in properties.pairs() {
-        if name == CL_CONTEXT_PLATFORM as isize {
+        if name == CL_CONTEXT_PLATFORM {
             let ours = Handle::of(platform::get()).address();
             ensure!(value as usize == ours, CL_INVALID_PLATFORM, "{value:#x} is not this platform");
-        } else if name == CL_CONTEXT_INTEROP_USER_SYNC as isize {
+        } else if name == CL_CONTEXT_INTEROP_USER_SYNC {
             ensure!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not a boolean");
         } else {
             fail!(CL_INVALID_PROPERTY, "{name:#x} is not a supported context property");

@@ -190,7 +190,7 @@ pub fn exec_info(kernel: &Kernel, arguments: &mut Arguments, name: cl_uint, size
             ensure!(value.cast().read() == Some(CL_FALSE), CL_INVALID_OPERATION, "system SVM is not supported");
         }
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
-            check_device_addresses(&kernel)?;
+            check_device_addresses(kernel)?;
             check_size(size.is_multiple_of(size_of::<u64>()))?;
             arguments.indirect = value.slice(size).as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
         }

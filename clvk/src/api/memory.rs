@@ -144,8 +144,8 @@ pub fn get_info(memory: Handle<Memory>, name: cl_uint) -> Result<Info> {
                 CL_INVALID_OPERATION,
                 "the buffer was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
             );
-            let address = |device: &_| memory.storage.buffer(*device).address() + memory.layout.offset;
-            Info::list(&memory.context.devices.iter().map(address).collect::<Vec<_>>())
+            let address = |device| memory.storage.buffer(device).address() + memory.layout.offset;
+            Info::list(&memory.context.devices.iter().copied().map(address).collect::<Vec<_>>())
         }
         _ => return Err(Info::unknown(name)),
     })

@@ -125,7 +125,7 @@ impl Launch {
                     };
                     match &memory.image {
                         None => memory.storage.prepare(self.device())?,
-                        Some(_) => drop(image::bind(&memory, self.device())?),
+                        Some(_) => image::bind(&memory, self.device()).map(|_| ())?,
                     }
                     Some(memory)
                 }
