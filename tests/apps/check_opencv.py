@@ -57,7 +57,7 @@ def check(name: str) -> None:
     cache = Path("cache").resolve()
     cache.mkdir()
     settings = {
-        "OPENCV_OPENCL_DEVICE": ":ALL:0",
+        "OPENCV_OPENCL_DEVICE": ":GPU:",
         "OPENCV_OPENCL_RAISE_ERROR": "1",
         "OPENCV_OPENCL_CACHE_DIR": str(cache),
     }
