@@ -5,6 +5,7 @@ mod branches;
 mod constants;
 mod contract;
 mod demote;
+mod divide;
 mod hoist;
 mod inline;
 mod memory;
@@ -116,6 +117,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let func = checked("hoist", simplify(&hoist::run(func)))?;
     let func = clean_up(checked("stride", simplify(&stride::run(func, launch.target)?))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
+    let func = checked("divide", divide::run(func))?;
     let func = checked("contract", contract::run(func, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
     let func = checked("quirks", quirks::run(func, launch.target))?;
