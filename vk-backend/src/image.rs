@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use parking_lot::Mutex;
+use parking_lot::Mutex;
 
 use crate::device::LastUse;
 use crate::memory::Backing;
@@ -22,7 +23,8 @@ pub struct ImageDesc {
 pub struct Image {
     device: &'static Device,
     pub(crate) raw: vk::Image,
-    pub(crate) view: vk::ImageView,
+    /// Null until a kernel uses the image.
+    view: Mutex<vk::ImageView>,
     pub(crate) desc: ImageDesc,
     backing: Option<Backing>,
     pub(crate) last_use: LastUse,
@@ -189,8 +191,7 @@ impl Image {
     ) -> Result<(Self, vk::MemoryRequirements)> {
         // SAFETY: the device supports this combination, as `create_info` found.
         let raw = unsafe { device.raw.create_image(info, None) }?;
-        let image =
-            Self { device, raw, view: vk::ImageView::null(), desc, backing: None, last_use: LastUse::default() };
+        let image = Self { device, raw, view: Mutex::default(), desc, backing: None, last_use: LastUse::default() };
         // SAFETY: the image is the device's.
         let needs = unsafe { device.raw.get_image_memory_requirements(raw) };
         if needs.size > device.adapter.capabilities.max_allocation_bytes {
@@ -203,14 +204,23 @@ impl Image {
     /// The image is unbound, and the memory meets its requirements.
     unsafe fn bind(mut self, memory: vk::DeviceMemory, offset: u64, backing: Backing) -> Result<Self> {
         self.backing = Some(backing);
-        let view =
-            vk::ImageViewCreateInfo::default().image(self.raw).view_type(self.desc.view_type).format(self.desc.format);
-        // SAFETY: by the caller's promise, and the view matches the image.
-        unsafe {
-            self.device.raw.bind_image_memory(self.raw, memory, offset)?;
-            self.view = self.device.raw.create_image_view(&view.subresource_range(WHOLE), None)?;
-        }
+        // SAFETY: by the caller's promise.
+        unsafe { self.device.raw.bind_image_memory(self.raw, memory, offset) }?;
         Ok(self)
+    }
+
+    /// Made when first needed, since lavapipe searches every kind of view that it has seen for each new one.
+    pub(crate) fn view(&self) -> Result<vk::ImageView> {
+        let mut view = self.view.lock();
+        if *view == vk::ImageView::null() {
+            let info = vk::ImageViewCreateInfo::default()
+                .image(self.raw)
+                .view_type(self.desc.view_type)
+                .format(self.desc.format);
+            // SAFETY: the image is bound, and the view matches it.
+            *view = unsafe { self.device.raw.create_image_view(&info.subresource_range(WHOLE), None) }?;
+        }
+        Ok(*view)
     }
 
     pub fn raw(&self) -> vk::Image {
@@ -230,7 +240,7 @@ impl Image {
 
 impl Drop for Image {
     fn drop(&mut self) {
-        let (raw, view, backing) = (self.raw, self.view, self.backing.take());
+        let (raw, view, backing) = (self.raw, *self.view.get_mut(), self.backing.take());
         // SAFETY: this runs once the last commands that could use the image have finished.
         self.device.destroy_after(self.busy_until(), move |device| unsafe {
             device.raw.destroy_image_view(view, None);

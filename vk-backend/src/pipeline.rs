@@ -229,15 +229,17 @@ impl Recorder<'_> {
         let info = |descriptor: &Descriptor| {
             let (info, range) = (vk::DescriptorImageInfo::default(), vk::DescriptorBufferInfo::default());
             let longest = device.adapter.capabilities.limits.max_storage_buffer_range.into();
-            match *descriptor {
-                Descriptor::Image(image) => (info.image_view(image.view).image_layout(vk::ImageLayout::GENERAL), range),
+            Ok(match *descriptor {
+                Descriptor::Image(image) => {
+                    (info.image_view(image.view()?).image_layout(vk::ImageLayout::GENERAL), range)
+                }
                 Descriptor::Sampler(sampler) => (info.sampler(sampler), range),
                 Descriptor::Buffer(buffer) => (info, range.buffer(buffer.raw).range(buffer.length.min(longest))),
                 Descriptor::Staged(staged) => (info, staged.range()),
                 Descriptor::Texels(_) => (info, range),
-            }
+            })
         };
-        let infos: SmallVec<[_; 8]> = descriptors.iter().map(info).collect();
+        let infos: SmallVec<[_; 8]> = descriptors.iter().map(info).collect::<Result<_>>()?;
         let mut writes = SmallVec::<[_; 8]>::new();
         for (index, descriptor) in descriptors.iter().enumerate() {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(index as u32);
