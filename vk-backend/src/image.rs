@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use parking_lot::Mutex;
-use parking_lot::Mutex;
 
 use crate::device::LastUse;
 use crate::memory::Backing;
