@@ -44,15 +44,18 @@ fn hide_uniform_addresses(func: &Function) -> Result<Function> {
 fn hide_float_zeros(func: &Function) -> Result<Function> {
     rewrite(func, |b, value, args| {
         let (op @ Op::Float(..), ty) = (func.op(value), func.ty(value)) else { return Ok(None) };
-        let hide = |&arg: &Value| {
-            if b.constant(arg) != Some(0) {
+        // `x - x` and `x / x` are folded in the same spirit.
+        let cancels = matches!(op, Op::Float(FloatOp::Sub | FloatOp::Div, ..)) && args[0] == args[1];
+        let hide = |(index, &arg): (usize, &Value)| {
+            if b.constant(arg) != Some(0) && !(cancels && index == 1) {
                 return arg;
             }
             let zero = b.param(Param::Zero, 0, Ty::I32);
-            let bits = b.zext(zero, ty.as_int());
+            let (zero, bits) = (b.zext(zero, ty.as_int()), b.bitcast(arg, ty.as_int()));
+            let bits = b.binary(IntOp::Xor, bits, zero);
             b.bitcast(bits, ty)
         };
-        let args: Values = args.iter().map(hide).collect();
+        let args: Values = args.iter().enumerate().map(hide).collect();
         Ok(Some(b.ins(op, ty, &args)))
     })
 }
