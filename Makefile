@@ -11,7 +11,7 @@ build:
 
 demo: build
 	cargo build --release -p tests --bin demo
-	OCL_ICD_VENDORS=$(DRIVER) $(TARGET)/release/demo $(TARGET)/mandelbrot.png
+	$(TARGET)/release/clvk run -- $(TARGET)/release/demo $(TARGET)/mandelbrot.png
 
 # The tests use the debug build, whose compiler verifies its IR after each pass.
 test-programs:
