@@ -128,8 +128,8 @@ impl Reader<'_, '_> {
                 }
                 address
             }
-            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst, false)?,
-            Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => self.access_chain(inst, true)?,
+            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(e, false)?,
+            Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => self.access_chain(e, true)?,
             Spv::PtrCastToGeneric | Spv::GenericCastToPtr => self.scalar(inst, 0)?,
             Spv::GenericCastToPtrExplicit => {
                 let (pointer, null) = (self.scalar(inst, 0)?, self.b.int(Ty::POINTER, 0));
@@ -160,9 +160,11 @@ impl Reader<'_, '_> {
         Ok(Some(smallvec![value]))
     }
 
-    fn access_chain(&mut self, inst: Instruction, steps_over_elements: bool) -> Result<Value> {
-        let base = self.operand(inst, 0)?;
-        let mut ty = self.pointee(&base.ty)?;
+    fn access_chain(&mut self, e: Expression, steps_over_elements: bool) -> Result<Value> {
+        let (inst, base) = (e.inst, self.operand(e.inst, 0)?);
+        // With a lone element index the two types should agree. In initialisers llvm-spirv 19 steps in bytes and leaves
+        // out the cast of the base.
+        let mut ty = self.pointee(if steps_over_elements && inst.operands.len() == 2 { e.ty } else { &base.ty })?;
         let mut pointer = base.lanes[0];
         for position in 1..inst.operands.len() {
             let index = self.scalar(inst, position)?;
