@@ -247,7 +247,7 @@ fn an_image_of_a_buffer_shares_its_bytes() {
         let (program, add) = (cl.build(source, "-cl-std=CL3.0"), cl.kernel(ADD, "add"));
         // One of these starts where Vulkan cannot start a texel view.
         for skip in 0..2 {
-            let mut host = vec![0u32; 16];
+            let mut host = [0u32; 16];
             // SAFETY: `host` outlives the buffer's commands.
             let buffer = unsafe { buffer_with(cl, CL_MEM_USE_HOST_PTR, 48, host[skip..].as_mut_ptr().cast()) }.unwrap();
             let of = |kind, size, row_pitch| {
