@@ -100,6 +100,7 @@ fn counted_loops_free_the_arrays_that_they_index() {
              for (int i = 0; i < 32; i++) p[i] = sums[i / 4][i % 4];
          }",
     );
-    assert_eq!((shader.private_bytes, count(&shader, OP_LOOP_MERGE)), (0, 1));
+    // The loop over `t` remains, once for several rounds at a time and once for the rest.
+    assert_eq!((shader.private_bytes, count(&shader, OP_LOOP_MERGE)), (0, 2));
     assert!(shader.params.iter().all(|&(_, param)| param != spirv_lowering::Param::Data));
 }
