@@ -88,3 +88,13 @@ pub fn on_destruction(handle: Handle<Context>, callback: Callback<Context>, data
     context.destructors.push(move || callback(handle, data));
     Ok(())
 }
+
+/// Also submits what the driver has recorded on its own account, such as a new image's layout. Left until the process
+/// exits, that would call into Vulkan layers that have already been taken apart.
+pub fn release(handle: Handle<Context>) -> Result<()> {
+    for engine in handle.get()?.devices.iter().filter_map(|device| device.opened_engine()) {
+        // A lost device is no reason to keep the context.
+        let _ = engine.gpu.flush(engine.gpu.recorded());
+    }
+    handle.release()
+}

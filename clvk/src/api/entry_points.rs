@@ -51,7 +51,7 @@ entry_points! {
         clCreateContextFromType(In<isize>, cl_device_type, context::Notify, UserData)
             create<Context> = context::create_from_type;
         clRetainContext(Handle<Context>) status = Handle::retain;
-        clReleaseContext(Handle<Context>) status = Handle::release;
+        clReleaseContext(Handle<Context>) status = context::release;
         clGetContextInfo(Handle<Context>, cl_uint) info = context::get_info;
         clSetContextDestructorCallback(Handle<Context>, Callback<Context>, UserData) status = context::on_destruction;
 

@@ -82,7 +82,7 @@ impl Device {
         self.relay.get_or_init(|| interop::Relay::new(self.engine().ok()?.gpu).ok()?).as_ref()
     }
 
-    pub(super) fn opened_engine(&self) -> Option<&'static Engine> {
+    pub(crate) fn opened_engine(&self) -> Option<&'static Engine> {
         self.engine.get()?.as_ref().ok().copied()
     }
 
