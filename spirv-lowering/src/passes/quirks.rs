@@ -1,13 +1,15 @@
-//! Workarounds for driver faults that [`Target`] names.
+//! Workarounds for driver faults that [`crate::Target`] names.
 
 use cranelift_entity::EntitySet;
 use spirv::BuiltIn;
 
+use super::Launch;
 use crate::error::Result;
 use crate::ir::*;
-use crate::{BufferSource, Param, Target, report};
+use crate::{BufferSource, Param, Shader, report};
 
-pub fn run(mut func: Function, target: &Target) -> Result<Function> {
+pub fn run(mut func: Function, launch: &Launch, shader: &Shader) -> Result<Function> {
+    let target = launch.target;
     if target.speculates_uniform_loads {
         func = hide_uniform_addresses(&func)?;
     }
@@ -15,7 +17,9 @@ pub fn run(mut func: Function, target: &Target) -> Result<Function> {
         func = hide_float_zeros(&func)?;
     }
     if target.cuts_long_loops {
-        func = detect_cut_loops(func)?;
+        let [x, y, z] = launch.variant.local_size;
+        // With sub-groups the work-group is written as one row.
+        func = mask_padding(detect_cut_loops(func)?, if shader.uses_subgroups { x * y * z } else { x })?;
     }
     Ok(func)
 }
@@ -118,5 +122,25 @@ fn detect_cut_loops(func: Function) -> Result<Function> {
         let (status, code) = (b.param(Param::Report, 0, Ty::POINTER), b.word(report::LOOP_CUT_SHORT));
         b.store(Access { buffer: Some(BufferSource::Report), ..Access::new(Space::Global, 4) }, status, 0, code);
     });
+    b.finish()
+}
+
+/// The lanes that pad a row to the driver's vector width load zeros, yet keep a loop going, and so can spend the whole
+/// budget. Under a branch they do not count.
+fn mask_padding(func: Function, row: u32) -> Result<Function> {
+    const WIDEST_VECTOR: u32 = 8;
+    let cfg = Cfg::new(&func);
+    if row.is_multiple_of(WIDEST_VECTOR) || !cfg.order.iter().any(|&block| cfg.is_header(block)) {
+        return Ok(func);
+    }
+    // In a row of one the driver takes the local id for 0.
+    let id = if row == 1 { BuiltIn::SubgroupLocalInvocationId } else { BuiltIn::LocalInvocationId };
+    let mut b = Builder::new();
+    let (lane, zero) = (b.input(Input::Builtin(id, 0, u32::MAX), Ty::I32), b.param(Param::Zero, 0, Ty::I32));
+    let end = b.binary_imm(IntOp::Add, zero, row.into());
+    let is_real = b.compare(IntCompare::ULt, lane, end);
+    let mut copied = Ok(Vec::new());
+    b.when(is_real, |b| copied = copy_body(b, &func, &[], &mut |_, _, _| Ok(None)));
+    copied?;
     b.finish()
 }
