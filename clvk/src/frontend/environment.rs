@@ -85,9 +85,6 @@ impl Environment {
         }
         if language.has_feature_macros() {
             flags.push(format!("-DCL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE={}", self.max_global_variable_size));
-        } else {
-            // Clang would warn when an extension that was written for 2.0, such as cl_khr_subgroups, is enabled.
-            flags.push("-Wno-ignored-pragmas".into());
         }
         flags
     }

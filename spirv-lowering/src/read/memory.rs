@@ -165,7 +165,7 @@ impl Reader<'_, '_> {
         // With a lone element index the two types should agree. In initialisers llvm-spirv 19 steps in bytes and leaves
         // out the cast of the base.
         let mut ty = self.pointee(if steps_over_elements && inst.operands.len() == 2 { e.ty } else { &base.ty })?;
-        let mut pointer = base.lanes[0];
+        let mut pointer = self.scalar(inst, 0)?;
         for position in 1..inst.operands.len() {
             let index = self.scalar(inst, position)?;
             match (&ty.kind, self.b.constant(index)) {
