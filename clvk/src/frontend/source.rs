@@ -110,6 +110,12 @@ impl Job<'_> {
         let mut flags: Vec<OsString> =
             language.clang_flags().iter().chain(&includes::CLANG_FLAGS).map(Into::into).collect();
         flags.extend(self.environment.clang_flags(language).into_iter().map(Into::into));
+        // Before 2.0 Clang warns when this extension is enabled, even on a device that has it.
+        const SUBGROUPS: &str = "cl_khr_subgroups";
+        let names_subgroups = self.source.windows(SUBGROUPS.len()).any(|text| text == SUBGROUPS.as_bytes());
+        if names_subgroups && !language.has_feature_macros() && self.environment.has(SUBGROUPS) {
+            flags.push("-Wno-ignored-pragmas".into());
+        }
         let _header_files = self.write_headers(&mut flags).map_err(|error| {
             Error::Toolchain(format!("cannot write the embedded headers to a temporary folder (see TMPDIR): {error}"))
         })?;

@@ -91,6 +91,9 @@ fn calls_work_after_main_has_returned() {
 
 /// Resident KiB, file descriptors and threads.
 fn usage() -> [usize; 3] {
+    // Freed memory that the allocator keeps would count the longest backlog there has been, which is down to chance.
+    // SAFETY: it has no preconditions.
+    unsafe { libc::malloc_trim(0) };
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
     let count = |folder| std::fs::read_dir(folder).unwrap().count();
@@ -127,6 +130,7 @@ fn a_million_launches_leave_resources_flat() {
                 let wanted = (launch % 16 == 0).then_some(&mut event);
                 queue.try_launch(kernel.set(&[&buffer, &1u32]), &[], &[1], &[], wanted).unwrap();
             }
+            queue.finish();
         });
         assert_eq!(queue.read::<u32>(&buffer), [1_000_000]);
     });
