@@ -96,9 +96,11 @@ def cts_tests(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Test]:
             continue
         path = programs[program]
         listing = subprocess.run([path, "--list"], capture_output=True, text=True, check=True).stdout
-        for name in re.findall(r"^\t(\S+)$", listing, re.MULTILINE):
+        names = re.findall(r"^\t(\S+)$", listing, re.MULTILINE)
+        for name in names:
             if any(fnmatchcase(name, pattern) for pattern in selection.split() or ["*"]):
-                command = ["env", *settings, str(path), *arguments, name]
+                # test_conversions takes a name for a filter, and passes if that leaves nothing to run.
+                command = ["env", *settings, str(path), *([name] if len(names) > 1 else []), *arguments]
                 yield Test(suite, name, command, path.parent, partial(judge_cts, name))
 
 

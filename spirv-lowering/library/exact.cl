@@ -11,8 +11,8 @@ real PRIMITIVE(fmin)(real, real);
 real PRIMITIVE(fmax)(real, real);
 
 real BUILTIN(fabs)(real x) { return PRIMITIVE(fabs)(x); }
-real BUILTIN(fmin)(real x, real y) { return PRIMITIVE(fmin)(x, y); }
-real BUILTIN(fmax)(real x, real y) { return PRIMITIVE(fmax)(x, y); }
+real BUILTIN(fmin)(real x, real y) { return flushed(PRIMITIVE(fmin)(x, y)); }
+real BUILTIN(fmax)(real x, real y) { return flushed(PRIMITIVE(fmax)(x, y)); }
 real BUILTIN(fdim)(real x, real y) { return x <= y ? 0 : x - y; }
 real BUILTIN(maxmag)(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
 real BUILTIN(minmag)(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }

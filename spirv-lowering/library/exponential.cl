@@ -3,6 +3,10 @@
 #include <prelude.h>
 
 bool __fact_precise_exp2(void);
+bool __fact_software(void);
+
+// A software device's instruction is a polynomial too, and lavapipe's misses even the relaxed bound.
+static bool relaxed_in_hardware(void) { return __fact_relaxed_math() && !__fact_software(); }
 
 // 2^(x (high + low)) with no branch, where the hardware's exp2 is good enough. It overflows and underflows by itself.
 static float exp_in_hardware(float x, float high, float low) {
@@ -42,20 +46,20 @@ OVERLOADED real exp_of_pair(pair x) {
 }
 
 real BUILTIN(exp)(real x) {
-    RELAXED(__prim_exp_f32(x));
+    FLOAT_SHORTCUT(relaxed_in_hardware(), __prim_exp_f32(x));
     FLOAT_SHORTCUT(__fact_precise_exp2(), exp_in_hardware(x, 0x1.715476p+0f, 0x1.4ae0cp-26f));
     real shifted = mad(x, K(M_LOG2E), ROUNDER);
     return exp_from_parts(shifted, without_ln2_multiple(x, shifted - ROUNDER));
 }
 
 real BUILTIN(exp2)(real x) {
-    FLOAT_SHORTCUT(__fact_relaxed_math() || __fact_precise_exp2(), __prim_exp2_f32(x));
+    FLOAT_SHORTCUT(relaxed_in_hardware() || __fact_precise_exp2(), __prim_exp2_f32(x));
     real shifted = x + ROUNDER;
     return exp_from_parts(shifted, (x - (shifted - ROUNDER)) * K(M_LN2));
 }
 
 real BUILTIN(exp10)(real x) {
-    RELAXED(native_exp10(x));
+    FLOAT_SHORTCUT(relaxed_in_hardware(), native_exp10(x));
     FLOAT_SHORTCUT(__fact_precise_exp2(), exp_in_hardware(x, 0x1.a934fp+1f, 0x1.2f346ep-24f));
     real shifted = mad(x, K(M_LN10 / M_LN2), ROUNDER), n = shifted - ROUNDER;
     return exp_from_parts(shifted, mad(n, -LOG10_2_LOW, mad(n, -LOG10_2_HIGH, x)) * K(M_LN10));

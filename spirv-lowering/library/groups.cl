@@ -46,8 +46,8 @@ bool __clvk_ballot_bit(uint4 mask, uint lane) {
 }
 
 uint __clvk_ballot_count(uint4 mask, uint mode) {
-    uint4 counts = popcount(mask & (mode == REDUCE ? whole_sub_group()
-                                                   : lanes_below(get_sub_group_local_id() + (mode == INCLUSIVE_SCAN))));
+    uint4 counts = popcount(mask & lanes_below(mode == REDUCE ? __fact_subgroup_size()
+                                                               : get_sub_group_local_id() + (mode == INCLUSIVE_SCAN)));
     return counts.x + counts.y + counts.z + counts.w;
 }
 
@@ -57,7 +57,7 @@ uint __clvk_ballot_lowest(uint4 mask) {
 }
 
 uint __clvk_ballot_highest(uint4 mask) {
-    mask &= whole_sub_group();
+    mask &= lanes_below(__fact_subgroup_size());
     return mask.w ? 127 - clz(mask.w) : mask.z ? 95 - clz(mask.z) : mask.y ? 63 - clz(mask.y) : 31 - clz(mask.x);
 }
 

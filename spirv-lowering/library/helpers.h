@@ -7,6 +7,12 @@ real PRIMITIVE(fma)(real, real, real);
 // x, negated if the sign bit of `sign` is set.
 OVERLOADED real flip_sign(real x, bits sign) { return as_real(as_bits(x) ^ (sign & SIGN_BIT)); }
 
+// Zero, or a denormal on a device that flushes them.
+OVERLOADED bool counts_as_zero(real x) { return DENORMALS ? x == 0 : fabs(x) < SMALLEST_NORMAL; }
+
+// A device that flushes denormals still copies them. A function that picks an operand by comparing must not.
+OVERLOADED real flushed(real x) { return !DENORMALS && counts_as_zero(x) ? as_real(as_bits(x) & SIGN_BIT) : x; }
+
 #if WIDTH > 16
 
 bool TYPED(__fact_exact_divide_sqrt)(void);
@@ -16,9 +22,6 @@ real PRIMITIVE(rsqrt)(real);
 // c0 + c1 x + c2 x^2 + ...
 OVERLOADED real polynomial(real x, real c0, real c1, real c2) { return mad(mad(c2, x, c1), x, c0); }
 OVERLOADED real polynomial(real x, real c0, real c1, real c2, real c3) { return mad(polynomial(x, c1, c2, c3), x, c0); }
-
-// Zero, or a denormal on a device that flushes them.
-OVERLOADED bool counts_as_zero(real x) { return DENORMALS ? x == 0 : fabs(x) < SMALLEST_NORMAL; }
 
 OVERLOADED int exponent_of_normal(real x) { return ((int)(as_bits(x) >> FRACTION_BITS) & (2 * BIAS + 1)) - BIAS; }
 

@@ -17,7 +17,8 @@ bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
     real LIBCLC(length, name)(real);                                                                                   \
     real BUILTIN(name)(real x) { return isnan(x) ? x : LIBCLC(length, name)(x); }
 
-// For functions whose result has the sign of their first operand, which libclc loses for a zero.
+// For functions whose result has the sign of their first operand, which libclc loses for a zero. It also gives nonsense
+// for a denormal that the device does not keep.
 #define SIGNED_FROM_LIBCLC(length, name)                                                                               \
     real LIBCLC(length, name)(real);                                                                                   \
     real BUILTIN(name)(real x) { return copysign(LIBCLC(length, name)(flushed(x)), x); }
@@ -29,9 +30,6 @@ bool __clc_runtime_has_hw_fma32(void) { return __fact_fused_fma_f32(); }
 #define SUBJECT <libclc.cl>
 #include <each_float.h>
 #else
-
-// libclc's double functions assume that denormals are kept, and give nonsense for one that is not.
-OVERLOADED real flushed(real x) { return WIDTH == 64 && !DENORMALS && counts_as_zero(x) ? copysign(K(0), x) : x; }
 
 // Stands in for fma inside libclc, which needs the product's low half but not a single rounding. A software fma in its
 // place would make each function ten times as long.

@@ -15,7 +15,7 @@ OVERLOADED real long_division(real x, real y, bool to_nearest, private uint *low
     int x_exponent, y_exponent;
     real rest = fabs(significand(x, &x_exponent)), divisor = fabs(significand(y, &y_exponent));
     int bits_left = x_exponent - y_exponent;
-    if (rest == 0 || isinf(y) || bits_left < (to_nearest ? -1 : 0)) return x;
+    if (rest == 0 || isinf(y) || bits_left < (to_nearest ? -1 : 0)) return flushed(x);
 
     real inverse = reciprocal(divisor);
     uint count = 0;

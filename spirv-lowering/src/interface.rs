@@ -128,6 +128,9 @@ pub struct Variant {
     pub enqueued_local_size: [u32; 3],
     /// The range is one dispatch with no offset, and every global size is below 2^31.
     pub plain_range: bool,
+    /// The last groups may reach past the range, and their extra work-items must do nothing. Only for a kernel that
+    /// does not use its work-group.
+    pub overhangs: bool,
     /// One entry for each argument.
     pub args: Vec<ArgFacts>,
 }

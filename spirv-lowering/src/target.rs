@@ -67,12 +67,42 @@ pub struct Target {
     pub speculates_uniform_loads: bool,
     /// The driver ends loops silently once a shader has used up a budget of iterations.
     pub cuts_long_loops: bool,
+    /// The driver runs a work-group's sub-groups in turn, each up to its next barrier, whichever that is.
+    pub switches_at_barriers: bool,
     /// Linear filtering of channels of up to 8 bits is done in 8 bits, which is less exact than OpenCL allows.
     pub coarse_byte_filter: bool,
     /// What a loop loads is zero after it, in lanes that left before the others, unless it leaves through a phi.
     pub forgets_loop_values: bool,
     /// The driver folds `x + 0.0` and `x * 0.0` whatever the decorations say.
     pub folds_float_zero: bool,
+}
+
+impl Target {
+    /// A device that has every feature and no fault.
+    pub fn with_everything() -> Self {
+        let all = PerWidth { f16: true, f32: true, f64: true };
+        Target {
+            int8: true,
+            int16: true,
+            int64: true,
+            float16: true,
+            float64: true,
+            storage8: true,
+            storage16: true,
+            int64_atomics: true,
+            float32_atomic_add: true,
+            vulkan_memory_model: true,
+            preserve_special_values: all,
+            fused_fma: all,
+            image_read_without_format: true,
+            image_write_without_format: true,
+            subgroup_size: 32,
+            subgroup_clock: true,
+            device_clock: true,
+            max_push_constant_bytes: 256,
+            ..Target::default()
+        }
+    }
 }
 
 impl PerWidth {

@@ -28,6 +28,14 @@ impl<'a> Place<'a> {
         }
     }
 
+    /// The same bytes as the host reaches them, if it does.
+    pub fn on_host(self) -> Option<crate::HostPlace> {
+        match self {
+            Self::Buffer(buffer, layout) => buffer.on_host(layout),
+            Self::Image(image, origin) => image.on_host(origin),
+        }
+    }
+
     pub fn access(self, extent: Extent, writes: bool) -> Access<'a> {
         match self {
             Self::Buffer(buffer, layout) => Access::buffer(buffer, layout.span(extent), writes),

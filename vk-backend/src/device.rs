@@ -54,13 +54,14 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 /// Call this when the process starts to exit. It lets the devices finish their work. Objects dropped afterwards are
 /// left to the operating system, since the Vulkan driver's own destructors may have run by then.
 pub fn on_exit() {
-    settle_all();
+    settle_where(|_| true);
     EXITING.store(true, Release);
 }
 
-/// Gives every device some seconds to finish its work.
-pub fn settle_all() {
-    OPEN.lock().iter().for_each(|device| device.settle());
+/// Gives the chosen devices some seconds to finish their work.
+pub fn settle_where(is_chosen: impl Fn(&Adapter) -> bool) {
+    let open = OPEN.lock().clone();
+    open.iter().filter(|device| is_chosen(&device.adapter)).for_each(|device| device.settle());
 }
 
 impl Device {

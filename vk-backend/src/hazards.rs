@@ -35,7 +35,7 @@ impl<'a> Access<'a> {
 
     pub fn image(image: &'a Image, writes: bool) -> Self {
         let range = Range { object: Some(image.raw.as_raw()), start: 0, end: u64::MAX, writes };
-        Self { range, last_use: Some(&image.last_use), reaches_host: false }
+        Self { range, last_use: Some(&image.last_use), reaches_host: writes && image.on_host([0; 3]).is_some() }
     }
 
     /// Memory that is reached through pointers, and so could be any.

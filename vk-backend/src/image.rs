@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::device::LastUse;
 use crate::memory::Backing;
-use crate::{Access, Buffer, Device, Error, Result, Ticket};
+use crate::{Access, Buffer, Device, Error, HostPlace, Kind, Layout, Result, Ticket};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ImageDesc {
@@ -26,6 +26,8 @@ pub struct Image {
     view: Mutex<vk::ImageView>,
     pub(crate) desc: ImageDesc,
     backing: Option<Backing>,
+    /// Where the host finds the first texel, if it reaches them.
+    on_host: Option<HostPlace>,
     pub(crate) last_use: LastUse,
 }
 
@@ -129,10 +131,19 @@ impl Image {
 
     /// This records a command, so it cannot be called while recording.
     pub fn new(device: &'static Device, desc: ImageDesc) -> Result<Self> {
-        let (info, _) =
-            desc.create_info(device, vk::ImageTiling::OPTIMAL, vk::ExternalMemoryHandleTypeFlags::empty())?;
-        let (image, needs) = Self::unbound(device, desc, &info)?;
-        let allocation = device.allocate(needs, MemoryLocation::GpuOnly, false)?;
+        let with =
+            |tiling| desc.create_info(device, tiling, vk::ExternalMemoryHandleTypeFlags::empty()).map(|both| both.0);
+        let optimal = with(vk::ImageTiling::OPTIMAL)?;
+        // A software device is as fast on rows, and the host then copies without waking it.
+        let wants_rows = device.adapter.identity.kind == Kind::Software && device.adapter.capabilities.unified_memory;
+        let linear = wants_rows.then(|| with(vk::ImageTiling::LINEAR).ok()).flatten();
+        let linear = linear.filter(|linear| linear.usage == optimal.usage);
+        let info = linear.map_or(optimal, |linear| linear.initial_layout(vk::ImageLayout::PREINITIALIZED));
+        let (mut image, needs) = Self::unbound(device, desc, &info)?;
+        let location = if linear.is_some() { MemoryLocation::GpuToCpu } else { MemoryLocation::GpuOnly };
+        let allocation = device.allocate(needs, location, linear.is_some())?;
+        image.on_host =
+            linear.and(allocation.mapped_ptr()).map(|start| HostPlace::new(start.as_ptr().cast(), image.rows()));
         // SAFETY: the piece was allocated for this image's requirements, and the block is only bound to.
         let image = unsafe { image.bind(allocation.memory(), allocation.offset(), Backing::Piece(allocation)) }?;
         let raw = image.raw;
@@ -141,6 +152,7 @@ impl Image {
             let barrier = vk::ImageMemoryBarrier::default()
                 .src_access_mask(memory.src_access_mask)
                 .dst_access_mask(memory.dst_access_mask)
+                .old_layout(info.initial_layout)
                 .new_layout(vk::ImageLayout::GENERAL)
                 .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
                 .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
@@ -190,7 +202,15 @@ impl Image {
     ) -> Result<(Self, vk::MemoryRequirements)> {
         // SAFETY: the device supports this combination, as `create_info` found.
         let raw = unsafe { device.raw.create_image(info, None) }?;
-        let image = Self { device, raw, view: Mutex::default(), desc, backing: None, last_use: LastUse::default() };
+        let image = Self {
+            device,
+            raw,
+            view: Mutex::default(),
+            desc,
+            backing: None,
+            on_host: None,
+            last_use: LastUse::default(),
+        };
         // SAFETY: the image is the device's.
         let needs = unsafe { device.raw.get_image_memory_requirements(raw) };
         if needs.size > device.adapter.capabilities.max_allocation_bytes {
@@ -206,6 +226,21 @@ impl Image {
         // SAFETY: by the caller's promise.
         unsafe { self.device.raw.bind_image_memory(self.raw, memory, offset) }?;
         Ok(self)
+    }
+
+    /// The layout of an image with linear tiling.
+    fn rows(&self) -> Layout {
+        let first = vk::ImageSubresource::default().aspect_mask(WHOLE.aspect_mask);
+        // SAFETY: the image is the device's, and linear.
+        let found = unsafe { self.device.raw.get_image_subresource_layout(self.raw, first) };
+        let is_volume = self.desc.view_type == vk::ImageViewType::TYPE_3D;
+        let slice_pitch = if is_volume { found.depth_pitch } else { found.array_pitch };
+        Layout { offset: found.offset, row_pitch: found.row_pitch, slice_pitch }
+    }
+
+    /// Where the host finds the texels from `origin` on, whose first coordinate counts bytes.
+    pub fn on_host(&self, origin: [u64; 3]) -> Option<HostPlace> {
+        self.on_host.map(|first| HostPlace(first.0.moved(origin)))
     }
 
     /// Made when first needed, since lavapipe searches every kind of view that it has seen for each new one.

@@ -31,7 +31,7 @@ pub use buffer::Buffer;
 pub use capabilities::{Capabilities, Identity, Kind};
 pub use clock::{Timer, host_time};
 pub use copy::Place;
-pub use device::{Device, Faults, on_exit, settle_all};
+pub use device::{Device, Faults, on_exit, settle_where};
 pub use error::{Error, Result};
 pub use hazards::Access;
 pub use image::{Image, ImageDesc, Sampler, TexelView};

@@ -13,6 +13,9 @@ pub struct Quirks {
     pub folds_float_zero: bool,
     pub speculates_uniform_loads: bool,
     pub coarse_byte_filter: bool,
+    /// A sub-group that waits for another of its work-group does not starve it.
+    pub independent_subgroups: bool,
+    pub switches_at_barriers: bool,
     pub fused_fma: [bool; 3],
     /// Denormals are kept even where the driver does not offer to preserve them.
     pub keeps_denormals: [bool; 3],
@@ -77,8 +80,18 @@ const TABLE: &[Entry] = &[
     },
     Entry {
         applies: nvidia,
-        reason: "f64 denormals are kept, though the driver does not say so",
-        apply: |quirks| quirks.keeps_denormals = [false, false, true],
+        reason: "denormals are kept, though the driver does not say so",
+        apply: |quirks| quirks.keeps_denormals = [false, true, true],
+    },
+    Entry {
+        applies: nvidia,
+        reason: "the sub-groups of a work-group run independently",
+        apply: |quirks| quirks.independent_subgroups = true,
+    },
+    Entry {
+        applies: |identity| lavapipe(identity).is_some(),
+        reason: "the sub-groups of a work-group take turns, and any barrier ends a turn",
+        apply: |quirks| (quirks.switches_at_barriers, quirks.independent_subgroups) = (true, true),
     },
     Entry {
         applies: |identity| nvidia(identity) || lavapipe(identity).is_some_and(|release| release >= (26, 2)),

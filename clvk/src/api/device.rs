@@ -118,7 +118,7 @@ fn execution(device: &Device, name: cl_uint) -> Option<Info> {
             Info::of(limits.max_compute_work_group_invocations.div_ceil(has.subgroup_size))
         }
         CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::of(0u32),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(device.has("cl_khr_subgroups")),
         CL_DEVICE_MAX_PARAMETER_SIZE => Info::of(4096usize),
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::of(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {

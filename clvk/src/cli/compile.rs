@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
-use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PerWidth, Sampler, Target, Variant};
+use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, Sampler, Target, Variant};
 
 use super::{Outcome, in_file};
 
@@ -127,35 +127,14 @@ fn typical_launch(kernel: &Kernel) -> Variant {
             ArgFacts::Sampler(Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false })
         }
     });
-    Variant { local_size, enqueued_local_size: local_size, plain_range: true, args: args.collect() }
+    Variant { local_size, enqueued_local_size: local_size, plain_range: true, overhangs: false, args: args.collect() }
 }
 
 /// A device that has everything.
 fn environment() -> Environment {
-    let all = PerWidth { f16: true, f32: true, f64: true };
     let names = |prefix: &str, list: &str| list.split(' ').map(|name| format!("{prefix}{name}")).collect();
     Environment {
-        target: Target {
-            int8: true,
-            int16: true,
-            int64: true,
-            float16: true,
-            float64: true,
-            storage8: true,
-            storage16: true,
-            int64_atomics: true,
-            float32_atomic_add: true,
-            vulkan_memory_model: true,
-            preserve_special_values: all,
-            fused_fma: all,
-            image_read_without_format: true,
-            image_write_without_format: true,
-            subgroup_size: 32,
-            subgroup_clock: true,
-            device_clock: true,
-            max_push_constant_bytes: 256,
-            ..Target::default()
-        },
+        target: Target::with_everything(),
         extensions: names(
             "cl_",
             "khr_3d_image_writes khr_byte_addressable_store khr_depth_images khr_fp16 khr_fp64 \

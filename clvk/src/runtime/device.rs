@@ -40,6 +40,8 @@ impl ApiObject for Device {
 impl Device {
     pub(super) fn new(index: usize, mut adapter: Adapter) -> Ref<Self> {
         restrict(&mut adapter.capabilities);
+        // No device that a profile stands for is known to have this.
+        adapter.quirks.independent_subgroups &= settings::get().profile.is_none();
         let target = target(&adapter);
         let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
         let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
@@ -184,6 +186,7 @@ fn target(adapter: &Adapter) -> Target {
         max_push_constant_bytes: has.limits.max_push_constants_size,
         is_software: adapter.identity.kind == Kind::Software,
         speculates_uniform_loads: quirks.speculates_uniform_loads,
+        switches_at_barriers: quirks.switches_at_barriers,
         coarse_byte_filter: quirks.coarse_byte_filter,
         cuts_long_loops: quirks.cuts_long_loops,
         forgets_loop_values: quirks.forgets_loop_values,

@@ -178,6 +178,7 @@ impl Engine {
     }
 
     fn watch(&self) {
+        super::workers::mark_as_worker();
         let (mut idle_ticks, mut seen) = (0, Ticket::default());
         loop {
             let tick = || Ok(self.tick());

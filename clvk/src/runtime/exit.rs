@@ -1,10 +1,10 @@
 //! Lets the devices finish before the process's destructors take the Vulkan driver apart under them.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
-use vk_backend::Ticket;
+use vk_backend::{Kind, Ticket};
 
 use crate::error::{Result, ensure};
 
@@ -17,19 +17,36 @@ fn is_owner() -> bool {
     OWNER.get() == Some(&std::process::id())
 }
 
-/// A software driver registers more destructors as it compiles, and those run before any earlier exit handler. Only the
-/// main thread's own destructors come before them all.
-struct MainThread;
+/// How many of the application's threads have called the driver and still run.
+static CALLERS: AtomicUsize = AtomicUsize::new(0);
 
-impl Drop for MainThread {
+/// A software driver registers more destructors as it compiles, and those run before any earlier exit handler. Only a
+/// thread's own destructors come before them all. So the devices finish when the main thread ends, or, since that may
+/// never call the driver, when the last thread that did ends.
+struct Caller {
+    is_counted: bool,
+}
+
+impl Caller {
+    fn new() -> Self {
+        let is_counted = !super::workers::is_worker();
+        CALLERS.fetch_add(is_counted.into(), Relaxed);
+        Self { is_counted }
+    }
+}
+
+impl Drop for Caller {
     fn drop(&mut self) {
-        if is_owner() {
-            vk_backend::settle_all();
+        let is_last = self.is_counted && CALLERS.fetch_sub(1, Relaxed) == 1;
+        // SAFETY: `gettid` has no preconditions.
+        let is_main = unsafe { libc::gettid() } as u32 == std::process::id();
+        if is_owner() && (is_main || is_last) {
+            vk_backend::settle_where(|adapter| is_main || adapter.identity.kind == Kind::Software);
         }
     }
 }
 
-thread_local!(static MAIN_THREAD: MainThread = const { MainThread });
+thread_local!(static CALLER: Caller = Caller::new());
 
 extern "C" fn at_exit() {
     if is_owner() {
@@ -46,6 +63,8 @@ extern "C" fn at_exit() {
 /// Once a Vulkan driver may be gone, this refuses all calls but those that need no device.
 #[inline]
 pub fn check_call(name: &str) -> Result<()> {
+    // This fails only if the thread is already ending.
+    let _ = CALLER.try_with(|_| ());
     let needs_no_device = || {
         ["clRelease", "clRetain", "clFinish", "clFlush", "clWait", "clSVMFree"]
             .iter()
@@ -62,14 +81,7 @@ pub fn check_call(name: &str) -> Result<()> {
 
 /// Call this after a device has been opened, so that the handler runs before those that its driver registered.
 pub fn prepare() {
-    let process = *OWNER.get_or_init(std::process::id);
-    // SAFETY: the library is never unloaded, so the handler stays valid. `gettid` has no preconditions.
-    let thread = unsafe {
-        libc::atexit(at_exit);
-        libc::gettid()
-    };
-    if thread as u32 == process {
-        // This fails only if the thread is already exiting.
-        let _ = MAIN_THREAD.try_with(|_| ());
-    }
+    OWNER.get_or_init(std::process::id);
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { libc::atexit(at_exit) };
 }

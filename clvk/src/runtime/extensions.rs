@@ -81,7 +81,7 @@ pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
         ("cl_khr_subgroup_rotate", V1, has.subgroups),
         ("cl_khr_subgroup_shuffle", V1, has.subgroups),
         ("cl_khr_subgroup_shuffle_relative", V1, has.subgroups),
-        ("cl_khr_subgroups", V1, has.subgroups),
+        ("cl_khr_subgroups", V1, has.subgroups && adapter.quirks.independent_subgroups),
         ("cl_khr_semaphore", V1, true),
         ("cl_khr_suggested_local_work_size", V1, true),
         ("cles_khr_int64", V1, is_embedded(adapter)),

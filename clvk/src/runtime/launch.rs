@@ -84,7 +84,11 @@ impl Launch {
         recent.wanted.plain_range = parts.len() == 1
             && parts[0].local == parts[0].enqueued
             && range.offset == [0; 3]
-            && (0..3).all(|axis| range.global[axis] < 1 << 31 && parts[0].groups[axis] <= most[axis].into());
+            && (0..3).all(|axis| {
+                let groups = parts[0].groups[axis];
+                groups <= most[axis].into() && groups * u64::from(parts[0].local[axis]) < 1 << 31
+            });
+        recent.wanted.overhangs = parts[0].overhangs;
         for part in parts {
             (recent.wanted.local_size, recent.wanted.enqueued_local_size) = (part.local, part.enqueued);
             let compiled = recent.get(entry)?;

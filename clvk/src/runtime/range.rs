@@ -6,8 +6,10 @@ use vk_backend::Capabilities;
 /// The size that is aimed for when the application gives none, and the least that keeps a GPU's lanes busy.
 const BEST_GROUP: u64 = 256;
 const SMALL_GROUP: u64 = 64;
-/// Below this many work-items, poor groups cost less than compiling a second shader does.
-const WORTH_SPLITTING: u64 = 1 << 14;
+/// Below this many work-items, a test of the range's bounds costs less than compiling a shader without one does.
+const WORTH_FITTING: u64 = 1 << 14;
+/// Shorter sides are rounded up to this, so that small ranges share few shaders.
+const SHORTEST_SIDE: u64 = 8;
 
 /// Past the range's dimensions, offsets are 0 and sizes are 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +24,10 @@ pub struct NdRange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Part {
     pub local: [u32; 3],
-    /// The size in which `first_group` counts.
+    /// The size that the application asked for, in which `first_group` counts.
     pub enqueued: [u32; 3],
+    /// The last groups may reach past the range.
+    pub overhangs: bool,
     pub first_group: [u64; 3],
     pub groups: [u64; 3],
 }
@@ -65,27 +69,34 @@ impl NdRange {
 
     /// `sees_groups` says whether the kernel can tell how its work-items are grouped.
     pub fn parts(&self, device: &Capabilities, sees_groups: bool) -> SmallVec<[Part; 1]> {
-        let mut size = self.local.unwrap_or_else(|| self.suggested_size(device));
-        let is_free = !sees_groups && self.local.is_none();
-        if is_free && volume(size) < SMALL_GROUP / 2 && self.items() >= WORTH_SPLITTING {
-            size = self.fit(device, |global, limit| 1 << global.min(limit).ilog2());
+        if !sees_groups && self.local.is_none() {
+            return SmallVec::from_buf([self.covered(device)]);
         }
+        let size = self.local.unwrap_or_else(|| self.suggested_size(device));
         let groups = [0, 1, 2].map(|axis| self.global[axis] / u64::from(size[axis]));
-        let mut parts = SmallVec::from_buf([Part { local: size, enqueued: size, first_group: [0; 3], groups }]);
+        let whole = Part { local: size, enqueued: size, overhangs: false, first_group: [0; 3], groups };
+        let mut parts = SmallVec::from_buf([whole]);
         for axis in 0..3 {
             let rest = self.global[axis] % u64::from(size[axis]);
             for index in 0..if rest == 0 { 0 } else { parts.len() } {
                 let mut part = parts[index];
-                (part.local[axis], part.enqueued[axis], part.first_group[axis], part.groups[axis]) = match is_free {
-                    // Groups of one serve every remainder with the same shader.
-                    true => (1, 1, self.global[axis] - rest, rest),
-                    false => (rest as u32, size[axis], groups[axis], 1),
-                };
+                (part.local[axis], part.first_group[axis], part.groups[axis]) = (rest as u32, groups[axis], 1);
                 parts.push(part);
             }
         }
         parts.retain(|part| !part.groups.contains(&0));
         parts
+    }
+
+    /// The range in full groups of one of a few shapes, so that ranges of every size share those shaders.
+    fn covered(&self, device: &Capabilities) -> Part {
+        let side = |global: u64, limit: u64| global.min(limit).next_power_of_two().max(SHORTEST_SIDE);
+        let size =
+            self.fit(device, |global, limit| if global == 1 { 1 } else { side(global, limit).min(1 << limit.ilog2()) });
+        let divides = (0..3).all(|axis| self.global[axis].is_multiple_of(size[axis].into()));
+        let overhangs = volume(size) > 1 && !(divides && self.items() >= WORTH_FITTING);
+        let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(size[axis].into()));
+        Part { local: size, enqueued: size, overhangs, first_group: [0; 3], groups }
     }
 }
 
@@ -131,6 +142,16 @@ mod tests {
     }
 
     #[test]
+    fn ranges_of_every_size_share_a_few_shaders() {
+        let sizes = (1..300).flat_map(|x| (1..300).map(move |y| [x, y, 1]));
+        let shaders: std::collections::BTreeSet<_> = sizes
+            .flat_map(|global| range(global, None).parts(&device(), false))
+            .map(|part| (part.local, part.overhangs))
+            .collect();
+        assert!(shaders.len() <= 24, "{shaders:?}");
+    }
+
+    #[test]
     fn every_work_item_is_in_one_dispatch() {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..100 {
@@ -141,7 +162,8 @@ mod tests {
                 for (first, count) in part.dispatches([random.u32(1..50); 3]) {
                     let ids = |axis: usize| {
                         let start = first[axis] * u64::from(part.enqueued[axis]);
-                        start..start + u64::from(count[axis] * part.local[axis])
+                        let end = start + u64::from(count[axis] * part.local[axis]);
+                        start..if part.overhangs { end.min(global[axis]) } else { end }
                     };
                     let rows = ids(2).flat_map(|z| ids(1).map(move |y| (z * global[1] + y) * global[0]));
                     rows.for_each(|row| ids(0).for_each(|x| seen[(row + x) as usize] += 1));

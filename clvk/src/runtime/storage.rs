@@ -196,9 +196,7 @@ impl Storage {
     }
 
     fn write(&self, device: DeviceRef, from: HostPlace, to: Place, extent: Extent) -> Result<()> {
-        if let Place::Buffer(buffer, layout) = to
-            && let Some(to) = buffer.on_host(layout)
-        {
+        if let Some(to) = to.on_host() {
             // SAFETY: the callers' sources are valid, and no command uses a part that is new or stale.
             unsafe { from.copy_to(to, extent) };
         } else {

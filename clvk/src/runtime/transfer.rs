@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use vk_backend::{Extent, HostPlace, Layout, Place, Recorder, STAGING_BYTES, Staged};
+use vk_backend::{Extent, HostPlace, Kind, Layout, Place, Recorder, STAGING_BYTES, Staged};
 
 use super::command::{Placement, Use};
 use super::device::DeviceRef;
@@ -75,8 +75,7 @@ impl Site {
     fn on_host(&self, device: DeviceRef) -> Option<HostPlace> {
         match self {
             Self::Host(place, _) => Some(*place),
-            Self::Buffer(store, layout) => store.buffer(device).on_host(*layout),
-            Self::Image(..) => None,
+            _ => self.on_device(device)?.on_host(),
         }
     }
 }
@@ -111,7 +110,10 @@ impl Copy {
         let sites = [&self.from, &self.to];
         let host_sites = sites.iter().filter(|site| matches!(site, Site::Host(..))).count();
         let (bytes, is_direct) = (self.extent.bytes(), sites.iter().all(|site| site.on_host(device).is_some()));
+        let is_software = device.adapter.identity.kind == Kind::Software;
         match host_sites {
+            // Waking a software device takes longer than a small copy does.
+            0 if is_software && is_direct && bytes <= WORTH_STAGING && is_clear() => Placement::Here,
             0 => Placement::Device,
             _ if bytes > STAGING_BYTES => Placement::Host,
             _ if !is_direct => Placement::Device,

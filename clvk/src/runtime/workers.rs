@@ -1,5 +1,6 @@
 //! The threads on which held commands and callbacks run. They are started when needed and end when idle.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,7 +32,19 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) {
     }
 }
 
+thread_local!(static IS_WORKER: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is one of the driver's own.
+pub(super) fn is_worker() -> bool {
+    IS_WORKER.get()
+}
+
+pub(super) fn mark_as_worker() {
+    IS_WORKER.set(true);
+}
+
 fn work() {
+    mark_as_worker();
     let mut pool = POOL.lock();
     loop {
         while let Some(job) = pool.jobs.pop_front() {

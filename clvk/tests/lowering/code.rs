@@ -2,7 +2,7 @@
 
 use spirv_lowering::{MemoryUse, Shader, Target};
 
-use crate::modules::{compile, full_target, lower};
+use crate::modules::{compile, lower};
 
 const OP_ULESS_THAN: u32 = 176;
 const OP_IEQUAL: u32 = 170;
@@ -11,7 +11,7 @@ const OP_SELECTION_MERGE: u32 = 247;
 const OP_LOOP_MERGE: u32 = 246;
 
 fn shader(source: &str) -> Shader {
-    lower(&compile(source), &full_target()).expect("it lowers").remove(0)
+    lower(&compile(source), &Target::with_everything()).expect("it lowers").remove(0)
 }
 
 fn count(shader: &Shader, opcode: u32) -> usize {

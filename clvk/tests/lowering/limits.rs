@@ -1,18 +1,18 @@
 //! Programs at the documented limits are lowered, and those past them are refused by name.
 
-use spirv_lowering::{Error, MAX_MODULE_BYTES, summarize};
+use spirv_lowering::{Error, MAX_MODULE_BYTES, Target, summarize};
 
-use crate::modules::{compile, full_target, lower};
+use crate::modules::{compile, lower};
 
 fn refusal(source: &str) -> String {
-    match lower(&compile(source), &full_target()) {
+    match lower(&compile(source), &Target::with_everything()) {
         Err(Error::Limit(message)) => message,
         other => panic!("not refused for its size: {:?}", other.map(drop)),
     }
 }
 
 fn accepts(source: &str) {
-    let shaders = lower(&compile(source), &full_target()).expect("within the limits");
+    let shaders = lower(&compile(source), &Target::with_everything()).expect("within the limits");
     assert_eq!(crate::complaint(&shaders[0]), None);
 }
 
@@ -74,7 +74,7 @@ fn module_size() {
 fn a_truncated_module_is_never_accepted() {
     let module = compile("int twice(int x) { return 2 * x; } kernel void k(global int *p) { *p = twice(*p); }");
     for length in 0..module.len() {
-        let result = lower(&module[..length], &full_target());
+        let result = lower(&module[..length], &Target::with_everything());
         // A module may have no kernels, so the first few instructions alone are valid.
         assert!(result.is_err() || result.is_ok_and(|shaders| shaders.is_empty()), "cut to {length} words");
     }

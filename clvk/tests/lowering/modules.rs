@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use spirv_lowering::{ArgFacts, ArgKind, Error, Kernel, Options, PerWidth, Program, Sampler, Shader, Target, Variant};
+use spirv_lowering::{ArgFacts, ArgKind, Error, Kernel, Options, Program, Sampler, Shader, Target, Variant};
 
 /// The module of a source file, if Clang accepts it.
 pub fn compile_file(file: &Path) -> Option<Vec<u32>> {
@@ -22,26 +22,6 @@ pub fn compile(source: &str) -> Vec<u32> {
     compile_file(file.path()).expect("the source compiles")
 }
 
-pub fn full_target() -> Target {
-    let all = PerWidth { f16: true, f32: true, f64: true };
-    Target {
-        int8: true,
-        int16: true,
-        int64: true,
-        float16: true,
-        float64: true,
-        storage8: true,
-        storage16: true,
-        int64_atomics: true,
-        vulkan_memory_model: true,
-        preserve_special_values: all,
-        fused_fma: all,
-        subgroup_size: 32,
-        max_push_constant_bytes: 256,
-        ..Target::default()
-    }
-}
-
 fn variant(kernel: &Kernel) -> Variant {
     const RGBA: u32 = 0x10B5;
     const FLOAT: u32 = 0x10DE;
@@ -56,7 +36,13 @@ fn variant(kernel: &Kernel) -> Variant {
             linear: true,
         }),
     });
-    Variant { local_size: [8, 2, 1], enqueued_local_size: [8, 2, 1], plain_range: true, args: args.collect() }
+    Variant {
+        local_size: [8, 2, 1],
+        enqueued_local_size: [8, 2, 1],
+        plain_range: true,
+        overhangs: false,
+        args: args.collect(),
+    }
 }
 
 pub fn lower(module: &[u32], target: &Target) -> Result<Vec<Shader>, Error> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use spirv_lowering::{Target, summarize};
 
-use crate::modules::{compile_file, full_target, lower};
+use crate::modules::{compile_file, lower};
 
 const HANG: Duration = Duration::from_secs(60);
 const RUNAWAY_KIB: u64 = 2 << 20;
@@ -77,8 +77,10 @@ fn damaged_modules_do_no_harm() {
     assert!(originals.len() > 10);
     let (progress, watcher) = channel();
     let worker = std::thread::spawn(move || {
-        let targets =
-            [full_target(), Target { max_push_constant_bytes: 128, cuts_long_loops: true, ..Target::default() }];
+        let targets = [
+            Target::with_everything(),
+            Target { max_push_constant_bytes: 128, cuts_long_loops: true, ..Target::default() },
+        ];
         let mut lowered = 0u64;
         for seed in first..first + count {
             progress.send(seed).expect("the watcher waits");
@@ -133,7 +135,8 @@ fn damaged_binaries_do_no_harm() {
         bytes[CHECKSUM].copy_from_slice(checksum.as_bytes());
         if let Ok(binary) = clvk::frontend::Binary::decode(&bytes) {
             decoded += 1;
-            lowered += binary.modules().iter().filter(|module| lower(module, &full_target()).is_ok()).count();
+            lowered +=
+                binary.modules().iter().filter(|module| lower(module, &Target::with_everything()).is_ok()).count();
         }
     }
     println!("{count} mutants: {decoded} decoded, {lowered} lowered; peak memory {} MiB", peak_memory_kib() >> 10);

@@ -120,6 +120,8 @@ pub enum Object {
     Slot(Slot),
     Local(Variable),
     LocalArg(u32),
+    /// Two words of local memory that count the work-items at a barrier.
+    Arrivals,
     /// A constant or program-scope variable in the program's data.
     Data(Variable),
     BufferArg(u32),
@@ -130,7 +132,7 @@ impl Object {
     pub fn space(self) -> Space {
         match self {
             Object::Slot(_) => Space::Private,
-            Object::Local(_) | Object::LocalArg(_) => Space::Local,
+            Object::Local(_) | Object::LocalArg(_) | Object::Arrivals => Space::Local,
             Object::Data(_) | Object::BufferArg(_) | Object::Report => Space::Global,
         }
     }

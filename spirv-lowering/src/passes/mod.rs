@@ -20,6 +20,7 @@ mod reducible;
 mod regions;
 mod specialize;
 mod stride;
+mod turns;
 mod unroll;
 mod wide;
 
@@ -112,6 +113,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
             break;
         }
     }
+    let func = checked("turns", turns::run(func, launch, &shader))?;
     let (func, arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
     let func = checked("hoist", simplify(&hoist::run(func)))?;

@@ -103,6 +103,7 @@ pub fn layout_of(object: Object, align: u64, func: &Function, launch: &Launch) -
     match object {
         Object::Slot(slot) => func.slots[slot],
         Object::Local(variable) => launch.variables[variable].layout,
+        Object::Arrivals => Layout { size: 8, align },
         Object::LocalArg(arg) => match launch.variant.args[arg as usize] {
             ArgFacts::Local { bytes } => Layout { size: bytes.into(), align },
             _ => Layout { size: 0, align },

@@ -10,7 +10,7 @@ use crate::{ArgFacts, ArgKind, Param, Shader};
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     shader.uses_subgroups = func.values.values().any(|inst| involves_subgroups(func, inst));
     let is_linear = shader.uses_subgroups;
-    rewrite(func, |b, value, args| {
+    let mut rule = |b: &mut Builder, value: Value, args: &[Value]| {
         let ty = func.ty(value);
         Ok(match func.op(value) {
             Op::Input(Input::Query(query, dimension)) => {
@@ -37,7 +37,16 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
 
             _ => None,
         })
-    })
+    };
+    if !launch.variant.overhangs {
+        return rewrite(func, rule);
+    }
+    let mut b = Builder::new();
+    let is_inside = Range { b: &mut b, launch, is_linear }.is_inside();
+    let mut copied = Ok(Vec::new());
+    b.when(is_inside, |b| copied = copy_body(b, func, &[], &mut rule));
+    copied?;
+    b.finish()
 }
 
 fn involves_subgroups(func: &Function, inst: &Inst) -> bool {
@@ -145,6 +154,11 @@ impl Range<'_> {
             (Query::GlobalOffset, false) => self.b.param(Param::GlobalOffset(dimension), 0, Ty::I64),
             (Query::GroupCount, true) => self.builtin(BuiltIn::NumWorkgroups, dimension, most_groups),
             (Query::GroupCount, false) => self.b.param(Param::GroupCount(dimension), 0, Ty::I64),
+            (Query::GlobalSize, true) if variant.overhangs => {
+                let low = self.b.param(Param::GlobalSize(dimension), 0, Ty::I32);
+                let size = self.b.binary_imm(IntOp::And, low, i32::MAX as u64);
+                self.b.zext(size, Ty::I64)
+            }
             (Query::GlobalSize, true) => {
                 let count = ask(self, Query::GroupCount);
                 self.b.binary_imm(IntOp::Mul, count, local_size.into())
@@ -172,6 +186,17 @@ impl Range<'_> {
                 linear
             }
         }
+    }
+
+    /// Whether this work-item is one of the range's.
+    fn is_inside(&mut self) -> Value {
+        let mut is_inside = self.b.bool(true);
+        for dimension in (0..3).filter(|&dimension| self.launch.variant.local_size[dimension as usize] > 1) {
+            let (id, size) = (self.id_in_range(dimension), self.work_item(Query::GlobalSize, dimension));
+            let is_below = self.b.compare(IntCompare::ULt, id, size);
+            is_inside = self.b.binary(IntOp::And, is_inside, is_below);
+        }
+        is_inside
     }
 
     /// The global id without the offset.

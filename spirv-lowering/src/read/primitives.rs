@@ -39,6 +39,7 @@ impl Reader<'_, '_> {
             "full_range_divide" => target.full_range_divide,
             "coarse_byte_filter" => target.coarse_byte_filter,
             "precise_exp2" => target.precise_exp2,
+            "software" => target.is_software,
             "fused_fma_f16" => target.fused_fma.f16,
             "fused_fma_f32" => target.fused_fma.f32,
             "fused_fma_f64" => target.fused_fma.f64,

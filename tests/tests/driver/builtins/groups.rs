@@ -190,6 +190,8 @@ fn votes_ballots_and_queries() {
     cases.uniform(UINT, "get_sub_group_le_mask().x", move |v| word(&mut (0..=v.own)));
     cases.uniform(UINT, "get_sub_group_gt_mask().x", move |v| word(&mut (v.own + 1..v.values.len())));
     cases.uniform(UINT, "get_sub_group_ge_mask().x", move |v| word(&mut (v.own..v.values.len())));
+    cases.uniform(UINT, "sub_group_ballot_bit_count((uint4)~0u)", |v| Some(v.max_size as u64));
+    cases.uniform(UINT, "sub_group_ballot_find_msb((uint4)~0u)", |v| Some(v.max_size as u64 - 1));
     cases.uniform(UINT, "sub_group_inverse_ballot((uint4)0x22222222) != 0", |v| Some((v.own % 4 == 1).into()));
     cases.uniform(UINT, "sub_group_ballot_bit_extract(sub_group_ballot(n), 1) != 0", |v| Some(v.active[1].into()));
     cases.divergent(UINT, "sub_group_elect() != 0", |v| Some((v.voters().next() == Some(v.own)).into()));
@@ -210,7 +212,7 @@ fn votes_ballots_and_queries() {
 #[test]
 fn groups_of_three_dimensions() {
     let cl = tests::open();
-    tests::require!(cl.has("cl_khr_subgroups"), "the device lacks sub-groups");
+    tests::require!(cl.has("__opencl_c_subgroups"), "the device lacks sub-groups");
     let source = "kernel void k(global uint4 *out) {
         local uint slots[128];
         uint id = get_local_linear_id(), first = get_sub_group_id() * get_max_sub_group_size();

@@ -103,11 +103,6 @@ fn more_images_than_a_device_can_bind_are_refused_in_words() {
             cl.try_launch(kernel.set(&[&image as &dyn Arg; 5]), &[], &[1], &[], None).unwrap_err(),
             CL_OUT_OF_RESOURCES
         );
-        // The queue still works. This also waits for the image's first layout change: the validation layer does not
-        // survive work that is in flight when the process exits.
-        let out = cl.zeros::<u32>(1);
-        cl.run(cl.kernel("kernel void set(global uint *out) { *out = 7; }", "set").set(&[&out]), &[1], &[]);
-        assert_eq!(cl.read::<u32>(&out), [7]);
     });
     assert!(output.stderr.contains("kernel `k`: it uses 5 writable images"), "{}", output.stderr);
 }

@@ -89,6 +89,26 @@ fn calls_work_after_main_has_returned() {
     assert_eq!(child.run(UNCHECKED).stdout.trim(), "released");
 }
 
+#[test]
+fn a_thread_may_end_with_work_in_flight_just_before_the_process_does() {
+    let child = Child::of(|| {
+        let start = || {
+            let cl = open();
+            let (kernel, buffer) = (cl.kernel(ADD, "add"), cl.zeros::<u32>(4));
+            let done = cl.launch(kernel.set(&[&buffer, &1u32]), &[4], &[]);
+            let is_software = cl.device_info::<u64>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU;
+            std::mem::forget((cl, kernel, buffer));
+            (done, is_software)
+        };
+        let (done, is_software) = std::thread::spawn(start).join().unwrap();
+        // SAFETY: the event is live.
+        let status =
+            unsafe { info!(cl_int, clGetEventInfo(done.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)) }.unwrap()[0];
+        assert!(status == CL_COMPLETE || !is_software, "a software device was still compiling");
+    });
+    child.run(&[]);
+}
+
 /// Resident KiB, file descriptors and threads.
 fn usage() -> [usize; 3] {
     // Freed memory that the allocator keeps would count the longest backlog there has been, which is down to chance.
