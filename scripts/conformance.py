@@ -87,7 +87,7 @@ def cts_tests(folder: Path, wanted: Callable[[str], bool]) -> Iterator[Test]:
     programs = {path.name: path for path in folder.resolve().rglob("test_*") if path.is_file()}
     for line in (EXPECTED / "cts-suites.txt").read_text().splitlines():
         run, _, selection = line.partition(" -- ")
-        settings = [word for word in run.split() if word.startswith("CLVK_")]
+        settings = [word for word in run.split() if "=" in word]
         suite, program, *arguments = (word for word in run.split() if word not in settings)
         if suite == "#" or not wanted(suite):
             continue

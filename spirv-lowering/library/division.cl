@@ -3,8 +3,6 @@
 #ifndef real
 #include <prelude.h>
 
-bool __fact_full_range_divide(void);
-
 #define SUBJECT <division.cl>
 #include <each_float.h>
 #else
@@ -28,7 +26,7 @@ OVERLOADED real divide_correctly(real x, real y) {
 real BUILTIN(div)(real x, real y) {
     if (EXACT_DIVIDE_SQRT) return x / y;
     if (MUST_ROUND_CORRECTLY) return divide_correctly(x, y);
-    if (__fact_relaxed_math() || __fact_full_range_divide()) return x / y;
+    if (__fact_relaxed_math()) return x / y;
     // Vulkan covers only the divisors whose reciprocal is normal.
     real scale = fabs(y) > power_of_two(BIAS - 1) ? K(0.25) : K(1);
     if (DENORMALS && fabs(y) < SMALLEST_NORMAL) scale = power_of_two(FRACTION_BITS + 1);

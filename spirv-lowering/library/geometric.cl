@@ -62,13 +62,17 @@ OVERLOADED int rescue_exponent(real squares) { return squares < 1 ? BIAS * 3 / 4
     real VECTOR_BUILTIN(distance, N)(VECTOR(N) x, VECTOR(N) y) { return length(x - y); }                               \
     VECTOR(N) VECTOR_BUILTIN(normalize, N)(VECTOR(N) x) {                                                              \
         real squares = dot(x, x);                                                                                      \
-        if (!is_safe_sum(squares)) {                                                                                   \
-            x *= power_of_two(rescue_exponent(squares));                                                               \
-            if (isinf(dot(x, x))) x = copysign(select((VECTOR(N))0, (VECTOR(N))1, isinf(x)), x);                       \
-            squares = dot(x, x);                                                                                       \
-            if (squares == 0) return x;                                                                                \
+        if (is_safe_sum(squares)) return x * rsqrt(squares);                                                           \
+        real scale = power_of_two(rescue_exponent(squares));                                                           \
+        VECTOR(N) scaled = x * scale;                                                                                  \
+        if (isinf(dot(scaled, scaled))) {                                                                              \
+            x = scaled = copysign(select((VECTOR(N))0, (VECTOR(N))1, isinf(x)), x);                                    \
+            scale = 1;                                                                                                 \
         }                                                                                                              \
-        return x * rsqrt(squares);                                                                                     \
+        squares = dot(scaled, scaled);                                                                                 \
+        if (squares == 0) return scaled;                                                                               \
+        /* Scaling down comes last, or it would lose the small lanes. */                                               \
+        return scale > 1 ? scaled * rsqrt(squares) : x * rsqrt(squares) * scale;                                       \
     }
 
 real BUILTIN(hypot)(real x, real y) { return isinf(x) || isinf(y) ? K(INFINITY) : length((pair)(x, y)); }

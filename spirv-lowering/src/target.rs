@@ -44,8 +44,7 @@ pub struct Target {
     pub exact_divide_sqrt: bool,
     /// The same for f64.
     pub exact_double_divide_sqrt: bool,
-    /// f32 division keeps Vulkan's bound for divisors above 2^126 too.
-    pub full_range_divide: bool,
+
     /// f32 `Exp2` is within 2 ulp over the whole range, and right for infinities and NaN.
     pub precise_exp2: bool,
     pub image_read_without_format: bool,

@@ -21,7 +21,8 @@ pub struct Quirks {
     pub keeps_denormals: [bool; 3],
     pub exact_divide_sqrt: bool,
     pub exact_double_divide_sqrt: bool,
-    pub full_range_divide: bool,
+    /// Asking for f32 results that round to nearest, which they do anyway, makes only some operations keep denormals.
+    pub rounding_mode_keeps_denormals: bool,
     pub precise_exp2: bool,
     /// Device addresses lie where the process can map memory of its own, which shared virtual memory needs.
     pub mappable_addresses: bool,
@@ -80,8 +81,8 @@ const TABLE: &[Entry] = &[
     },
     Entry {
         applies: nvidia,
-        reason: "denormals are kept, though the driver does not say so",
-        apply: |quirks| quirks.keeps_denormals = [false, true, true],
+        reason: "f64 denormals are kept, though the driver does not say so",
+        apply: |quirks| quirks.keeps_denormals = [false, false, true],
     },
     Entry {
         applies: nvidia,
@@ -105,12 +106,17 @@ const TABLE: &[Entry] = &[
     },
     Entry {
         applies: nvidia,
-        reason: "f16 Fma rounds once, f64 division and square root are correctly rounded, and f32 division and Exp2 keep \
-                 OpenCL's bounds over the whole range",
+        reason: "f16 Fma rounds once, f64 division and square root are correctly rounded, and f32 Exp2 keeps OpenCL's \
+                 bound over the whole range",
         apply: |quirks| {
             quirks.fused_fma[0] = true;
-            (quirks.exact_double_divide_sqrt, quirks.full_range_divide, quirks.precise_exp2) = (true, true, true);
+            (quirks.exact_double_divide_sqrt, quirks.precise_exp2) = (true, true);
         },
+    },
+    Entry {
+        applies: nvidia,
+        reason: "with an explicit f32 rounding mode, sums and products keep the denormals that all else flushes",
+        apply: |quirks| quirks.rounding_mode_keeps_denormals = true,
     },
     Entry {
         applies: |identity| nvidia(identity) || lavapipe(identity).is_some(),

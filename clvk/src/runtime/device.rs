@@ -170,12 +170,15 @@ fn target(adapter: &Adapter) -> Target {
         vulkan_memory_model: has.memory_model,
         preserve_special_values: per_width(has.preserve_special_values),
         preserve_denormals: per_width(has.preserve_denormals),
-        round_to_nearest: per_width(has.round_to_nearest),
+        round_to_nearest: PerWidth {
+            f32: has.round_to_nearest[1] && !quirks.rounding_mode_keeps_denormals,
+            ..per_width(has.round_to_nearest)
+        },
         fused_fma: per_width(quirks.fused_fma),
         denormals: per_width([0, 1, 2].map(|width| has.preserve_denormals[width] || quirks.keeps_denormals[width])),
         exact_divide_sqrt: quirks.exact_divide_sqrt,
         exact_double_divide_sqrt: quirks.exact_double_divide_sqrt,
-        full_range_divide: quirks.full_range_divide,
+
         precise_exp2: quirks.precise_exp2,
         image_read_without_format: has.image_read_without_format,
         image_write_without_format: has.image_write_without_format,

@@ -10,6 +10,9 @@ const SMALL_GROUP: u64 = 64;
 const WORTH_FITTING: u64 = 1 << 14;
 /// Shorter sides are rounded up to this, so that small ranges share few shaders.
 const SHORTEST_SIDE: u64 = 8;
+/// Up to this many work-items, one shape for each number of dimensions serves every range.
+const TINY_RANGE: u64 = 1 << 10;
+const TINY_SHAPES: [[u32; 3]; 3] = [[64, 1, 1], [8, 8, 1], [8, 4, 2]];
 
 /// Past the range's dimensions, offsets are 0 and sizes are 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,8 +94,12 @@ impl NdRange {
     /// The range in full groups of one of a few shapes, so that ranges of every size share those shaders.
     fn covered(&self, device: &Capabilities) -> Part {
         let side = |global: u64, limit: u64| global.min(limit).next_power_of_two().max(SHORTEST_SIDE);
-        let size =
-            self.fit(device, |global, limit| if global == 1 { 1 } else { side(global, limit).min(1 << limit.ilog2()) });
+        let size = match (self.dimensions, self.items()) {
+            (1, 1) => [1; 3],
+            (dimensions, ..=TINY_RANGE) => TINY_SHAPES[dimensions as usize - 1],
+            _ => self
+                .fit(device, |global, limit| if global == 1 { 1 } else { side(global, limit).min(1 << limit.ilog2()) }),
+        };
         let divides = (0..3).all(|axis| self.global[axis].is_multiple_of(size[axis].into()));
         let overhangs = volume(size) > 1 && !(divides && self.items() >= WORTH_FITTING);
         let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(size[axis].into()));

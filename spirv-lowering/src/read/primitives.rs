@@ -36,7 +36,7 @@ impl Reader<'_, '_> {
             "want_exact_divide_sqrt" => options.exact_divide_sqrt,
             "exact_divide_sqrt_f32" => target.exact_divide_sqrt,
             "exact_divide_sqrt_f64" => target.exact_double_divide_sqrt,
-            "full_range_divide" => target.full_range_divide,
+
             "coarse_byte_filter" => target.coarse_byte_filter,
             "precise_exp2" => target.precise_exp2,
             "software" => target.is_software,

@@ -42,7 +42,8 @@ fn rows(t: Scalar, flushes: bool) -> Vec<[u64; 8]> {
         let scale = 2f64.powi(if row % 2 == 0 { rng.i32(-3..4) } else { rng.i32(bottom..top) });
         rows.push(std::array::from_fn(|_| t.encode((0.1 + rng.f64()) * if rng.bool() { scale } else { -scale })));
     }
-    for special in [[0.0; 4], [f64::INFINITY, 1.0, f64::NEG_INFINITY, 0.0], [-2.0, f64::INFINITY, 1.0, 1.0]] {
+    let lopsided = [t.largest().powf(-0.4), t.largest().powf(0.52), 1.0, 1.0];
+    for special in [lopsided, [0.0; 4], [f64::INFINITY, 1.0, f64::NEG_INFINITY, 0.0], [-2.0, f64::INFINITY, 1.0, 1.0]] {
         rows.push(std::array::from_fn(|j| t.encode(if j < 4 { special[j] } else { 0.0 })));
     }
     rows

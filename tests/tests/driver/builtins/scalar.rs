@@ -158,7 +158,8 @@ impl Scalar {
         let scales = [self.smallest_normal(), self.largest(), (1u64 << self.digits()) as f64 - 1.0];
         let neighbours = [1, self.encode(0.5) - 1, self.encode(1.0) - 1, self.encode(1.0) + 1, self.encode(2.0) - 1];
         let near_denormal = [self.encode(self.smallest_normal()) - 1, self.encode(self.smallest_normal()) + 1];
-let positive = values.into_iter().chain(scales).map(|value| self.encode(value)).chain(neighbours).chain(near_denormal);
+        let positive =
+            values.into_iter().chain(scales).map(|value| self.encode(value)).chain(neighbours).chain(near_denormal);
         positive.flat_map(|bits| [bits, bits ^ top]).collect()
     }
 
