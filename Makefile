@@ -3,7 +3,7 @@
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DRIVER := $(TARGET)/release/libclvk.so
 
-.PHONY: build demo test test-programs bench random-kernels piglit cts apps install uninstall deb
+.PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles cross install uninstall deb
 
 build:
 	@scripts/install-packages build
@@ -42,6 +42,20 @@ cts: build
 apps: build
 	@scripts/install-packages apps
 	scripts/conformance.py apps --icd $(DRIVER) --limit 3600 $(ARGS)
+
+# The tests and piglit's programs, on each kind of small device.
+PROFILES := minimal rpi4 adreno6xx descriptors
+profiles: build test-programs
+	@scripts/install-packages piglit
+	set -e; for kind in $(PROFILES); do \
+	    scripts/on-profile $$kind cargo test --workspace --test kernels --test driver; \
+	    scripts/on-profile $$kind scripts/conformance.py piglit program --icd $(DRIVER) --validate --variant $$kind $(ARGS); \
+	done
+	scripts/on-profile minimal $(TARGET)/debug/random-kernels --count 2000
+
+cross:
+	@scripts/install-packages cross
+	scripts/cross
 
 # `make build && sudo make install` needs no cargo as root. Both take PREFIX and DESTDIR.
 install: $(if $(wildcard $(DRIVER)),,build)

@@ -30,6 +30,11 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 EXPECTED = ROOT / "tests/expected"
 GOOD = ("pass", "skip")
+VALIDATION = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_KHRONOS_VALIDATION_VALIDATE_SYNC": "true",
+    "VK_KHRONOS_VALIDATION_REPORT_FLAGS": "error,warn",
+}
 STOPPING = threading.Event()
 
 
@@ -159,7 +164,10 @@ def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> No
     process.wait()
     if code is None and STOPPING.is_set():
         return
-    outcome = "timeout" if code is None else test.judge(log.read_text(errors="replace"), report) if code >= 0 else None
+    text = log.read_text(errors="replace")
+    outcome = "timeout" if code is None else test.judge(text, report) if code >= 0 else None
+    if re.search(r"^Validation (Error|Warning)", text, re.MULTILINE):
+        outcome = "invalid"
     report.unlink(missing_ok=True)
     entry = Entry(outcome or "crash", f"{time.monotonic() - start:.1f} s")
     with (results / f"{test.suite}.txt").open("a") as saved:
@@ -170,7 +178,9 @@ def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> No
 
 def run_tests(tests: list[Test], arguments: argparse.Namespace, results: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        env = environment(arguments.icd, Path(scratch), results / "cache")
+        env = environment(arguments.icd, Path(scratch), arguments.results.resolve() / "cache")
+        if arguments.validate:
+            env |= VALIDATION
         # The CTS takes denormal doubles for granted.
         if arguments.set == "cts" and "CLVK_FP64" not in env and flushes_doubles(env):
             print("this device flushes f64 denormals: running with CLVK_FP64=off", flush=True)
@@ -183,12 +193,14 @@ def run_tests(tests: list[Test], arguments: argparse.Namespace, results: Path) -
             pool.shutdown(cancel_futures=True)
 
 
-def compare(tests: list[Test], results: Path, expected: Path, update: bool) -> bool:
+def compare(tests: list[Test], results: Path, expected: Path, variant: str | None, update: bool) -> bool:
     """Prints the counts and every outcome that was not expected. Returns whether there was none."""
     surprises = []
     rows = {}
     for suite in sorted({test.suite for test in tests}):
-        got, wanted = read_entries(results / f"{suite}.txt"), read_entries(expected / f"{suite}.txt")
+        got, usual = read_entries(results / f"{suite}.txt"), read_entries(expected / f"{suite}.txt")
+        listed = expected / (f"{suite}.{variant}.txt" if variant else f"{suite}.txt")
+        wanted = usual | read_entries(listed)
         outcomes = {test.name: got[test.name].outcome for test in tests if test.suite == suite and test.name in got}
         rows[suite] = Counter(outcome if outcome in GOOD else "fail" for outcome in outcomes.values())
         for name, outcome in outcomes.items():
@@ -199,7 +211,8 @@ def compare(tests: list[Test], results: Path, expected: Path, update: bool) -> b
                     surprises.append(f"{suite}/{name}: {outcome}, expected {before.outcome if before else 'pass'}")
         if update and wanted:
             expected.mkdir(exist_ok=True)
-            (expected / f"{suite}.txt").write_text("".join(entry_line(name, wanted[name]) for name in sorted(wanted)))
+            names = [name for name in sorted(wanted) if not variant or wanted[name] != usual.get(name)]
+            listed.write_text("".join(entry_line(name, wanted[name]) for name in names))
     rows["total"] = sum(rows.values(), Counter())
     print("\n| Suite | Passed | Failed | Skipped |\n|---|---|---|---|")
     for suite, counts in rows.items():
@@ -223,6 +236,8 @@ def parse_arguments() -> argparse.Namespace:
         default="new",
         help="sub-tests with no saved outcome (the default); those and the failed ones; all; or none",
     )
+    parser.add_argument("--validate", action="store_true", help="any message of the validation layer is a failure")
+    parser.add_argument("--variant", help="names a run with other settings, which has its own outcomes and differences")
     parser.add_argument("--update", action="store_true", help="write the outcomes to tests/expected/")
     arguments = parser.parse_intermixed_args()
     if arguments.set == "piglit" and arguments.folder is None:
@@ -247,7 +262,7 @@ def main() -> int:
     tests = [test for test in found if any(fnmatchcase(f"{test.suite}/{test.name}", p) for p in patterns)]
     if not tests:
         sys.exit("no test matches")
-    results = arguments.results.resolve() / arguments.set
+    results = arguments.results.resolve() / ".".join(filter(None, [arguments.set, arguments.variant]))
     saved = {suite: read_entries(results / f"{suite}.txt") for suite in {test.suite for test in tests}}
 
     def is_due(test: Test) -> bool:
@@ -259,7 +274,7 @@ def main() -> int:
     print(f"running {len(due)} of {len(tests)} sub-tests; outcomes and logs are in {results}", flush=True)
     if due:
         run_tests(due, arguments, results)
-    return 0 if compare(tests, results, EXPECTED / arguments.set, arguments.update) else 1
+    return 0 if compare(tests, results, EXPECTED / arguments.set, arguments.variant, arguments.update) else 1
 
 
 if __name__ == "__main__":

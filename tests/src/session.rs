@@ -133,6 +133,17 @@ impl Cl {
         }
     }
 
+    pub fn try_binary(&self, bytes: &[u8]) -> Result<Program, Code> {
+        let (mut start, mut status) = (bytes.as_ptr(), 1);
+        // SAFETY: each list has one entry, and the new program's reference is ours.
+        let program = unsafe {
+            create!(clCreateProgramWithBinary(self.context, 1, &self.device, &bytes.len(), &raw mut start, &mut status))
+                .map(|raw| Program::from_raw(raw))
+        };
+        assert_eq!(status, program.as_ref().map_or_else(|code| code.0, |_| CL_SUCCESS));
+        program
+    }
+
     pub fn build_log(&self, program: &Program) -> String {
         // SAFETY: the handles are live.
         text(

@@ -1,10 +1,12 @@
 //! An ordinary OpenCL host program: it draws part of the Mandelbrot set on the first device that the ICD loader finds,
 //! checks every pixel against the host's own arithmetic, and writes a PNG file.
+//!
+//! `demo [PICTURE [BINARY]]` takes the kernel from a program binary, if one is given.
 
 use std::fs::File;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tests::sys::{CL_DEVICE_NAME, CL_PLATFORM_NAME};
 
 const SIZE: [usize; 2] = [960, 640];
@@ -12,19 +14,7 @@ const CORNER: [f32; 2] = [-0.98, -0.36];
 const STEP: f32 = 1.0 / 4096.0;
 const LIMIT: u32 = 255;
 
-const SOURCE: &str = "
-// With each operation rounded on its own, every device gives the same picture.
-#pragma OPENCL FP_CONTRACT OFF
-
-kernel void mandelbrot(global uchar *counts, float2 corner, float step, uint limit)
-{
-    size_t x = get_global_id(0), y = get_global_id(1);
-    float2 c = corner + (float2)(x, y) * step, z = c;
-    uint count = 0;
-    for (; count < limit && z.x * z.x + z.y * z.y < 4.0f; count++)
-        z = (float2)(z.x * z.x - z.y * z.y, 2.0f * z.x * z.y) + c;
-    counts[y * get_global_size(0) + x] = count;
-}";
+const SOURCE: &str = include_str!("mandelbrot.cl");
 
 fn count_on_host(pixel: usize) -> u8 {
     let c = (CORNER[0] + (pixel % SIZE[0]) as f32 * STEP, CORNER[1] + (pixel / SIZE[0]) as f32 * STEP);
@@ -55,7 +45,15 @@ fn main() -> Result<()> {
 
     let start = Instant::now();
     let buffer = cl.zeros::<u8>(SIZE[0] * SIZE[1]);
-    cl.run(cl.kernel(SOURCE, "mandelbrot").set(&[&buffer, &CORNER, &STEP, &LIMIT]), &SIZE, &[]);
+    let program = match std::env::args().nth(2) {
+        None => cl.source(SOURCE),
+        Some(file) => {
+            let bytes = std::fs::read(&file).with_context(|| format!("reading {file}"))?;
+            cl.try_binary(&bytes).map_err(|code| anyhow!("{file} did not load: {code:?}"))?
+        }
+    };
+    cl.build_program(&program, "").map_err(|(code, log)| anyhow!("the build failed with {code:?}:\n{log}"))?;
+    cl.run(program.kernel("mandelbrot").set(&[&buffer, &CORNER, &STEP, &LIMIT]), &SIZE, &[]);
     let counts = cl.read::<u8>(&buffer);
     println!("Built and ran the kernel in {:.0?}", start.elapsed());
 

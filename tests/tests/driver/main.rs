@@ -2,6 +2,7 @@
 
 mod builtins;
 mod command;
+mod extensions;
 mod harness;
 mod interop;
 mod loading;

@@ -4,7 +4,7 @@ use std::fs;
 use std::ptr::null_mut;
 
 use tests::sys::*;
-use tests::{Cl, Code, Program, create, in_child, info, ok, repository};
+use tests::{Program, in_child, info, ok, repository};
 
 use super::{compile_with_command, result_of, storing};
 
@@ -24,17 +24,6 @@ pub fn binary_of(program: &Program) -> Vec<u8> {
     }
 }
 
-pub fn load(cl: &Cl, bytes: &[u8]) -> Result<Program, Code> {
-    let (mut start, mut status) = (bytes.as_ptr(), 1);
-    // SAFETY: each list has one entry, and the new program's reference is ours.
-    let program = unsafe {
-        create!(clCreateProgramWithBinary(cl.context, 1, &cl.device, &bytes.len(), &raw mut start, &mut status))
-            .map(|raw| Program::from_raw(raw))
-    };
-    assert_eq!(status, program.as_ref().map_or_else(|code| code.0, |_| CL_SUCCESS));
-    program
-}
-
 fn stored() -> Vec<u8> {
     fs::read(repository().join("tests/data/version-1.bin")).unwrap()
 }
@@ -43,7 +32,7 @@ fn stored() -> Vec<u8> {
 fn a_binary_survives_a_round_trip() {
     let cl = tests::open();
     let bytes = binary_of(&cl.build(storing("N"), "-DN=9"));
-    let program = load(&cl, &bytes).unwrap();
+    let program = cl.try_binary(&bytes).unwrap();
     cl.build_program(&program, "").unwrap();
     assert_eq!((result_of(&cl, &program), binary_of(&program)), (9, bytes));
 }
@@ -52,7 +41,7 @@ fn a_binary_survives_a_round_trip() {
 fn a_stored_version_1_binary_runs_without_clang() {
     in_child(&[("CLVK_CLANG", "/nonexistent/clang")], || {
         let cl = tests::open();
-        let program = load(&cl, &stored()).unwrap();
+        let program = cl.try_binary(&stored()).unwrap();
         cl.build_program(&program, "").unwrap();
         assert_eq!(result_of(&cl, &program), 2 + 3 + 5 + 7 + 8);
     });
@@ -61,7 +50,7 @@ fn a_stored_version_1_binary_runs_without_clang() {
 #[test]
 fn the_command_makes_a_binary() {
     let cl = tests::open();
-    let program = load(&cl, &compile_with_command(&repository().join("tests/data/version-1.cl"), &[])).unwrap();
+    let program = cl.try_binary(&compile_with_command(&repository().join("tests/data/version-1.cl"), &[])).unwrap();
     cl.build_program(&program, "").unwrap();
     assert_eq!(result_of(&cl, &program), 25);
 }
@@ -73,10 +62,10 @@ fn any_damage_is_refused() {
     for at in 1..good.len() {
         let mut flipped = good.clone();
         flipped[at] ^= 1 << (at % 8);
-        assert_eq!(load(&cl, &flipped).unwrap_err(), CL_INVALID_BINARY);
-        assert_eq!(load(&cl, &good[..at]).unwrap_err(), CL_INVALID_BINARY);
+        assert_eq!(cl.try_binary(&flipped).unwrap_err(), CL_INVALID_BINARY);
+        assert_eq!(cl.try_binary(&good[..at]).unwrap_err(), CL_INVALID_BINARY);
     }
-    assert_eq!(load(&cl, &[]).unwrap_err(), CL_INVALID_VALUE);
+    assert_eq!(cl.try_binary(&[]).unwrap_err(), CL_INVALID_VALUE);
 }
 
 #[test]
@@ -87,7 +76,7 @@ fn refusals_name_the_feature_or_the_version() {
         let mut from_the_future = stored();
         from_the_future[8] = 77;
         for bytes in [needs_doubles, from_the_future] {
-            assert_eq!(load(&cl, &bytes).unwrap_err(), CL_INVALID_BINARY);
+            assert_eq!(cl.try_binary(&bytes).unwrap_err(), CL_INVALID_BINARY);
         }
     });
     assert!(output.stderr.contains("needs cl_khr_fp64, which this device lacks"), "{}", output.stderr);

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use tests::sys::*;
 use tests::{Cl, Code, Program, check, cl, create, have_tool, info, repository};
 
-use super::binaries::{binary_of, load};
+use super::binaries::binary_of;
 use super::link::{compile, link};
 use super::{compile_with_command, result_of};
 
@@ -99,7 +99,7 @@ fn constants_stay_with_their_module() {
         assert_eq!(specialize(&program, 2, &[0]).unwrap_err(), CL_INVALID_VALUE);
         compile(&cl, program, c"", &[]).unwrap()
     });
-    let program = load(&cl, &binary_of(&link(&cl, &[&other, &ours], c"").unwrap())).unwrap();
+    let program = cl.try_binary(&binary_of(&link(&cl, &[&other, &ours], c"").unwrap())).unwrap();
     cl.build_program(&program, "").unwrap();
     assert_eq!(result_of(&cl, &program), 120);
     assert_eq!(specialize(&program, 1, &[0]).unwrap_err(), CL_INVALID_PROGRAM);

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use tests::sys::*;
 use tests::{Cl, Code, Program, check, cl};
 
-use super::binaries::{binary_of, load};
+use super::binaries::binary_of;
 use super::{build_info, result_of, storing};
 
 pub fn compile(cl: &Cl, program: Program, options: &CStr, headers: &[(&str, &str)]) -> Result<Program, (Code, String)> {
@@ -62,7 +62,7 @@ fn objects_and_libraries_link_also_from_binaries() {
     let declarations = "int lookup(int); int hundred(void); static int own(void) { return 20; }";
     let main = object(&cl, &format!("{declarations}{}", storing("lookup(*out + 2) + hundred() + own()")));
     let library = link(&cl, &[&table, &lookup], c"-create-library -enable-link-options").unwrap();
-    let [main, library] = [&main, &library].map(|program| load(&cl, &binary_of(program)).unwrap());
+    let [main, library] = [&main, &library].map(|program| cl.try_binary(&binary_of(program)).unwrap());
     let program = link(&cl, &[&main, &library], c"-cl-fast-relaxed-math").unwrap();
     assert_eq!(result_of(&cl, &program), 127);
 

@@ -33,7 +33,7 @@ fn build_info<T: bytemuck::Pod>(cl: &Cl, program: &Program, name: cl_program_bui
 }
 
 /// What `clvk compile` writes for a source file.
-fn compile_with_command(file: &Path, arguments: &[&str]) -> Vec<u8> {
+pub fn compile_with_command(file: &Path, arguments: &[&str]) -> Vec<u8> {
     let sandbox = Sandbox::plain(&tests::icd());
     let output = sandbox.path("output");
     let run = sandbox.command(built("clvk")).arg("compile").arg(file).arg("-o").arg(&output).args(arguments).output();

@@ -264,3 +264,23 @@ fn an_image_of_a_buffer_shares_its_bytes() {
         }
     });
 }
+
+#[test]
+fn halves_are_read_and_written() {
+    let cl = open();
+    require!(cl.has("cl_khr_fp16"), "no halves");
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(read_only image2d_t bytes, read_only image2d_t halves, write_only image2d_t to) {
+        const sampler_t between = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+        write_imageh(to, (int2)(0, 0), read_imageh(bytes, (int2)(0, 0)));
+        write_imageh(to, (int2)(1, 0), read_imageh(halves, between, (float2)(1.0f, 0.5f)));
+    }";
+    let halves =
+        |values: [f32; 8]| bytemuck::cast::<_, [u8; 16]>(values.map(|value| half::f16::from_f32(value).to_bits()));
+    let picture = |channel_type, width| Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_RGBA, channel_type, [width, 1, 1]);
+    let bytes = picture(CL_UNORM_INT8, 1).create(&cl, &[0, 255, 255, 0]);
+    let from = picture(CL_HALF_FLOAT, 2).create(&cl, &halves([1.0, -8.0, 0.25, 1024.0, 2.0, 8.0, 0.75, 2048.0]));
+    let to = picture(CL_HALF_FLOAT, 2).create(&cl, &[]);
+    cl.run(cl.kernel(source, "k").set(&[&bytes, &from, &to]), &[1], &[]);
+    assert_eq!(read_image(&cl, &to, [2, 1, 1]), halves([0.0, 1.0, 1.0, 0.0, 1.5, 0.0, 0.5, 1536.0]));
+}
