@@ -69,6 +69,8 @@ pub(crate) struct QueryCursor(Option<Timer>);
 pub struct Timer {
     queries: Arc<Queries>,
     first: u32,
+    /// The host's time before the commands could start.
+    recorded: u64,
 }
 
 impl Timer {
@@ -88,8 +90,9 @@ impl Timer {
         };
         let (mut anchor, now) = (device.clock.anchor.lock(), host_time());
         let fresh = anchor.filter(|&(_, time)| now < time + CALIBRATION_LIFE).or_else(|| device.clock.calibrate());
-        // All that is known without calibration is that the commands have ended by now.
-        let chosen = fresh.filter(|&fresh| convert(ticks[1], fresh) <= now).unwrap_or((ticks[1], now));
+        // Without calibration, the times are the earliest that they can be. Putting events in order moves them later.
+        let is_possible = |&fresh: &_| convert(ticks[0], fresh) >= self.recorded && convert(ticks[1], fresh) <= now;
+        let chosen = fresh.filter(is_possible).unwrap_or((ticks[0], self.recorded));
         *anchor = Some(chosen);
         Ok(ticks.map(|ticks| convert(ticks, chosen)))
     }
@@ -134,11 +137,11 @@ impl Recorder<'_> {
                 let pool = spare.map_or_else(|| unsafe { device.raw.create_query_pool(&info, None) }, Ok)?;
                 // SAFETY: the command buffer is recording, and no unfinished commands use the pool.
                 unsafe { device.raw.cmd_reset_query_pool(self.raw(), pool, 0, QUERIES_PER_POOL) };
-                Timer { queries: Arc::new(Queries { device, pool }), first: 0 }
+                Timer { queries: Arc::new(Queries { device, pool }), first: 0, recorded: 0 }
             }
         };
-        self.cursors.queries.0 = Some(Timer { queries: timer.queries.clone(), first: timer.first + 2 });
+        self.cursors.queries.0 = Some(Timer { queries: timer.queries.clone(), first: timer.first + 2, ..timer });
         self.hold(timer.queries.clone());
-        Ok(timer)
+        Ok(Timer { recorded: host_time(), ..timer })
     }
 }

@@ -185,6 +185,7 @@ fn a_buffer_is_shared_between_processes() {
 fn the_calls_of_khronoss_sample() {
     let cl = tests::open();
     require!(cl.has(EXTENSION), "no {EXTENSION}");
+    require!(cl.device_info::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE) >= 256, "the sample's groups are too large");
     let has_semaphores = cl.has("cl_khr_external_semaphore_opaque_fd");
     let of_platform = cl.platform_text(CL_PLATFORM_EXTENSIONS);
     let wanted = [

@@ -15,8 +15,11 @@ const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cs
 
 fn check(cl: &tests::Cl, name: &str) -> String {
     match (cl.has(name), name.starts_with("cl_")) {
-        (true, true) => format!("#ifndef {name}\n#error no {name}\n#endif\n#pragma OPENCL EXTENSION {name} : enable\n"),
-        (true, false) => format!("#ifndef {name}\n#error no {name}\n#endif\n"),
+        // Clang allows this pragma only from OpenCL C 1.2 on.
+        (true, true) if name != "cl_khr_depth_images" => {
+            format!("#ifndef {name}\n#error no {name}\n#endif\n#pragma OPENCL EXTENSION {name} : enable\n")
+        }
+        (true, _) => format!("#ifndef {name}\n#error no {name}\n#endif\n"),
         (false, _) => format!("#ifdef {name}\n#error stray {name}\n#endif\n"),
     }
 }

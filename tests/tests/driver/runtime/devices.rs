@@ -23,7 +23,8 @@ fn each_device_works_on_its_own_part_of_one_buffer() {
 fn an_image_follows_its_commands_between_devices() {
     in_child(&[TWO_DEVICES], || {
         let (cl, queues) = open_all(0);
-        let image = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_UNSIGNED_INT8, [4, 1, 1]).create(&cl, &[1, 2, 3, 4]);
+        let image = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_UNSIGNED_INT32, [4, 1, 1])
+            .create(&cl, bytemuck::cast_slice(&[1, 2, 3, 4]));
         let (color, origin, region) = ([9u32; 4], [1, 0, 0], [2, 1, 1]);
         // SAFETY: each array has as many entries as the call reads.
         let filled = unsafe {
@@ -40,7 +41,7 @@ fn an_image_follows_its_commands_between_devices() {
             )
         };
         filled.wait().unwrap();
-        assert_eq!(read_image(&queues[0], &image, [4, 1, 1]), [1, 9, 9, 4]);
+        assert_eq!(read_image(&queues[0], &image, [4, 1, 1]), bytemuck::cast_slice(&[1, 9, 9, 4]));
     });
 }
 

@@ -16,7 +16,9 @@ macro_rules! refused {
 fn bad_handles_and_regions_change_nothing() {
     let (cl, stranger) = (open(), open());
     let (buffer, foreign, event) = (cl.buffer(&counting(64)), stranger.zeros::<u32>(64), user_event(&stranger));
-    let image = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_UNSIGNED_INT8, [4, 4, 1]).create(&cl, &[3; 16]);
+    let image = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_UNSIGNED_INT8, [4, 4, 1])
+        .try_create(&cl, CL_MEM_READ_ONLY, &[3; 16])
+        .unwrap();
     let (queue, raw, picture, mut bytes) = (cl.queue(), buffer.raw(), image.raw(), [9u8; 512]);
     let (host, huge, mut out) = (bytes.as_mut_ptr().cast::<c_void>(), usize::MAX, null_mut());
     let [zero, one, five, vast] = [[0; 3], [1; 3], [5, 1, 1], [huge / 2; 3]];
@@ -120,7 +122,7 @@ fn the_calls_of_opencl_1_0_still_work() {
         ok!(clEnqueueWaitForEvents(cl.queue(), 1, &marker));
         let image = create!(clCreateImage2D(
             cl.context,
-            CL_MEM_COPY_HOST_PTR,
+            CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
             format.as_ptr().cast(),
             2,
             2,

@@ -100,10 +100,11 @@ fn every_type_is_filled_mapped_and_copied_from_an_odd_offset() {
 
 #[test]
 fn a_large_image_goes_through_staging_in_pieces() {
-    let cl = open();
-    let (size, bytes) = ([1500, 700, 2], random_bytes(4, 1500 * 700 * 2 * 4));
-    let image = Picture::new(CL_MEM_OBJECT_IMAGE3D, CL_RGBA, CL_UNORM_INT8, size).create(&cl, &bytes);
-    assert!(read_image(&cl, &image, size) == bytes);
+    on_both_routes(|cl| {
+        let (size, bytes) = ([1500, 700, 2], random_bytes(4, 1500 * 700 * 2 * 4));
+        let image = Picture::new(CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_RGBA, CL_UNORM_INT8, size).create(cl, &bytes);
+        assert!(read_image(cl, &image, size) == bytes);
+    });
 }
 
 #[test]
