@@ -10,12 +10,15 @@ real PRIMITIVE(fabs)(real);
 real PRIMITIVE(fmin)(real, real);
 real PRIMITIVE(fmax)(real, real);
 
+// A GPU's minimum and maximum flush denormals as its arithmetic does, but a CPU's comparison and choice do not.
+OVERLOADED real chosen(real x) { return __fact_software() ? flushed(x) : x; }
+
 real BUILTIN(fabs)(real x) { return PRIMITIVE(fabs)(x); }
-real BUILTIN(fmin)(real x, real y) { return flushed(PRIMITIVE(fmin)(x, y)); }
-real BUILTIN(fmax)(real x, real y) { return flushed(PRIMITIVE(fmax)(x, y)); }
+real BUILTIN(fmin)(real x, real y) { return chosen(PRIMITIVE(fmin)(x, y)); }
+real BUILTIN(fmax)(real x, real y) { return chosen(PRIMITIVE(fmax)(x, y)); }
 real BUILTIN(fdim)(real x, real y) { return x <= y ? 0 : x - y; }
-real BUILTIN(maxmag)(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
-real BUILTIN(minmag)(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
+real BUILTIN(maxmag)(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : flushed(fmax(x, y)); }
+real BUILTIN(minmag)(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : flushed(fmin(x, y)); }
 real BUILTIN(bitselect)(real a, real b, real mask) { return as_real(bitselect(as_bits(a), as_bits(b), as_bits(mask))); }
 real BUILTIN(copysign)(real x, real y) { return as_real((as_bits(x) & (SIGN_BIT - 1)) | (as_bits(y) & SIGN_BIT)); }
 real JOIN(__clvk_nan_i, WIDTH)(bits code) { return as_real(INFINITY_BITS | (FRACTION_MASK + 1) >> 1 | code); }

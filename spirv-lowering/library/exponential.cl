@@ -3,7 +3,6 @@
 #include <prelude.h>
 
 bool __fact_precise_exp2(void);
-bool __fact_software(void);
 
 // A software device's instruction is a polynomial too, and lavapipe's misses even the relaxed bound.
 static bool relaxed_in_hardware(void) { return __fact_relaxed_math() && !__fact_software(); }

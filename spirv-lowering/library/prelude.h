@@ -11,6 +11,7 @@ bool __fact_want_exact_divide_sqrt(void);
 bool __fact_round_to_nearest_f16(void);
 bool __fact_float64(void);
 bool __fact_int64(void);
+bool __fact_software(void);
 
 enum { TO_NEAREST, TOWARD_ZERO, UPWARD, DOWNWARD };
 

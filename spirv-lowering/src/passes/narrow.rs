@@ -8,10 +8,7 @@ use crate::ir::*;
 
 /// Replaces the accesses to global memory that are narrower than the device can make.
 pub fn widen_accesses(func: Function, target: &Target) -> Result<Function> {
-    // Without 64-bit integers a pointer is made by OpBitcast, which spirv-val allows only for types that are fully
-    // supported.
-    let bytes = target.storage8 && (target.int8 || target.int64);
-    let shorts = target.storage16 && (target.int16 || target.int64);
+    let (bytes, shorts) = (target.storage8, target.storage16);
     if bytes && shorts {
         return Ok(func);
     }

@@ -143,7 +143,7 @@ impl Writer<'_> {
         let (target, decoration) = (self.launch.target, self.storage(access, ty)?);
         let pointer_type = *self.buffer_types.entry((pointee, decoration)).or_insert_with(|| {
             let block = self.m.block(pointee, decoration.as_slice());
-            self.m.pointer(StorageClass::PhysicalStorageBuffer, block)
+            self.m.address_of(block)
         });
         let address = self.id(address);
         Ok(self.m.value(if target.int64 { Spv::ConvertUToPtr } else { Spv::Bitcast }, pointer_type, &[address]))

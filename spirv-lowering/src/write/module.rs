@@ -111,6 +111,15 @@ impl Module {
     }
 
     /// An array type of its own, so that it can be decorated.
+    /// The type of a block's device address. It is declared forward, since spirv-val otherwise refuses to bitcast to a
+    /// pointer whose block holds a type that the device can only store.
+    pub fn address_of(&mut self, block: Id) -> Id {
+        let (id, class) = (self.id(), StorageClass::PhysicalStorageBuffer as u32);
+        self.declarations.push(Op::TypeForwardPointer, &[id, class]);
+        self.declarations.push(Op::TypePointer, &[id, class, block]);
+        id
+    }
+
     pub fn array(&mut self, element: Id, length: u32) -> Id {
         let (length, id) = (self.word(length), self.id());
         self.declarations.push(Op::TypeArray, &[id, element, length]);
