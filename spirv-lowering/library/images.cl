@@ -5,6 +5,7 @@
 // So an unfiltered read computes its texel here and fetches it, and only linear filtering uses a Vulkan sampler.
 
 bool __fact_coarse_byte_filter(void);
+bool __fact_software(void);
 int __prim_imageextent_(ulong image, uint axis);
 uint __prim_imageorder_(ulong image);
 uint __prim_imagetype_(ulong image);
@@ -123,15 +124,18 @@ static float image_neighbours(ulong image, uint axis, uint sampler, uint dimensi
     return u - floor(u);
 }
 
+// Unlike `mix`, this takes no difference, which could overflow.
+static float4 image_mix(float4 first, float4 second, float weight) { return mad(second, weight, first * (1 - weight)); }
+
 static float4 image_mix_row(ulong image, uint sampler, uint dimensions, uint is_array, int2 x, float a, int y, int z) {
-    return mix(as_float4(__clvk_read_image_i32(image, sampler, dimensions, is_array, x.s0, y, z)),
-               as_float4(__clvk_read_image_i32(image, sampler, dimensions, is_array, x.s1, y, z)), a);
+    return image_mix(as_float4(__clvk_read_image_i32(image, sampler, dimensions, is_array, x.s0, y, z)),
+                     as_float4(__clvk_read_image_i32(image, sampler, dimensions, is_array, x.s1, y, z)), a);
 }
 
 static float4 image_mix_slice(ulong image, uint sampler, uint dimensions, uint is_array, int2 x, float a, int2 y, float b,
                               int z) {
     float4 row = image_mix_row(image, sampler, dimensions, is_array, x, a, y.s0, z);
-    return dimensions < 2 ? row : mix(row, image_mix_row(image, sampler, dimensions, is_array, x, a, y.s1, z), b);
+    return dimensions < 2 ? row : image_mix(row, image_mix_row(image, sampler, dimensions, is_array, x, a, y.s1, z), b);
 }
 
 // A linear filter that does without the driver's.
@@ -142,7 +146,7 @@ static uint4 image_filter(ulong image, uint sampler, uint dimensions, uint is_ar
     float c = image_neighbours(image, 2, sampler, dimensions, is_array, r, &z);
     float4 slice = image_mix_slice(image, sampler, dimensions, is_array, x, a, y, b, z.s0);
     if (dimensions < 3) return as_uint4(slice);
-    return as_uint4(mix(slice, image_mix_slice(image, sampler, dimensions, is_array, x, a, y, b, z.s1), c));
+    return as_uint4(image_mix(slice, image_mix_slice(image, sampler, dimensions, is_array, x, a, y, b, z.s1), c));
 }
 
 uint4 __clvk_read_image_f32(ulong image, uint sampler, uint dimensions, uint is_array, float x, float y, float z) {
@@ -156,6 +160,8 @@ uint4 __clvk_read_image_f32(ulong image, uint sampler, uint dimensions, uint is_
     if (__fact_coarse_byte_filter() && (type == CLK_UNORM_INT8 || type == CLK_UNORM_SHORT_565 || type == CLK_UNORM_SHORT_555))
         return image_filter(image, sampler, dimensions, is_array, x, y, z);
     if (!(sampler & SAMPLER_NORMALIZED) && (is_array || dimensions == 3 || SAMPLER_ADDRESSING(sampler) > ADDRESS_CLAMP)) {
+        // Dividing moves a coordinate off a texel's centre. A GPU rounds its weights, which moves it back.
+        if (__fact_software()) return image_filter(image, sampler, dimensions, is_array, x, y, z);
         x = image_normalize(image, 0, dimensions, x);
         y = image_normalize(image, 1, dimensions, y);
         z = image_normalize(image, 2, dimensions, z);

@@ -285,3 +285,18 @@ fn halves_are_read_and_written() {
     cl.run(cl.kernel(source, "k").set(&[&bytes, &from, &to]), &[1], &[]);
     assert_eq!(read_image(&cl, &to, [2, 1, 1]), halves([0.0, 1.0, 1.0, 0.0, 1.5, 0.0, 0.5, 1536.0]));
 }
+
+#[test]
+fn a_linear_filter_gives_the_texel_itself_at_its_centre() {
+    let cl = open();
+    let source = "
+    constant sampler_t s = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+    kernel void k(read_only image1d_array_t image, global float *out) {
+        out[get_global_id(0)] = read_imagef(image, s, (float2)(get_global_id(0) + 0.5f, 0)).x;
+    }";
+    let texels: Vec<f32> = (0..46).map(|x| if x % 2 == 0 { 1e20 } else { x as f32 }).collect();
+    let image = Picture::new(CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_R, CL_FLOAT, [46, 1, 1]);
+    let (image, out) = (image.create(&cl, bytemuck::cast_slice(&texels)), cl.zeros::<f32>(46));
+    cl.run(cl.kernel(source, "k").set(&[&image, &out]), &[46], &[]);
+    assert_eq!(cl.read::<f32>(&out), texels);
+}
