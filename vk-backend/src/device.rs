@@ -1,11 +1,12 @@
 //! An opened device, and the deferred destruction of what its commands still use.
 
 use std::ffi::CString;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ash::{ext, khr, vk};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::clock::Clock;
 use crate::image::Samplers;
@@ -49,13 +50,16 @@ pub struct Device {
 type Destroy = Box<dyn FnOnce(&Device) + Send>;
 
 static OPEN: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
-static EXITING: AtomicBool = AtomicBool::new(false);
+/// It is held while an object is destroyed, so that the exit waits for that.
+static EXITING: RwLock<bool> = RwLock::new(false);
 
 /// Call this when the process starts to exit. It lets the devices finish their work. Objects dropped afterwards are
 /// left to the operating system, since the Vulkan driver's own destructors may have run by then.
 pub fn on_exit() {
     settle_where(|_| true);
-    EXITING.store(true, Release);
+    if let Some(mut is_exiting) = EXITING.try_write_for(Duration::from_secs(1)) {
+        *is_exiting = true;
+    }
 }
 
 /// Gives the chosen devices some seconds to finish their work.
@@ -115,7 +119,8 @@ impl Device {
 
     /// Runs `destroy` once the commands up to `ticket` have finished.
     pub fn destroy_after(&self, ticket: Ticket, destroy: impl FnOnce(&Device) + Send + 'static) {
-        if EXITING.load(Acquire) {
+        let is_exiting = EXITING.read_recursive();
+        if *is_exiting {
             std::mem::forget(destroy);
         } else if ticket <= self.completed() {
             destroy(self);

@@ -40,23 +40,29 @@ impl Drop for Caller {
         let is_last = self.is_counted && CALLERS.fetch_sub(1, Relaxed) == 1;
         // SAFETY: `gettid` has no preconditions.
         let is_main = unsafe { libc::gettid() } as u32 == std::process::id();
-        if is_owner() && (is_main || is_last) {
-            vk_backend::settle_where(|adapter| is_main || adapter.identity.kind == Kind::Software);
+        if is_owner() && is_main {
+            wind_down();
+        } else if is_owner() && is_last {
+            vk_backend::settle_where(|adapter| adapter.identity.kind == Kind::Software);
         }
     }
 }
 
 thread_local!(static CALLER: Caller = Caller::new());
 
+/// Leaves the driver's own threads with no Vulkan call to make.
+fn wind_down() {
+    vk_backend::on_exit();
+    for engine in super::platform::get().devices().filter_map(|device| device.opened_engine()) {
+        engine.poll(Ticket::default());
+    }
+}
+
 extern "C" fn at_exit() {
     if is_owner() {
-        vk_backend::on_exit();
-        for device in super::platform::get().devices() {
-            if let Some(engine) = device.opened_engine() {
-                engine.poll(Ticket::default());
-            }
-            IS_TOO_LATE.fetch_or(!device.adapter.quirks.outlives_exit, Relaxed);
-        }
+        wind_down();
+        let mut devices = super::platform::get().devices();
+        IS_TOO_LATE.store(devices.any(|device| !device.adapter.quirks.outlives_exit), Relaxed);
     }
 }
 
