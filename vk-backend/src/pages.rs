@@ -23,7 +23,7 @@ impl Pages {
 
     /// Pages at exactly this address, unless something is there already. They show `file` if one is given.
     pub fn at(address: u64, bytes: u64, file: Option<&File>) -> Option<Self> {
-        // An old kernel takes the address as a hint.
+        // An old kernel takes the address for a hint.
         Self::map(address as usize, bytes, file).filter(|pages| pages.address as u64 == address)
     }
 
@@ -40,7 +40,9 @@ impl Pages {
 
     fn map(address: usize, bytes: u64, file: Option<&File>) -> Option<Self> {
         let sharing = if file.is_some() { libc::MAP_SHARED } else { libc::MAP_PRIVATE | libc::MAP_ANONYMOUS };
-        let placement = if address == 0 { 0 } else { libc::MAP_FIXED_NOREPLACE };
+        // The libc crate lacks this for Android.
+        const MAP_FIXED_NOREPLACE: libc::c_int = 0x10_0000;
+        let placement = if address == 0 { 0 } else { MAP_FIXED_NOREPLACE };
         let (bytes, descriptor) = (usize::try_from(bytes).ok()?, file.map_or(-1, File::as_raw_fd));
         let (wanted, access) = (std::ptr::without_provenance_mut(address), libc::PROT_READ | libc::PROT_WRITE);
         // SAFETY: these flags never replace an existing mapping.
