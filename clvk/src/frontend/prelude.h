@@ -58,7 +58,10 @@ __CLVK_WIDTHS(__CLVK_SHUFFLES, int)
 __CLVK_WIDTHS(__CLVK_SHUFFLES, uint)
 __CLVK_SHUFFLES(long)
 __CLVK_SHUFFLES(ulong)
-__CLVK_HALF(__CLVK_SHUFFLES)
+// The extension has only scalar halves, but CLBlast shuffles their vectors.
+#ifdef cl_khr_fp16
+__CLVK_WIDTHS(__CLVK_SHUFFLES, half)
+#endif
 __CLVK_DOUBLE(__CLVK_SHUFFLES)
 
 #if !defined(__IMAGE_SUPPORT__)
