@@ -161,7 +161,7 @@ fn sub_group(cl: &Cl, t: Scalar) {
         Some(lane) => v.lane(lane),
         None => (v.values.len() == v.max_size).then(|| v.bits(1)),
     });
-    if t == HALF {
+    if t == super::scalar::HALF {
         cases.uniform(t, "intel_sub_group_shuffle_xor((half4)(0, 1, x, 2), 1).z", |v| v.lane(v.own ^ 1));
     }
     if t.bits < 32 && !t.is_float() {
