@@ -148,7 +148,12 @@ impl Cell {
         let bytes = b.binary_imm(IntOp::Add, bytes, constant.rem_euclid(unit) as u64);
         let carried = b.binary_imm(IntOp::AShr, bytes, unit.ilog2().into());
         let index = b.binary(IntOp::Add, elements, carried);
-        let address = b.binary_imm(IntOp::Add, index, constant.div_euclid(unit) as u64);
+        let mut address = b.binary_imm(IntOp::Add, index, constant.div_euclid(unit) as u64);
+        // NVIDIA's compiler takes the constant term of a private index for an element of the array, and the rest for a
+        // step forward from it. A mask hides the terms.
+        if !array.is_local && address != index && b.values[index].known.max >= array.length {
+            address = b.binary_imm(IntOp::And, address, array.length.next_power_of_two() - 1);
+        }
         let byte = b.binary_imm(IntOp::And, bytes, (unit as u64 - 1) & !(u64::from(access.align) - 1));
         let access = Access { space: Space::Region(region), invariant: false, ..access.aligned(unit as u64) };
         Cell { access, ty: array.element, address, byte, is_shared: array.is_local }

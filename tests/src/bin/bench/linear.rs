@@ -33,6 +33,9 @@ pub fn sgemm_tiled(bench: &Bench) {
 }
 
 pub fn sgemm_blocked(bench: &Bench) {
+    if bench.cl.device_info::<u64>(tests::sys::CL_DEVICE_LOCAL_MEM_SIZE) <= 16 << 10 {
+        return bench.skip("its tiles need more than 16 KiB of local memory");
+    }
     gemm::<f32>(bench, "float", "blocked", 8);
 }
 
