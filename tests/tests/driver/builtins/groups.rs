@@ -8,7 +8,7 @@ use super::{Expression, evaluate_in_groups, for_types, judge_all};
 
 const OPTIONS: &str = "-cl-std=CL3.0";
 /// It leaves the last sub-group partial, and has more sub-groups of two than a work-group exchanges at once.
-const GROUP: usize = 154;
+const GROUP: usize = 122;
 
 /// What one work-item sees of its sub-group or work-group.
 struct View<'a> {
@@ -117,7 +117,7 @@ fn work_group(cl: &Cl, t: Scalar) {
         cases.arithmetic(t, "work_group", op);
     }
     cases.uniform(t, "work_group_broadcast(x, 77)", |v| v.lane(77));
-    cases.uniform(t, "work_group_broadcast(x, 153, 0, 0)", |v| v.lane(153));
+    cases.uniform(t, "work_group_broadcast(x, 121, 0, 0)", |v| v.lane(121));
     cases.uniform(UINT, "work_group_all(n) != 0", |_| Some(0));
     cases.uniform(UINT, "work_group_all(n < 2) != 0", |_| Some(1));
     cases.uniform(UINT, "work_group_any(get_global_id(0) == 160) == (get_group_id(0) == 1)", |_| Some(1));

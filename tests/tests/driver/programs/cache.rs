@@ -41,7 +41,8 @@ fn a_second_process_needs_no_compiler_until_the_cache_is_damaged() {
     };
     assert_eq!([compilations(&[]), compilations(&[])], [1, 0]);
     assert_eq!(compilations(&[("CLVK_CACHE", "off")]), 1);
-    assert_eq!(compilations(&[("CLVK_FP64", "off")]), 1, "another device");
+    let had_doubles = tests::open().has("cl_khr_fp64");
+    assert_eq!(compilations(&[("CLVK_FP64", "off")]), usize::from(had_doubles), "another device");
 
     for path in entries(&cache) {
         let bytes = fs::read(&path).unwrap();
