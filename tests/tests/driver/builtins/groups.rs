@@ -7,7 +7,7 @@ use super::scalar::{Kind, Scalar, UINT};
 use super::{Expression, evaluate_in_groups, for_types, judge_all};
 
 const OPTIONS: &str = "-cl-std=CL3.0";
-/// It leaves the last sub-group partial, and has more sub-groups of two than a work-group exchanges at once.
+/// It fits the smallest device, leaves the last sub-group partial, and has more items than a group exchanges at once.
 const GROUP: usize = 122;
 
 /// What one work-item sees of its sub-group or work-group.
