@@ -25,7 +25,7 @@ fn seconds(around: &str, statement: &str, size: usize) -> f64 {
     ));
     let time = |_| {
         let start = Instant::now();
-        modules::lower(&module, &modules::Target::with_everything()).expect("it lowers");
+        modules::lower(&module, &spirv_lowering::Target::with_everything()).expect("it lowers");
         start.elapsed().as_secs_f64()
     };
     (0..7).map(time).fold(f64::INFINITY, f64::min)

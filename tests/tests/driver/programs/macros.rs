@@ -15,11 +15,8 @@ const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cs
 
 fn check(cl: &tests::Cl, name: &str) -> String {
     match (cl.has(name), name.starts_with("cl_")) {
-        // Clang allows this pragma only from OpenCL C 1.2 on.
-        (true, true) if name != "cl_khr_depth_images" => {
-            format!("#ifndef {name}\n#error no {name}\n#endif\n#pragma OPENCL EXTENSION {name} : enable\n")
-        }
-        (true, _) => format!("#ifndef {name}\n#error no {name}\n#endif\n"),
+        (true, true) => format!("#ifndef {name}\n#error no {name}\n#endif\n#pragma OPENCL EXTENSION {name} : enable\n"),
+        (true, false) => format!("#ifndef {name}\n#error no {name}\n#endif\n"),
         (false, _) => format!("#ifdef {name}\n#error stray {name}\n#endif\n"),
     }
 }
@@ -31,7 +28,9 @@ fn macros_match_the_device() {
     let features: String = FEATURES.split(' ').map(|name| check(&cl, &format!("__opencl_c_{name}"))).collect();
     let body = storing("__OPENCL_VERSION__ * 1000 + __OPENCL_C_VERSION__ + __IMAGE_SUPPORT__ + __ENDIAN_LITTLE__");
     for (options, version, features) in [("", 120, ""), ("-cl-std=CL1.1", 110, ""), ("-cl-std=CL3.0", 300, &features)] {
-        let program = cl.build(format!("{extensions}{features}{body}"), &format!("-Werror {options}"));
+        // Some extensions need OpenCL C 1.2, and Clang rightly warns of their pragmas before it.
+        let warnings = if version < 120 { "-w" } else { "-Werror" };
+        let program = cl.build(format!("{extensions}{features}{body}"), &format!("{warnings} {options}"));
         assert_eq!(result_of(&cl, &program), 300_002 + version);
     }
     let absent = check(&cl, "__opencl_c_pipes") + &check(&cl, "__opencl_c_device_enqueue");
