@@ -50,8 +50,8 @@ pub struct Device {
 type Destroy = Box<dyn FnOnce(&Device) + Send>;
 
 static OPEN: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
-/// It is held while an object is destroyed, so that the exit waits for that.
-static EXITING: RwLock<bool> = RwLock::new(false);
+/// It is held during the Vulkan calls that background threads make, so that the exit waits for those.
+pub(crate) static EXITING: RwLock<bool> = RwLock::new(false);
 
 /// Call this when the process starts to exit. It lets the devices finish their work. Objects dropped afterwards are
 /// left to the operating system, since the Vulkan driver's own destructors may have run by then.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
-use crate::device::LastUse;
+use crate::device::{EXITING, LastUse};
 use crate::hazards::{Barrier, Hazards};
 use crate::recorder::{Batch, Cursors, Recorder};
 use crate::{Device, Error, Kind, Result, host_time};
@@ -174,6 +174,7 @@ impl Device {
 
     /// Asks the device how far it has got.
     pub fn poll(&self) -> Ticket {
+        let _exit_waits = EXITING.read_recursive();
         if self.completed() < self.submitted() && self.check().is_ok() {
             // SAFETY: the semaphore is this device's timeline.
             match unsafe { self.timelines.get_semaphore_counter_value(self.progress.semaphore) } {
@@ -229,6 +230,7 @@ impl Device {
 
     /// Sleeps until submitted commands finish or the time is up, and says whether they finished.
     pub fn sleep_for(&self, ticket: Ticket, limit: Duration) -> Result<bool> {
+        let _exit_waits = EXITING.read_recursive();
         if ticket <= self.completed() {
             return Ok(true);
         }
