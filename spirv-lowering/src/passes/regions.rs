@@ -149,8 +149,8 @@ impl Cell {
         let carried = b.binary_imm(IntOp::AShr, bytes, unit.ilog2().into());
         let index = b.binary(IntOp::Add, elements, carried);
         let mut address = b.binary_imm(IntOp::Add, index, constant.div_euclid(unit) as u64);
-        // NVIDIA's compiler takes the constant term of a private index for an element of the array, and the rest for a
-        // step forward from it. A mask hides the terms.
+        // NVIDIA's compiler mistranslates some private indices that are a constant plus a negative number. A mask hides
+        // the terms.
         if !array.is_local && address != index && b.values[index].known.max >= array.length {
             address = b.binary_imm(IntOp::And, address, array.length.next_power_of_two() - 1);
         }
