@@ -3,9 +3,9 @@
 //
 // Vulkan samples with unnormalised coordinates only in special cases, and may pick the wrong texel next to an edge.
 // So an unfiltered read computes its texel here and fetches it, and only linear filtering uses a Vulkan sampler.
+#include <prelude.h>
 
 bool __fact_coarse_byte_filter(void);
-bool __fact_software(void);
 int __prim_imageextent_(ulong image, uint axis);
 uint __prim_imageorder_(ulong image);
 uint __prim_imagetype_(ulong image);

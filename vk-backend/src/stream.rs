@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use parking_lot::RwLockReadGuard;
 
 use crate::device::{EXITING, LastUse};
 use crate::hazards::{Barrier, Hazards};
@@ -174,8 +175,9 @@ impl Device {
 
     /// Asks the device how far it has got.
     pub fn poll(&self) -> Ticket {
-        let _exit_waits = EXITING.read_recursive();
-        if self.completed() < self.submitted() && self.check().is_ok() {
+        if self.check().is_ok()
+            && let Some(_exit_waits) = self.unfinished(self.submitted())
+        {
             // SAFETY: the semaphore is this device's timeline.
             match unsafe { self.timelines.get_semaphore_counter_value(self.progress.semaphore) } {
                 // Some drivers jump to the largest value when the device is lost.
@@ -185,6 +187,13 @@ impl Device {
             }
         }
         self.completed()
+    }
+
+    /// `None` if `ticket` is known to be reached, which takes no lock. Otherwise a guard that holds the process's exit
+    /// back while Vulkan is asked.
+    fn unfinished(&self, ticket: Ticket) -> Option<RwLockReadGuard<'static, bool>> {
+        let is_ahead = || self.completed() < ticket;
+        is_ahead().then(|| EXITING.read_recursive()).filter(|_| is_ahead())
     }
 
     /// Fails if the device has been lost.
@@ -230,10 +239,7 @@ impl Device {
 
     /// Sleeps until submitted commands finish or the time is up, and says whether they finished.
     pub fn sleep_for(&self, ticket: Ticket, limit: Duration) -> Result<bool> {
-        let _exit_waits = EXITING.read_recursive();
-        if ticket <= self.completed() {
-            return Ok(true);
-        }
+        let Some(_exit_waits) = self.unfinished(ticket) else { return Ok(true) };
         self.check()?;
         let (semaphores, values) = ([self.progress.semaphore], [ticket.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);

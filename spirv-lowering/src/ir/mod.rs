@@ -25,7 +25,7 @@ pub use evaluate::evaluate;
 pub use known::Known;
 pub use loops::Loops;
 pub use op::*;
-pub use rewrite::{copy_body, rewrite, simplify};
+pub use rewrite::{copy_body, rewrite, rewrite_under, simplify};
 pub use verify::verify;
 
 macro_rules! entities {

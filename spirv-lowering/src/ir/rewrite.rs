@@ -25,6 +25,19 @@ pub fn rewrite(
     b.finish()
 }
 
+/// Like [`rewrite`] for a kernel, whose copy runs only in the work-items for which `condition` holds.
+pub fn rewrite_under(
+    kernel: &Function,
+    condition: impl FnOnce(&mut Builder) -> Value,
+    mut rule: impl FnMut(&mut Builder, Value, &[Value]) -> Result<Option<Value>>,
+) -> Result<Function> {
+    let (mut b, mut copied) = (Builder::new(), Ok(Vec::new()));
+    let condition = condition(&mut b);
+    b.when(condition, |b| copied = copy_body(b, kernel, &[], &mut rule));
+    copied?;
+    b.finish()
+}
+
 pub fn simplify(source: &Function) -> Result<Function> {
     rewrite(source, |_, _, _| Ok(None))
 }

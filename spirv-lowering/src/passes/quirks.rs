@@ -135,12 +135,10 @@ fn mask_padding(func: Function, row: u32) -> Result<Function> {
     }
     // In a row of one the driver takes the local id for 0.
     let id = if row == 1 { BuiltIn::SubgroupLocalInvocationId } else { BuiltIn::LocalInvocationId };
-    let mut b = Builder::new();
-    let (lane, zero) = (b.input(Input::Builtin(id, 0, u32::MAX), Ty::I32), b.param(Param::Zero, 0, Ty::I32));
-    let end = b.binary_imm(IntOp::Add, zero, row.into());
-    let is_real = b.compare(IntCompare::ULt, lane, end);
-    let mut copied = Ok(Vec::new());
-    b.when(is_real, |b| copied = copy_body(b, &func, &[], &mut |_, _, _| Ok(None)));
-    copied?;
-    b.finish()
+    let is_real = |b: &mut Builder| {
+        let (lane, zero) = (b.input(Input::Builtin(id, 0, u32::MAX), Ty::I32), b.param(Param::Zero, 0, Ty::I32));
+        let end = b.binary_imm(IntOp::Add, zero, row.into());
+        b.compare(IntCompare::ULt, lane, end)
+    };
+    rewrite_under(&func, is_real, |_, _, _| Ok(None))
 }

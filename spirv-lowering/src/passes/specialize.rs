@@ -10,7 +10,7 @@ use crate::{ArgFacts, ArgKind, Param, Shader};
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     shader.uses_subgroups = func.values.values().any(|inst| involves_subgroups(func, inst));
     let is_linear = shader.uses_subgroups;
-    let mut rule = |b: &mut Builder, value: Value, args: &[Value]| {
+    let rule = |b: &mut Builder, value: Value, args: &[Value]| {
         let ty = func.ty(value);
         Ok(match func.op(value) {
             Op::Input(Input::Query(query, dimension)) => {
@@ -41,12 +41,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
     if !launch.variant.overhangs {
         return rewrite(func, rule);
     }
-    let mut b = Builder::new();
-    let is_inside = Range { b: &mut b, launch, is_linear }.is_inside();
-    let mut copied = Ok(Vec::new());
-    b.when(is_inside, |b| copied = copy_body(b, func, &[], &mut rule));
-    copied?;
-    b.finish()
+    rewrite_under(func, |b| Range { b, launch, is_linear }.is_inside(), rule)
 }
 
 fn involves_subgroups(func: &Function, inst: &Inst) -> bool {

@@ -1,13 +1,14 @@
-//! Every extension that the device reports has a test of its values. The few that fit no other subject are here.
+//! Every extension and OpenCL C feature that the device reports has a test of its values. The few that fit no other
+//! subject are here.
 
 use std::process::Command;
 
 use tests::sys::*;
 use tests::{Kernel, Program, Queue, open, repository, require, text};
 
-/// An extension, and a test of this program or a kernel file.
+/// An extension or a feature, and a test of this program or a kernel file.
 const TESTED_BY: &str = "
-cl_arm_import_memory                    interop::arm_import::bad_imports_are_refused
+cl_arm_import_memory                    interop::arm_import::host_memory_at_any_alignment
 cl_arm_import_memory_host               interop::arm_import::host_memory_at_any_alignment
 cl_ext_buffer_device_address            runtime::svm::device_addresses_reach_buffers_on_every_device
 cl_ext_cxx_for_opencl                   programs::source::cxx_constructors_run_once_and_are_hidden
@@ -61,6 +62,33 @@ cl_khr_subgroup_shuffle_relative        builtins::groups::sub_group_int
 cl_khr_subgroups                        barriers/sub_groups_wait_for_each_other.cl
 cl_khr_suggested_local_work_size        runtime::ranges::the_suggested_size_is_the_one_that_is_used
 cles_khr_int64                          runtime::devices::small_profiles_run_bytes_longs_and_images
+
+__opencl_c_3d_image_writes                          runtime::images::kernels_write_volumes_and_update_images_in_place
+__opencl_c_atomic_order_acq_rel                     atomics/orders.cl
+__opencl_c_atomic_order_seq_cst                     atomics/orders.cl
+__opencl_c_atomic_scope_all_devices                 atomics/orders.cl
+__opencl_c_atomic_scope_device                      atomics/orders.cl
+__opencl_c_ext_fp32_global_atomic_add               builtins::extensions::atomic_float
+__opencl_c_ext_fp32_global_atomic_min_max           builtins::extensions::atomic_float
+__opencl_c_ext_fp32_local_atomic_add                builtins::extensions::atomic_float
+__opencl_c_ext_fp32_local_atomic_min_max            builtins::extensions::atomic_float
+__opencl_c_ext_fp64_global_atomic_add               builtins::extensions::atomic_double
+__opencl_c_ext_fp64_global_atomic_min_max           builtins::extensions::atomic_double
+__opencl_c_ext_fp64_local_atomic_add                builtins::extensions::atomic_double
+__opencl_c_ext_fp64_local_atomic_min_max            builtins::extensions::atomic_double
+__opencl_c_fp64                                     builtins::math::double_arithmetic
+__opencl_c_generic_address_space                    generic/list_across_spaces.cl
+__opencl_c_images                                   runtime::images::samplers_address_and_filter_as_specified
+__opencl_c_int64                                    language/long_division.cl
+__opencl_c_integer_dot_product_input_4x8bit         builtins::extensions::integer_dot_products
+__opencl_c_integer_dot_product_input_4x8bit_packed  builtins::extensions::integer_dot_products
+__opencl_c_kernel_clock_scope_device                builtins::extensions::clocks_advance
+__opencl_c_kernel_clock_scope_sub_group             builtins::extensions::clocks_advance
+__opencl_c_kernel_clock_scope_work_group            builtins::extensions::clocks_advance
+__opencl_c_program_scope_global_variables           variables/persist.cl
+__opencl_c_read_write_images                        runtime::images::kernels_write_volumes_and_update_images_in_place
+__opencl_c_subgroups                                builtins::groups::sub_group_int
+__opencl_c_work_group_collective_functions          builtins::groups::work_group_int
 ";
 
 #[test]
@@ -72,7 +100,10 @@ fn each_has_a_test() {
         let is_listed = listing.lines().any(|line| line.strip_suffix(": test") == Some(test));
         assert!(is_listed || repository().join("tests/kernels").join(test).is_file(), "there is no test {test}");
     }
-    for name in open().device_text(CL_DEVICE_EXTENSIONS).split(' ') {
+    let cl = open();
+    let features = cl.try_device_info::<[u8; 68]>(CL_DEVICE_OPENCL_C_FEATURES).unwrap();
+    let features = features.iter().map(|entry| text(entry[4..].to_vec()));
+    for name in cl.device_text(CL_DEVICE_EXTENSIONS).split(' ').map(String::from).chain(features) {
         assert!(rows.iter().any(|(tested, _)| *tested == name), "{name} has no test");
     }
 }

@@ -29,7 +29,7 @@ fn macros_match_the_device() {
     let body = storing("__OPENCL_VERSION__ * 1000 + __OPENCL_C_VERSION__ + __IMAGE_SUPPORT__ + __ENDIAN_LITTLE__");
     for (options, version, features) in [("", 120, ""), ("-cl-std=CL1.1", 110, ""), ("-cl-std=CL3.0", 300, &features)] {
         // Some extensions need OpenCL C 1.2, and Clang rightly warns of their pragmas before it.
-        let warnings = if version < 120 { "-w" } else { "-Werror" };
+        let warnings = if version < 120 { "-Werror -Wno-ignored-pragmas" } else { "-Werror" };
         let program = cl.build(format!("{extensions}{features}{body}"), &format!("{warnings} {options}"));
         assert_eq!(result_of(&cl, &program), 300_002 + version);
     }

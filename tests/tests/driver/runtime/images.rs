@@ -102,8 +102,11 @@ fn every_type_is_filled_mapped_and_copied_from_an_odd_offset() {
 fn a_large_image_goes_through_staging_in_pieces() {
     on_both_routes(|cl| {
         let (size, bytes) = ([1500, 700, 2], random_bytes(4, 1500 * 700 * 2 * 4));
-        let image = Picture::new(CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_RGBA, CL_UNORM_INT8, size).create(cl, &bytes);
-        assert!(read_image(cl, &image, size) == bytes);
+        let volume = (cl.device_info::<usize>(CL_DEVICE_IMAGE3D_MAX_WIDTH) >= size[0]).then_some(CL_MEM_OBJECT_IMAGE3D);
+        for kind in volume.into_iter().chain([CL_MEM_OBJECT_IMAGE2D_ARRAY]) {
+            let image = Picture::new(kind, CL_RGBA, CL_UNORM_INT8, size).create(cl, &bytes);
+            assert!(read_image(cl, &image, size) == bytes);
+        }
     });
 }
 
