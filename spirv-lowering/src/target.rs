@@ -74,6 +74,10 @@ pub struct Target {
     pub forgets_loop_values: bool,
     /// The driver folds `x + 0.0` and `x * 0.0` whatever the decorations say.
     pub folds_float_zero: bool,
+    /// The driver drops the mask from `x << (n & 31)`, and gives 0 if it later finds `n` to be a constant above 31.
+    pub drops_shift_masks: bool,
+    /// The driver can crash on private arrays whose indices it can partly work out.
+    pub misreads_private_indices: bool,
 }
 
 impl Target {

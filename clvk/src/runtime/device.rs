@@ -193,6 +193,8 @@ fn target(adapter: &Adapter) -> Target {
         coarse_byte_filter: quirks.coarse_byte_filter,
         cuts_long_loops: quirks.cuts_long_loops,
         forgets_loop_values: quirks.forgets_loop_values,
+        drops_shift_masks: quirks.drops_shift_masks,
+        misreads_private_indices: quirks.misreads_private_indices,
         // A driver that cannot be asked to keep special values is free to fold them away.
         folds_float_zero: quirks.folds_float_zero || !has.preserve_special_values[1],
     }

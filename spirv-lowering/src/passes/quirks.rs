@@ -1,20 +1,31 @@
 //! Workarounds for driver faults that [`crate::Target`] names.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use spirv::BuiltIn;
 
-use super::Launch;
+use super::{Array, Launch};
 use crate::error::Result;
 use crate::ir::*;
 use crate::{BufferSource, Param, Shader, report};
 
-pub fn run(mut func: Function, launch: &Launch, shader: &Shader) -> Result<Function> {
+pub fn run(
+    mut func: Function,
+    arrays: &PrimaryMap<Region, Array>,
+    launch: &Launch,
+    shader: &Shader,
+) -> Result<Function> {
     let target = launch.target;
     if target.speculates_uniform_loads {
         func = hide_uniform_addresses(&func)?;
     }
     if target.folds_float_zero {
         func = hide_float_zeros(&func)?;
+    }
+    if target.drops_shift_masks {
+        func = hide_shift_counts(&func)?;
+    }
+    if target.misreads_private_indices {
+        func = hide_private_indices(&func, arrays)?;
     }
     if target.cuts_long_loops {
         let [x, y, z] = launch.variant.local_size;
@@ -51,17 +62,65 @@ fn hide_float_zeros(func: &Function) -> Result<Function> {
         // `x - x` and `x / x` are folded in the same spirit.
         let cancels = matches!(op, Op::Float(FloatOp::Sub | FloatOp::Div, ..)) && args[0] == args[1];
         let hide = |(index, &arg): (usize, &Value)| {
-            if b.constant(arg) != Some(0) && !(cancels && index == 1) {
-                return arg;
-            }
-            let zero = b.param(Param::Zero, 0, Ty::I32);
-            let (zero, bits) = (b.zext(zero, ty.as_int()), b.bitcast(arg, ty.as_int()));
-            let bits = b.binary(IntOp::Xor, bits, zero);
-            b.bitcast(bits, ty)
+            if b.constant(arg) == Some(0) || cancels && index == 1 { hidden(b, arg) } else { arg }
         };
         let args: Values = args.iter().enumerate().map(hide).collect();
         Ok(Some(b.ins(op, ty, &args)))
     })
+}
+
+/// The driver merges `x << (n & 31)` into an instruction that wraps its count, and folds that one as if it did not.
+fn hide_shift_counts(func: &Function) -> Result<Function> {
+    rewrite(func, |b, value, args| {
+        let op @ Op::Int(IntOp::Shl | IntOp::LShr | IntOp::AShr, _) = func.op(value) else { return Ok(None) };
+        Ok(b.constant(args[1]).is_none().then(|| {
+            let count = hidden(b, args[1]);
+            b.ins(op, func.ty(value), &[args[0], count])
+        }))
+    })
+}
+
+/// The driver can crash as it reasons about computed indices into private arrays. Those made of constants and loop
+/// counters alone stay visible, so that unrolling can still put their arrays in registers.
+fn hide_private_indices(func: &Function, arrays: &PrimaryMap<Region, Array>) -> Result<Function> {
+    let from_data = made_from_data(func, &Cfg::new(func));
+    rewrite(func, |b, value, args| {
+        let op = func.op(value);
+        let Some(Access { space: Space::Region(region), .. }) = op.access() else { return Ok(None) };
+        Ok((!arrays[region].is_local && from_data.contains(func.args(value)[0])).then(|| {
+            let index = hidden(b, args[0]);
+            b.ins(op, func.ty(value), &[&[index], &args[1..]].concat())
+        }))
+    })
+}
+
+/// Values that depend on memory, on the arguments or on the work-item. A loop's variables count by how they start.
+fn made_from_data(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
+    let mut found = EntitySet::new();
+    found.extend(func.values.iter().filter(|(_, inst)| matches!(inst.op, Op::Input(_))).map(|(value, _)| value));
+    for &block in &cfg.order {
+        for &value in &func.blocks[block].insts {
+            if func.op(value).access().is_some() || func.args(value).iter().any(|&arg| found.contains(arg)) {
+                found.insert(value);
+            }
+        }
+        for edge in func.blocks[block].terminator.edges().iter().filter(|edge| !cfg.is_backward(block, edge.to)) {
+            for (&param, &arg) in func.blocks[edge.to].params.iter().zip(&edge.args) {
+                if found.contains(arg) {
+                    found.insert(param);
+                }
+            }
+        }
+    }
+    found
+}
+
+/// `value`, in a form that the driver's optimiser cannot see through.
+fn hidden(b: &mut Builder, value: Value) -> Value {
+    let (ty, zero) = (b.ty(value), b.param(Param::Zero, 0, Ty::I32));
+    let (zero, bits) = (b.zext(zero, ty.as_int()), b.bitcast(value, ty.as_int()));
+    let bits = b.binary(IntOp::Xor, bits, zero);
+    b.bitcast(bits, ty)
 }
 
 /// Values that the driver's optimiser cannot come to see as uniform.
