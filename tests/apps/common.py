@@ -15,14 +15,14 @@ AS_GPU = {"CLVK_AS_GPU": "on"}
 ON_POCL = {"OCL_ICD_VENDORS": "libpocl.so.2"}
 
 
-def run(*command: str | Path, env: dict[str, str] | None = None) -> str:
-    """Runs a program that must succeed, and gives all that it printed."""
+def run(*command: str | Path, env: dict[str, str] | None = None, codes: tuple[int, ...] = (0,)) -> str:
+    """Runs a program that must end with one of `codes`, and gives all that it printed."""
     done = subprocess.run(
         command, env=os.environ | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
     )
     output = done.stdout.decode(errors="replace")
     print("$", *command, "\n" + output, flush=True)
-    assert done.returncode == 0, f"{command[0]} ended with {done.returncode}"
+    assert done.returncode in codes, f"{command[0]} ended with {done.returncode}"
     return output
 
 
