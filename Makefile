@@ -1,6 +1,7 @@
 # Each target installs the Debian packages that it lacks, builds what it needs, and runs. ARGS goes to what it runs.
 
-TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+# Quoted, for a checkout with spaces in its path.
+TARGET := "$(shell realpath -m "$${CARGO_TARGET_DIR:-target}")"
 DRIVER := $(TARGET)/release/libclvk.so
 
 .PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles cross install uninstall deb
@@ -58,7 +59,7 @@ cross:
 	scripts/cross
 
 # `make build && sudo make install` needs no cargo as root. Both take PREFIX and DESTDIR.
-install: $(if $(wildcard $(DRIVER)),,build)
+install: $(shell test -f $(DRIVER) || echo build)
 	scripts/install install
 
 uninstall:
