@@ -17,6 +17,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // Rust ignores this signal, which would make `clvk doctor | head` panic.
+    // SAFETY: the default action needs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let outcome = match Command::parse() {
         Command::Compile(arguments) => cli::compile::run(&arguments),
         Command::Cache(arguments) => cli::cache::run(&arguments),

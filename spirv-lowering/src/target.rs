@@ -76,8 +76,6 @@ pub struct Target {
     pub folds_float_zero: bool,
     /// The driver drops the mask from `x << (n & 31)`, and gives 0 if it later finds `n` to be a constant above 31.
     pub drops_shift_masks: bool,
-    /// The driver can crash on private arrays whose indices it can partly work out.
-    pub misreads_private_indices: bool,
 }
 
 impl Target {

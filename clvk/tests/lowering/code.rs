@@ -4,6 +4,7 @@ use spirv_lowering::{MemoryUse, Shader, Target};
 
 use crate::modules::{compile, lower};
 
+const OP_STORE: u32 = 62;
 const OP_ULESS_THAN: u32 = 176;
 const OP_IEQUAL: u32 = 170;
 const OP_CONVERT_U_TO_PTR: u32 = 120;
@@ -41,6 +42,16 @@ fn unions_and_structs_stay_out_of_memory() {
          kernel void k(global float4 *p, int n) { U u = {*p}; for (int i = 0; i < n; i++) u = change(u, &i); *p = u.v; }",
     );
     assert_eq!(shader.private_bytes, 0);
+}
+
+#[test]
+fn arrays_that_reach_no_result_are_dropped() {
+    let stores = |result: &str| {
+        let source =
+            "kernel void k(global int *p) { int a[2] = {p[0], p[1]}, b[2] = {1, 2}; b[a[p[2]]]++; *p = RESULT; }";
+        count(&shader(&source.replace("RESULT", result)), OP_STORE)
+    };
+    assert_eq!(["0", "a[0]", "b[0]"].map(stores), [1, 3, 6]);
 }
 
 #[test]

@@ -177,14 +177,22 @@ fn join(b: &mut Builder, arrivals: &[Arrival], varying: Option<&[bool]>) -> Vec<
     values
 }
 
-/// The values that an effect, a branch or a result depends on.
+/// The values that an effect, a branch or a result depends on. A store to an array counts as an effect only if the
+/// array has a live read. NVIDIA's compiler can crash on arrays that have none.
 fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
     let mut owners: SecondaryMap<Value, Option<(Block, u32)>> = SecondaryMap::with_capacity(func.values.len());
+    let mut stores: SecondaryMap<Region, Vec<Value>> = SecondaryMap::new();
     let mut work = Vec::new();
     for &block in &cfg.order {
         let data = &func.blocks[block];
         (0..).zip(&data.params).for_each(|(index, &param)| owners[param] = Some((block, index)));
-        work.extend(data.insts.iter().filter(|&&value| func.op(value).has_effect()));
+        for &value in &data.insts {
+            match func.op(value) {
+                Op::Store(Access { space: Space::Region(region), .. }) => stores[region].push(value),
+                op if op.has_effect() => work.push(value),
+                _ => {}
+            }
+        }
         work.extend(data.terminator.operands());
     }
     let mut live = EntitySet::with_capacity(func.values.len());
@@ -193,6 +201,9 @@ fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
             continue;
         }
         work.extend(func.args(value));
+        if let Some(Access { space: Space::Region(region), .. }) = func.op(value).access() {
+            work.append(&mut stores[region]);
+        }
         if let Some((block, index)) = owners[value] {
             work.extend(
                 cfg.preds[block]

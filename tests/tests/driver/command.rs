@@ -26,6 +26,13 @@ fn doctor_runs_a_kernel_and_names_cures() {
 }
 
 #[test]
+fn a_reader_that_has_left_causes_no_message() {
+    let (_, unread) = std::io::pipe().unwrap();
+    let output = Sandbox::checked().command(built("clvk")).arg("cache").stdout(unread).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+}
+
+#[test]
 fn run_gives_a_program_this_driver_alone() {
     if !have_tool("clinfo") {
         return;
