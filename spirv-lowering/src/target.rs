@@ -76,6 +76,8 @@ pub struct Target {
     pub folds_float_zero: bool,
     /// The driver drops the mask from `x << (n & 31)`, and gives 0 if it later finds `n` to be a constant above 31.
     pub drops_shift_masks: bool,
+    /// The driver can crash or go wrong as it moves a private array with computed indices to registers.
+    pub misreads_private_indices: bool,
 }
 
 impl Target {

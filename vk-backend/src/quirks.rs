@@ -12,7 +12,7 @@ pub struct Quirks {
     pub forgets_loop_values: bool,
     pub folds_float_zero: bool,
     pub drops_shift_masks: bool,
-
+    pub misreads_private_indices: bool,
     pub speculates_uniform_loads: bool,
     pub coarse_byte_filter: bool,
     /// A sub-group that waits for another of its work-group does not starve it.
@@ -85,6 +85,11 @@ const TABLE: &[Entry] = &[
         applies: nvidia,
         reason: "a shift loses the mask on its count, if the count turns out to be a constant",
         apply: |quirks| quirks.drops_shift_masks = true,
+    },
+    Entry {
+        applies: nvidia,
+        reason: "the compiler can crash or go wrong on computed indices into private arrays",
+        apply: |quirks| quirks.misreads_private_indices = true,
     },
     Entry {
         applies: nvidia,

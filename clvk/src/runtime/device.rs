@@ -194,7 +194,7 @@ fn target(adapter: &Adapter) -> Target {
         cuts_long_loops: quirks.cuts_long_loops,
         forgets_loop_values: quirks.forgets_loop_values,
         drops_shift_masks: quirks.drops_shift_masks,
-
+        misreads_private_indices: quirks.misreads_private_indices,
         // A driver that cannot be asked to keep special values is free to fold them away.
         folds_float_zero: quirks.folds_float_zero || !has.preserve_special_values[1],
     }

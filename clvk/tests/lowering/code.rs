@@ -5,6 +5,7 @@ use spirv_lowering::{MemoryUse, Shader, Target};
 use crate::modules::{compile, lower};
 
 const OP_STORE: u32 = 62;
+const OP_BITWISE_XOR: u32 = 198;
 const OP_ULESS_THAN: u32 = 176;
 const OP_IEQUAL: u32 = 170;
 const OP_CONVERT_U_TO_PTR: u32 = 120;
@@ -52,6 +53,17 @@ fn arrays_that_reach_no_result_are_dropped() {
         count(&shader(&source.replace("RESULT", result)), OP_STORE)
     };
     assert_eq!(["0", "a[0]", "b[0]"].map(stores), [1, 3, 6]);
+}
+
+#[test]
+fn workarounds_touch_only_the_code_that_needs_them() {
+    let target = Target { drops_shift_masks: true, misreads_private_indices: true, ..Target::with_everything() };
+    let hidden = |body: &str| {
+        let source = format!("kernel void k(global int *p) {{ int a[3] = {{p[0], p[1], p[2]}}; {body}; }}");
+        count(&lower(&compile(&source), &target).expect("it lowers")[0], OP_BITWISE_XOR)
+    };
+    let counted = "for (int i = 0; i < p[3]; i++) *p += a[i] << 2";
+    assert_eq!([counted, "*p = a[a[p[3]]]", "*p = a[0] << p[3]"].map(hidden), [0, 2, 1]);
 }
 
 #[test]

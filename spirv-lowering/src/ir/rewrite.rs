@@ -178,7 +178,7 @@ fn join(b: &mut Builder, arrivals: &[Arrival], varying: Option<&[bool]>) -> Vec<
 }
 
 /// The values that an effect, a branch or a result depends on. A store to an array counts as an effect only if the
-/// array has a live read. NVIDIA's compiler can crash on arrays that have none.
+/// array has a live read. Removing the others also spares NVIDIA's compiler some crashes.
 fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
     let mut owners: SecondaryMap<Value, Option<(Block, u32)>> = SecondaryMap::with_capacity(func.values.len());
     let mut stores: SecondaryMap<Region, Vec<Value>> = SecondaryMap::new();

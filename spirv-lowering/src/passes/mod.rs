@@ -122,7 +122,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let func = checked("divide", divide::run(func))?;
     let func = checked("contract", contract::run(func, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
-    let func = checked("quirks", quirks::run(func, launch, &shader))?;
+    let func = checked("quirks", quirks::run(func, &arrays, launch, &shader))?;
     let func = checked("parameters", parameters::run(&checked("simplify", simplify(&func))?, launch, &mut shader))?;
     let func = checked("narrow values", narrow::widen_values(func, launch.target))?;
     let func = checked("wide", wide::run(func, launch.target))?;

@@ -1,14 +1,19 @@
 //! Workarounds for driver faults that [`crate::Target`] names.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use spirv::BuiltIn;
 
-use super::Launch;
+use super::{Array, Launch};
 use crate::error::Result;
 use crate::ir::*;
 use crate::{BufferSource, Param, Shader, report};
 
-pub fn run(mut func: Function, launch: &Launch, shader: &Shader) -> Result<Function> {
+pub fn run(
+    mut func: Function,
+    arrays: &PrimaryMap<Region, Array>,
+    launch: &Launch,
+    shader: &Shader,
+) -> Result<Function> {
     let target = launch.target;
     if target.speculates_uniform_loads {
         func = hide_uniform_addresses(&func)?;
@@ -18,6 +23,9 @@ pub fn run(mut func: Function, launch: &Launch, shader: &Shader) -> Result<Funct
     }
     if target.drops_shift_masks {
         func = hide_shift_counts(&func)?;
+    }
+    if target.misreads_private_indices {
+        func = hide_private_indices(&func, arrays)?;
     }
     if target.cuts_long_loops {
         let [x, y, z] = launch.variant.local_size;
@@ -70,6 +78,41 @@ fn hide_shift_counts(func: &Function) -> Result<Function> {
             b.ins(op, func.ty(value), &[args[0], count])
         }))
     })
+}
+
+/// The driver can crash or go wrong on computed indices into private arrays. Those made of constants and loop
+/// counters alone stay visible, so that unrolling can still put their arrays in registers.
+fn hide_private_indices(func: &Function, arrays: &PrimaryMap<Region, Array>) -> Result<Function> {
+    let from_data = made_from_data(func, &Cfg::new(func));
+    rewrite(func, |b, value, args| {
+        let op = func.op(value);
+        let Some(Access { space: Space::Region(region), .. }) = op.access() else { return Ok(None) };
+        Ok((!arrays[region].is_local && from_data.contains(func.args(value)[0])).then(|| {
+            let index = hidden(b, args[0]);
+            b.ins(op, func.ty(value), &[&[index], &args[1..]].concat())
+        }))
+    })
+}
+
+/// Values that depend on memory, on the arguments or on the work-item. A loop's variables count by how they start.
+fn made_from_data(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
+    let mut found = EntitySet::new();
+    found.extend(func.values.iter().filter(|(_, inst)| matches!(inst.op, Op::Input(_))).map(|(value, _)| value));
+    for &block in &cfg.order {
+        for &value in &func.blocks[block].insts {
+            if func.op(value).access().is_some() || func.args(value).iter().any(|&arg| found.contains(arg)) {
+                found.insert(value);
+            }
+        }
+        for edge in func.blocks[block].terminator.edges().iter().filter(|edge| !cfg.is_backward(block, edge.to)) {
+            for (&param, &arg) in func.blocks[edge.to].params.iter().zip(&edge.args) {
+                if found.contains(arg) {
+                    found.insert(param);
+                }
+            }
+        }
+    }
+    found
 }
 
 /// `value`, in a form that the driver's optimiser cannot see through.

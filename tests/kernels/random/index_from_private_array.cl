@@ -1,4 +1,4 @@
-// A reduced random kernel that once crashed NVIDIA's compiler: a private array that is updated and never read.
+// A reduced random kernel that once crashed NVIDIA's compiler: an index that comes from another private array.
 #define ALIAS(t) typedef t __attribute__((may_alias)) any_##t;
 #define WIDTHS(t) ALIAS(t) ALIAS(t##2) ALIAS(t##3) ALIAS(t##4) ALIAS(t##8) ALIAS(t##16)
 WIDTHS(char) WIDTHS(uchar) WIDTHS(short) WIDTHS(ushort) WIDTHS(int) WIDTHS(uint) WIDTHS(long) WIDTHS(ulong)
