@@ -9,6 +9,8 @@ use tests::{Kernel, Program, Queue, open, repository, require, text};
 /// An extension or a feature, and a test of this program or a kernel file.
 const TESTED_BY: &str = "
 cl_arm_import_memory                    interop::arm_import::host_memory_at_any_alignment
+cl_arm_import_memory_android_hardware_buffer interop::foreign::the_arm_call_takes_an_android_blob
+cl_arm_import_memory_dma_buf            interop::foreign::the_arm_call_borrows_a_dma_buf
 cl_arm_import_memory_host               interop::arm_import::host_memory_at_any_alignment
 cl_ext_buffer_device_address            runtime::svm::device_addresses_reach_buffers_on_every_device
 cl_ext_cxx_for_opencl                   programs::source::cxx_constructors_run_once_and_are_hidden
@@ -29,6 +31,7 @@ cl_khr_expect_assume                    programs::il::spirv_extensions_are_liste
 cl_khr_extended_bit_ops                 builtins::extensions::int_fields
 cl_khr_extended_versioning              extensions::versioned_queries_agree_with_the_strings
 cl_khr_external_memory                  interop::memory::a_buffer_is_shared_without_a_copy
+cl_khr_external_memory_dma_buf          interop::foreign::a_dma_buf_is_shared_as_a_buffer
 cl_khr_external_memory_opaque_fd        interop::memory::a_buffer_is_shared_between_processes
 cl_khr_external_semaphore               interop::semaphores::an_exported_semaphore_orders_another_context
 cl_khr_external_semaphore_opaque_fd     interop::semaphores::a_wait_for_vulkan_holds_up_only_its_own_queue

@@ -8,7 +8,7 @@ use tests::{Cl, Code, Mem, in_child, require};
 
 const EXTENSION: &str = "cl_arm_import_memory_host";
 
-fn import(
+pub fn import(
     cl: &Cl,
     flags: cl_mem_flags,
     properties: &[cl_import_properties_arm],

@@ -15,11 +15,11 @@ use super::{is_open, open_descriptors, vulkan};
 
 const EXTENSION: &str = "cl_khr_external_memory_opaque_fd";
 const OPAQUE_FD: u64 = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR as u64;
-const SIZE: u32 = 64;
-const WORDS: usize = (SIZE * SIZE) as usize;
-const BYTES: usize = 4 * WORDS;
+pub const SIZE: u32 = 64;
+pub const WORDS: usize = (SIZE * SIZE) as usize;
+pub const BYTES: usize = 4 * WORDS;
 
-fn import_buffer(cl: &Cl, properties: &[u64], flags: cl_mem_flags, bytes: usize) -> Result<Mem, Code> {
+pub fn import_buffer(cl: &Cl, properties: &[u64], flags: cl_mem_flags, bytes: usize) -> Result<Mem, Code> {
     let properties = [properties, &[0]].concat();
     // SAFETY: the list is terminated, and the buffer's reference is ours.
     unsafe {
@@ -28,8 +28,8 @@ fn import_buffer(cl: &Cl, properties: &[u64], flags: cl_mem_flags, bytes: usize)
     }
 }
 
-fn import_image(cl: &Cl, fd: RawFd, size: u32) -> Result<Mem, Code> {
-    let properties = [OPAQUE_FD, fd as u64, CL_MEM_DEVICE_HANDLE_LIST_KHR, cl.device as u64, 0, 0];
+pub fn import_image(cl: &Cl, handle: u64, fd: RawFd, size: u32) -> Result<Mem, Code> {
+    let properties = [handle, fd as u64, CL_MEM_DEVICE_HANDLE_LIST_KHR, cl.device as u64, 0, 0];
     let format = cl_image_format { image_channel_order: CL_RGBA, image_channel_data_type: CL_UNSIGNED_INT8 };
     let size = size as usize;
     // SAFETY: the description is plain data, the list is terminated, and the image's reference is ours.
@@ -53,7 +53,7 @@ fn import_image(cl: &Cl, fd: RawFd, size: u32) -> Result<Mem, Code> {
 }
 
 /// Enqueues `work` between an acquire and a release.
-fn acquired(cl: &Cl, memory: &Mem, work: impl FnOnce()) -> Result<(), Code> {
+pub fn acquired(cl: &Cl, memory: &Mem, work: impl FnOnce()) -> Result<(), Code> {
     // SAFETY: the handles are live.
     unsafe {
         extension!(cl, clEnqueueAcquireExternalMemObjectsKHR as clEnqueueAcquireExternalMemObjectsKHR_t(cl.queue(), 1, &memory.raw(), 0, null(), null_mut()))?;
@@ -62,7 +62,7 @@ fn acquired(cl: &Cl, memory: &Mem, work: impl FnOnce()) -> Result<(), Code> {
     }
 }
 
-fn add_index(cl: &Cl, buffer: &Mem) {
+pub fn add_index(cl: &Cl, buffer: &Mem) {
     let kernel = cl.kernel("kernel void k(global uint *x) { x[get_global_id(0)] += get_global_id(0); }", "k");
     acquired(cl, buffer, || cl.enqueue(kernel.set(&[buffer]), &[WORDS], &[])).unwrap();
     cl.finish();
@@ -120,7 +120,7 @@ impl Native {
     }
 }
 
-fn counting_from(first: u32) -> Vec<u32> {
+pub fn counting_from(first: u32) -> Vec<u32> {
     (first..).take(WORDS).collect()
 }
 
@@ -208,7 +208,7 @@ fn the_calls_of_khronoss_sample() {
 
     let usage = Usage::STORAGE | Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
     let (texture, memory) = gpu.image(SIZE, usage, Backing::Exported).unwrap();
-    let image = import_image(&cl, gpu.export_memory(memory).unwrap(), SIZE).unwrap();
+    let image = import_image(&cl, OPAQUE_FD, gpu.export_memory(memory).unwrap(), SIZE).unwrap();
     let shared_semaphore = || {
         let theirs = gpu.semaphore(SemaphoreType::OPAQUE_FD).unwrap();
         let fd = gpu.export_semaphore(theirs, SemaphoreType::OPAQUE_FD).unwrap();
@@ -343,5 +343,5 @@ fn a_buffer_beyond_the_allocation_is_refused() {
 
 #[test]
 fn an_image_beyond_the_allocation_is_refused() {
-    check_refusal_by_vulkan(|cl, fd, _| import_image(cl, fd, 4096));
+    check_refusal_by_vulkan(|cl, fd, _| import_image(cl, OPAQUE_FD, fd, 4096));
 }

@@ -15,6 +15,7 @@ macro_rules! extension {
 mod arm_import;
 mod command_buffers;
 mod examples;
+mod foreign;
 #[path = "../../../../interop/examples/shared_texture/gpu.rs"]
 #[allow(dead_code, reason = "the sample uses the rest")]
 mod gpu;
