@@ -9,10 +9,12 @@ mod executable;
 mod identity;
 mod il;
 mod includes;
+mod moment;
 mod options;
 mod repairs;
 mod source;
 mod toolchain;
+mod words;
 
 pub use binary::{Binary, BinaryKind};
 pub use environment::Environment;

@@ -1,10 +1,10 @@
-//! Splits an application's option string and checks each option against an allow-list. Only what is listed here
-//! ever reaches Clang.
+//! Checks each of an application's options against an allow-list. Only what is listed here ever reaches Clang.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use super::words::split;
 use super::{Environment, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,12 +164,6 @@ impl LinkOptions {
         }
         Ok(options)
     }
-}
-
-fn split(text: &[u8]) -> Result<Vec<Vec<u8>>> {
-    // Options read from a file with CRLF line ends keep their carriage returns, which a shell does not split at.
-    let text: Vec<u8> = text.iter().map(|&byte| if byte == b'\r' { b' ' } else { byte }).collect();
-    shlex::bytes::split(&text).ok_or_else(|| Error::Options("a quotation mark is not closed".into()))
 }
 
 /// `-Werror`, `-Wno-unused` and the like, but not `-Wp,...`, which carries other options.

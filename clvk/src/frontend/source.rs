@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::cache::{self, Key};
 use super::includes::{self, Includes};
+use super::moment::Moment;
 use super::options::Language;
 use super::{Binary, CompileOptions, Environment, Error, Il, Result, Toolchain, clang};
 
@@ -52,7 +52,10 @@ pub fn compile(
         return Ok((entry.object, entry.warnings));
     }
 
-    let started = SystemTime::now();
+    let started = Moment::now();
+    if String::from_utf8_lossy(source).contains("include") {
+        started.await_file_clock();
+    }
     let language = options.language.unwrap_or(Language::C12);
     let compiled = match job.run(language) {
         // Other drivers accept these images in OpenCL C 1.2, and programs rely on it, Khronos's samples among them.

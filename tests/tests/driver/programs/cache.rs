@@ -139,3 +139,50 @@ fn a_changed_or_shadowed_header_is_seen() {
     fs::write(second.join("late.h"), "").unwrap();
     assert_eq!(value(), 5);
 }
+
+#[test]
+fn a_header_that_is_replaced_during_a_build_is_not_remembered() {
+    let cl = tests::open();
+    // Clang waits at the pipe, after it has read the header, until the header has been replaced.
+    for replacement in ["older file", "none"] {
+        let dirs = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let [first, second] = dirs.each_ref().map(|dir| dir.path());
+        let (header, new, pipe) = (first.join("value.h"), second.join("value.h"), first.join("pause.h"));
+        fs::write(&header, "#define VALUE 1\n").unwrap();
+        fs::write(&new, "#define VALUE 2\n").unwrap();
+        assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        let source = format!("#include <value.h>\n#include <pause.h>\n{}", storing("VALUE"));
+        let value = || result_of(&cl, &cl.build(&source, &format!("-I{} -I{}", first.display(), second.display())));
+        fs::write(first.join("empty.h"), "").unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let _writer = fs::File::create(&pipe).unwrap();
+                match replacement {
+                    "none" => fs::remove_file(&header).unwrap(),
+                    _ => fs::rename(&new, &header).unwrap(),
+                }
+                fs::rename(first.join("empty.h"), &pipe).unwrap();
+            });
+            assert_eq!(value(), 1);
+        });
+        assert_eq!(value(), 2, "replaced by {replacement}");
+    }
+}
+
+#[test]
+fn a_header_that_was_skipped_is_still_watched() {
+    let cl = tests::open();
+    let dir = tempfile::tempdir().unwrap();
+    let (first, second) = (dir.path().join("first.h"), dir.path().join("second.h"));
+    let source = storing("0\n#include <first.h>\n#include <second.h>\n");
+    let value = || result_of(&cl, &cl.build(&source, &format!("-I{}", dir.path().display())));
+    fs::write(&first, "#pragma once\n+ 1\n").unwrap();
+    for _ in 0..2 {
+        std::os::unix::fs::symlink(&first, &second).unwrap();
+        assert_eq!([value(), value()], [1, 1], "a link");
+        fs::remove_file(&second).unwrap();
+        fs::copy(&first, &second).unwrap();
+        assert_eq!([value(), value()], [2, 2], "a copy");
+        fs::remove_file(&second).unwrap();
+    }
+}
