@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_int;
 
+use crate::runtime::callbacks;
 use crate::runtime::context::Context;
 
 /// A type to which the application holds handles.
@@ -107,6 +108,6 @@ impl Destructors {
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        self.0.get_mut().drain(..).rev().for_each(|callback| callback());
+        self.0.get_mut().drain(..).rev().for_each(callbacks::call_soon);
     }
 }

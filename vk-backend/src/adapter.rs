@@ -4,7 +4,9 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 use ash::vk;
+use os::fork::Process;
 
+use crate::libraries::starting_drivers;
 use crate::{Capabilities, Error, Identity, Quirks, Result};
 
 /// The loader and the `VkInstance`. They stay until the process ends, since unloading a driver that has threads of
@@ -13,6 +15,7 @@ pub struct Instance {
     pub entry: &'static ash::Entry,
     pub raw: ash::Instance,
     pub(crate) names_objects: bool,
+    process: Process,
 }
 
 /// A physical device.
@@ -29,6 +32,10 @@ pub struct Adapter {
 
 /// Lists every physical device, real GPUs before software ones.
 pub fn adapters() -> Result<Vec<Adapter>> {
+    starting_drivers(list_adapters)
+}
+
+fn list_adapters() -> Result<Vec<Adapter>> {
     let instance = Arc::new(Instance::create()?);
     // SAFETY: the instance is live.
     let devices = unsafe { instance.raw.enumerate_physical_devices() }?;
@@ -54,7 +61,7 @@ impl Instance {
             vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
         // SAFETY: `info` and all that it points to outlive the call.
         let raw = unsafe { entry.create_instance(&info, None) }?;
-        Ok(Self { entry, raw, names_objects })
+        Ok(Self { entry, raw, names_objects, process: Process::current() })
     }
 }
 
@@ -67,6 +74,18 @@ impl Adapter {
         let (identity, capabilities) = crate::capabilities::query(&instance.raw, raw, &extensions);
         let quirks = Quirks::of(&identity);
         Ok(Self { instance: instance.clone(), raw, identity, capabilities, quirks, extensions })
+    }
+
+    /// This adapter, on an instance of this process's own. A forked child cannot use its parent's, whose threads it
+    /// lacks.
+    pub(crate) fn for_this_process(&self) -> Result<Self> {
+        if self.instance.process.is_current() {
+            return Ok(self.clone());
+        }
+        let identify = |adapter: &Self| (adapter.identity.device_uuid, adapter.identity.driver_uuid);
+        let same = list_adapters()?.into_iter().find(|adapter| identify(adapter) == identify(self));
+        let gone = || Error::Unsupported("its Vulkan driver does not work in a forked process".into());
+        same.map(|same| Self { instance: same.instance, raw: same.raw, ..self.clone() }).ok_or_else(gone)
     }
 
     /// What keeps this adapter from being used, in words. Empty for a usable one.

@@ -13,7 +13,7 @@ use crate::image::Samplers;
 use crate::memory::Heaps;
 use crate::staging::Pools;
 use crate::stream::{Progress, Stream, Ticket};
-use crate::{Adapter, Error, Result};
+use crate::{Adapter, Error, Result, libraries};
 
 /// Failures to bring about on purpose, so that their handling can be tested.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,13 +53,17 @@ static OPEN: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
 /// It is held during the Vulkan calls that background threads make, so that the exit waits for those.
 pub(crate) static EXITING: RwLock<bool> = RwLock::new(false);
 
-/// Call this when the process starts to exit. It lets the devices finish their work. Objects dropped afterwards are
-/// left to the operating system, since the Vulkan driver's own destructors may have run by then.
+/// Call this when the devices have settled, before the Vulkan driver's own destructors run. Objects dropped afterwards
+/// are left to the operating system.
 pub fn on_exit() {
-    settle_where(|_| true);
     if let Some(mut is_exiting) = EXITING.try_write_for(Duration::from_secs(1)) {
         *is_exiting = true;
     }
+}
+
+/// Whether [`on_exit`] has been called.
+pub fn is_exiting() -> bool {
+    *EXITING.read_recursive()
 }
 
 /// Gives the chosen devices some seconds to finish their work.
@@ -70,6 +74,10 @@ pub fn settle_where(is_chosen: impl Fn(&Adapter) -> bool) {
 
 impl Device {
     pub fn open(adapter: &Adapter, faults: Faults) -> Result<&'static Self> {
+        libraries::starting_drivers(|| Self::create(&adapter.for_this_process()?, faults))
+    }
+
+    fn create(adapter: &Adapter, faults: Faults) -> Result<&'static Self> {
         let Some(queue_family) = adapter.capabilities.queue_family.filter(|_| adapter.lacks().is_empty()) else {
             return Err(Error::Unsupported(format!("the device lacks {}", adapter.lacks().join(", "))));
         };
@@ -99,6 +107,7 @@ impl Device {
             queue_family,
             raw,
         }));
+        libraries::note_driver_function(device.raw.fp_v1_0().cmd_dispatch as usize);
         OPEN.lock().push(device);
         Ok(device)
     }

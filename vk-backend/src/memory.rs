@@ -1,15 +1,16 @@
 //! Device memory: pieces of large blocks for ordinary resources, and whole allocations for imported ones.
 
 use std::any::Any;
+use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
-use crate::{Adapter, Device, Error, Result};
+use crate::{Adapter, Device, Error, Pages, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -32,11 +33,46 @@ pub(crate) enum Backing {
     Whole(vk::DeviceMemory, Option<Arc<dyn Any + Send + Sync>>),
 }
 
+/// The address space that a new block must leave. Without any, the next thread or compilation would end the process.
+const HEADROOM_BYTES: u64 = 128 << 20;
+
+/// Each device's own `vkMapMemory`.
+static MAPPERS: RwLock<Vec<(vk::Device, vk::PFN_vkMapMemory)>> = RwLock::new(Vec::new());
+
+/// The allocator's `vkMapMemory`. It frees a block that cannot be mapped, so this is where running out of address space
+/// is found. Lavapipe would report success then, with `MAP_FAILED` for the address.
+unsafe extern "system" fn checked_map(
+    device: vk::Device,
+    memory: vk::DeviceMemory,
+    offset: u64,
+    size: u64,
+    flags: vk::MemoryMapFlags,
+    pointer: *mut *mut c_void,
+) -> vk::Result {
+    let Some(&(_, map)) = MAPPERS.read().iter().find(|(known, _)| *known == device) else {
+        return vk::Result::ERROR_MEMORY_MAP_FAILED;
+    };
+    // SAFETY: the arguments are those of a valid call, which sets the pointer if it succeeds.
+    unsafe {
+        match map(device, memory, offset, size, flags, pointer) {
+            vk::Result::SUCCESS if *pointer == libc::MAP_FAILED || Pages::new(HEADROOM_BYTES).is_err() => {
+                vk::Result::ERROR_MEMORY_MAP_FAILED
+            }
+            outcome => outcome,
+        }
+    }
+}
+
 impl Heaps {
     pub(crate) fn new(adapter: &Adapter, device: &ash::Device) -> Result<Self> {
+        let functions = ash::DeviceFnV1_0 { map_memory: checked_map, ..device.fp_v1_0().clone() };
+        let (newer, handle) = (device.fp_v1_1().clone(), device.handle());
+        MAPPERS.write().push((handle, device.fp_v1_0().map_memory));
+        let device =
+            ash::Device::from_parts_1_3(handle, functions, newer, device.fp_v1_2().clone(), device.fp_v1_3().clone());
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: adapter.instance.raw.clone(),
-            device: device.clone(),
+            device,
             physical_device: adapter.raw,
             debug_settings: Default::default(),
             buffer_device_address: adapter.capabilities.device_addresses,

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::device::LastUse;
 use crate::hazards::Stage;
-use crate::{Access, Buffer, Device, Error, Image, Recorder, Result, Staged, TexelView};
+use crate::{Access, Buffer, Device, Error, Image, Recorder, Result, Staged, TexelView, libraries};
 
 pub struct PipelineDesc<'a> {
     pub name: &'a str,
@@ -66,7 +66,7 @@ impl Pipeline {
                 raw.create_pipeline_cache(&vk::PipelineCacheCreateInfo::default().initial_data(data), None)
             };
             let handle = cache.as_ref().and_then(|data| create(data).ok());
-            let outcome = pipeline.compile(desc, module, handle.unwrap_or_default());
+            let outcome = libraries::noting(|| pipeline.compile(desc, module, handle.unwrap_or_default()));
             if let (Some(data), Some(handle)) = (cache, handle) {
                 *data = raw.get_pipeline_cache_data(handle).unwrap_or_default();
                 raw.destroy_pipeline_cache(handle, None);

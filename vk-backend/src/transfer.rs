@@ -85,7 +85,8 @@ fn share_out(extent: Extent, work: impl Fn(&mut dyn Iterator<Item = Piece>) -> R
     let threads = (pieces.len() / PIECES_PER_THREAD).min(CORES.div_ceil(2).clamp(2, MAX_THREADS));
     std::thread::scope(|scope| {
         // A thread that cannot be started only makes the transfer slower.
-        let spawn = |_| std::thread::Builder::new().name("clvk-transfer".into()).spawn_scoped(scope, run).ok();
+        let thread = || std::thread::Builder::new().name("clvk-transfer".into());
+        let spawn = |_| os::signals::blocked(|| thread().spawn_scoped(scope, run)).ok();
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
         let join = |helper: std::thread::ScopedJoinHandle<_>| {
             helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

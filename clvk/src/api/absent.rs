@@ -3,14 +3,16 @@
 
 use opencl_sys::*;
 
-use super::args::{Handle, HostPointer as Any, In};
+use super::args::{Handle, HostPointer as Any, In, Out};
 use super::info::Info;
 use crate::error::{Result, fail};
 use crate::object::Ref;
 use crate::runtime::command::Command;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
+use crate::runtime::event::Event;
 use crate::runtime::memory::Memory;
+use crate::runtime::platform::Platform;
 use crate::runtime::queue::Queue;
 
 pub fn create_pipe(
@@ -59,4 +61,72 @@ pub fn gl_context_info(_: In<isize>, _: cl_uint) -> Result<Info> {
 
 pub fn gl_handover(_: &Ref<Queue>, _: cl_uint, _: In<Handle<Memory>>) -> Result<Command> {
     no_gl(CL_INVALID_CONTEXT)
+}
+
+pub fn gl_event(_: Handle<Context>, _: Any) -> Result<Ref<Event>> {
+    no_gl(CL_INVALID_CONTEXT)
+}
+
+fn no_egl<T>() -> Result<T> {
+    fail!(CL_INVALID_OPERATION, "sharing with EGL is not supported")
+}
+
+pub fn egl_event(_: Handle<Context>, _: Any, _: Any) -> Result<Ref<Event>> {
+    no_egl()
+}
+
+pub fn egl_image(_: Handle<Context>, _: Any, _: Any, _: cl_mem_flags, _: In<isize>) -> Result<Ref<Memory>> {
+    no_egl()
+}
+
+pub fn egl_handover(_: &Ref<Queue>, _: cl_uint, _: In<Handle<Memory>>) -> Result<Command> {
+    no_egl()
+}
+
+fn no_direct3d<T>(code: cl_int) -> Result<T> {
+    fail!(code, "sharing with Direct3D is not supported")
+}
+
+pub fn direct3d_devices(
+    _: Handle<Platform>,
+    _: cl_uint,
+    _: Any,
+    _: cl_uint,
+    _: cl_uint,
+    _: Any,
+    count: Out<cl_uint>,
+) -> Result<()> {
+    count.set(0);
+    no_direct3d(CL_DEVICE_NOT_FOUND)
+}
+
+#[allow(clippy::too_many_arguments, reason = "OpenCL's signature")]
+pub fn media_adapter_devices(
+    _: Handle<Platform>,
+    _: cl_uint,
+    _: Any,
+    _: Any,
+    _: cl_uint,
+    _: cl_uint,
+    _: Any,
+    count: Out<cl_uint>,
+) -> Result<()> {
+    count.set(0);
+    no_direct3d(CL_DEVICE_NOT_FOUND)
+}
+
+pub fn direct3d_buffer(_: Handle<Context>, _: cl_mem_flags, _: Any) -> Result<Ref<Memory>> {
+    no_direct3d(CL_INVALID_CONTEXT)
+}
+
+pub fn direct3d_texture(_: Handle<Context>, _: cl_mem_flags, _: Any, _: cl_uint) -> Result<Ref<Memory>> {
+    no_direct3d(CL_INVALID_CONTEXT)
+}
+
+pub fn media_surface(_: Handle<Context>, _: cl_mem_flags, _: cl_uint, _: Any, _: cl_uint) -> Result<Ref<Memory>> {
+    no_direct3d(CL_INVALID_CONTEXT)
+}
+
+pub fn direct3d_handover(_: &Ref<Queue>, _: cl_uint, _: In<Handle<Memory>>) -> Result<Command> {
+    no_direct3d(CL_INVALID_CONTEXT)
 }

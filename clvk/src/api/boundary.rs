@@ -7,7 +7,7 @@ use opencl_sys::{CL_SUCCESS, cl_int, cl_uint};
 use super::args::{Handle, In, Out};
 use crate::error::{Error, Result, contain};
 use crate::object::{ApiObject, Ref};
-use crate::runtime::exit;
+use crate::runtime::{exit, fork};
 use crate::trace;
 
 /// An entry point's first argument, which leads to the context that hears of its errors.
@@ -57,6 +57,10 @@ impl Created for *mut c_void {
 
 #[inline]
 pub fn status(name: &str, subject: impl Subject, body: impl FnOnce() -> Result<()>) -> cl_int {
+    // A forked child's destructors release what it has inherited. That is left to the operating system.
+    if fork::is_orphaned() && (name.starts_with("clRelease") || name == "clSVMFree") {
+        return CL_SUCCESS;
+    }
     run(name, body).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
 }
 
@@ -79,8 +83,14 @@ pub fn create<T: Created>(
 
 #[inline]
 fn run<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    exit::check_call(name)?;
-    trace::span("api", name, || contain(body))
+    if fork::is_orphaned() {
+        fork::check_call(name)?;
+    }
+    exit::before_call(name)?;
+    let _mode = os::float_mode::DefaultMode::enter();
+    let outcome = trace::span("api", name, || contain(body));
+    exit::after_call();
+    outcome
 }
 
 #[cold]
@@ -187,14 +197,17 @@ macro_rules! entry_point {
 }
 
 /// Makes the exported functions, the loader's dispatch table and the look-up by name from one list. The `dispatched`
-/// entry points have a place in the table; the `named` ones are reached only by name.
+/// entry points have a place in the table; the `named` ones are reached only by name. The `absent` ones have a place
+/// but no name, so that an application which looks for their extension does not find it.
 macro_rules! entry_points {
     (
         dispatched { $($name:ident($($t:ty),*) $kind:ident $(<$of:ty>)? = $body:path;)* }
+        absent { $($name3:ident($($t3:ty),*) $kind3:ident $(<$of3:ty>)? = $body3:path;)* }
         named { $($name2:ident($($t2:ty),*) $kind2:ident $(<$of2:ty>)? = $body2:path;)* }
     ) => {
         $(entry_point!($name [] [$($t),*] $kind $(<$of>)? $body);)*
         $(entry_point!($name2 [] [$($t2),*] $kind2 $(<$of2>)? $body2);)*
+        $(entry_point!($name3 [] [$($t3),*] $kind3 $(<$of3>)? $body3);)*
 
         #[allow(clippy::missing_transmute_annotations, reason = "each field has a type of its own")]
         pub fn dispatch_table() -> &'static cl_icd::cl_icd_dispatch {
@@ -204,6 +217,7 @@ macro_rules! entry_points {
                 unsafe {
                     let mut table: cl_icd::cl_icd_dispatch = std::mem::zeroed();
                     $(table.$name = std::mem::transmute($name as *const c_void);)*
+                    $(table.$name3 = std::mem::transmute($name3 as *const c_void);)*
                     table
                 }
             });

@@ -97,6 +97,8 @@ entry_points! {
         clGetKernelSubGroupInfoKHR(
             Handle<Kernel>, Handle<Device>, cl_uint, usize, In<usize>, usize, Out<u8>, Out<usize>
         ) status = kernel_info::get_sub_group_info;
+        clGetKernelSuggestedLocalWorkSize(Handle<Queue>, Handle<Kernel>, cl_uint, In<usize>, In<usize>, Out<usize>)
+            status = kernel_info::suggested_local_size;
         clEnqueueNDRangeKernel(Handle<Queue>, Handle<Kernel>, cl_uint, In<usize>, In<usize>, In<usize>)
             command = launch::nd_range_kernel;
         clEnqueueTask(Handle<Queue>, Handle<Kernel>) command = launch::task;
@@ -219,6 +221,43 @@ entry_points! {
         clGetGLContextInfoKHR(In<isize>, cl_uint) info = absent::gl_context_info;
         clEnqueueAcquireGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::gl_handover;
         clEnqueueReleaseGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::gl_handover;
+    }
+    absent {
+        clRetainDeviceEXT(Handle<Device>) status = device::retain_or_release;
+        clReleaseDeviceEXT(Handle<Device>) status = device::retain_or_release;
+        clCreateSubDevicesEXT(Handle<Device>, In<isize>, cl_uint, Out<Handle<Device>>, Out<cl_uint>)
+            status = device::partition;
+        clCreateEventFromGLsyncKHR(Handle<Context>, HostPointer) create<Event> = absent::gl_event;
+        clCreateEventFromEGLSyncKHR(Handle<Context>, HostPointer, HostPointer) create<Event> = absent::egl_event;
+        clCreateFromEGLImageKHR(Handle<Context>, HostPointer, HostPointer, cl_mem_flags, In<isize>)
+            create<Memory> = absent::egl_image;
+        clGetDeviceIDsFromD3D10KHR(Handle<Platform>, cl_uint, HostPointer, cl_uint, cl_uint, HostPointer, Out<cl_uint>)
+            status = absent::direct3d_devices;
+        clCreateFromD3D10BufferKHR(Handle<Context>, cl_mem_flags, HostPointer) create<Memory> = absent::direct3d_buffer;
+        clCreateFromD3D10Texture2DKHR(Handle<Context>, cl_mem_flags, HostPointer, cl_uint)
+            create<Memory> = absent::direct3d_texture;
+        clCreateFromD3D10Texture3DKHR(Handle<Context>, cl_mem_flags, HostPointer, cl_uint)
+            create<Memory> = absent::direct3d_texture;
+        clGetDeviceIDsFromD3D11KHR(Handle<Platform>, cl_uint, HostPointer, cl_uint, cl_uint, HostPointer, Out<cl_uint>)
+            status = absent::direct3d_devices;
+        clCreateFromD3D11BufferKHR(Handle<Context>, cl_mem_flags, HostPointer) create<Memory> = absent::direct3d_buffer;
+        clCreateFromD3D11Texture2DKHR(Handle<Context>, cl_mem_flags, HostPointer, cl_uint)
+            create<Memory> = absent::direct3d_texture;
+        clCreateFromD3D11Texture3DKHR(Handle<Context>, cl_mem_flags, HostPointer, cl_uint)
+            create<Memory> = absent::direct3d_texture;
+        clGetDeviceIDsFromDX9MediaAdapterKHR(
+            Handle<Platform>, cl_uint, HostPointer, HostPointer, cl_uint, cl_uint, HostPointer, Out<cl_uint>
+        ) status = absent::media_adapter_devices;
+        clCreateFromDX9MediaSurfaceKHR(Handle<Context>, cl_mem_flags, cl_uint, HostPointer, cl_uint)
+            create<Memory> = absent::media_surface;
+        clEnqueueAcquireEGLObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::egl_handover;
+        clEnqueueReleaseEGLObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::egl_handover;
+        clEnqueueAcquireD3D10ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
+        clEnqueueReleaseD3D10ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
+        clEnqueueAcquireD3D11ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
+        clEnqueueReleaseD3D11ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
+        clEnqueueAcquireDX9MediaSurfacesKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
+        clEnqueueReleaseDX9MediaSurfacesKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
     }
     named {
         clCreateCommandQueueWithPropertiesKHR(Handle<Context>, Handle<Device>, In<u64>)

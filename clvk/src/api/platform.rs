@@ -32,7 +32,7 @@ pub fn get_ids(capacity: cl_uint, list: Out<Handle<Platform>>, count: Out<cl_uin
 pub fn get_info(platform: Handle<Platform>, name: cl_uint) -> Result<Info> {
     let platform = platform.platform()?;
     Ok(match name {
-        CL_PLATFORM_PROFILE => profile(platform.devices().any(|device| device.environment().embedded_profile)),
+        CL_PLATFORM_PROFILE => profile(platform.is_embedded()),
         CL_PLATFORM_VERSION => Info::text(platform::VERSION),
         CL_PLATFORM_NUMERIC_VERSION => Info::of(version(3, 0, 0)),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(platform::NAME),

@@ -22,8 +22,7 @@ pub fn triple(pointer: Triple, what: &str) -> Result<[u64; 3]> {
 }
 
 pub fn copy_command(kind: cl_command_type, queue: &Queue, from: Site, to: Site, extent: Extent) -> Result<Command> {
-    let copy = Copy::new(from, to, extent, queue.device)?;
-    Ok(Command::new(kind, if copy.is_in_place(queue.device) { Action::Marker } else { Action::Copy(copy) }))
+    Ok(Command::new(kind, Copy::new(from, to, extent, queue.device)?.into_action(queue.device)))
 }
 
 /// A read or a write: a copy between a box of `memory` and a box at the application's pointer.

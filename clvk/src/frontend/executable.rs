@@ -97,8 +97,7 @@ impl Executable {
 pub(super) fn guarded<T: Send>(work: impl FnOnce() -> Result<T, spirv_lowering::Error> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("clvk-compile".into()).stack_size(COMPILER_STACK_BYTES);
-        let running = thread
-            .spawn_scoped(scope, work)
+        let running = os::signals::blocked(|| thread.spawn_scoped(scope, work))
             .map_err(|error| Error::Toolchain(format!("cannot start a thread: {error}")))?;
         let outcome = running.join().map_err(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -154,7 +154,10 @@ mod tests {
 
     #[test]
     fn quotes_group() {
-        check(r#"-DT='unsigned int' -DU='float' -DV='"s"' -DW=''"#, &["-DT=unsigned int", "-DU=float", "-DV=\"s\"", "-DW="]);
+        check(
+            r#"-DT='unsigned int' -DU='float' -DV='"s"' -DW=''"#,
+            &["-DT=unsigned int", "-DU=float", "-DV=\"s\"", "-DW="],
+        );
         check(r"-I'a b' -I /a/'b c'/d -I 'it'\''s here'", &["-Ia b", "-I", "/a/b c/d", "-I", "it's here"]);
         check(r#"'-DF(x)=2 * x' -DS="\"a b\"" -I my\ headers"#, &["-DF(x)=2 * x", "-DS=\"a b\"", "-I", "my headers"]);
         check("-DA \\\n -DB\\\r\n -DF\\(x\\)=x", &["-DA", "-DB", "-DF(x)=x"]);
@@ -175,7 +178,9 @@ mod tests {
             let pieces = ["-D", "-I", "=", " ", "'", "\"", "\\", "x", "1", "\n", "\r"];
             let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             match split(text.as_bytes()) {
-                Ok(words) => assert_eq!(words.concat().iter().filter(|&&b| b == b'x').count(), text.matches('x').count()),
+                Ok(words) => {
+                    assert_eq!(words.concat().iter().filter(|&&b| b == b'x').count(), text.matches('x').count())
+                }
                 Err(_) => assert!(text.contains('"'), "{text}"),
             }
         }

@@ -216,7 +216,7 @@ impl Action {
             Self::Fill(fill) => fill.run(),
             Self::Call(call) => {
                 call.before.iter().try_for_each(|action| action.run(device))?;
-                (call.function)()?;
+                os::float_mode::preserved(&call.function)?;
                 call.after.iter().try_for_each(|action| action.run(device))
             }
             Self::Launch(_) | Self::Copies(_) | Self::Step(_) => unreachable!("these are placed on the device"),

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use super::device::DeviceRef;
 use super::memory::Memory;
 use super::semaphore::ForeignWaits;
-use super::svm;
 use super::workers::Lane;
+use super::{callbacks, svm};
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Destructors, Object, Ref};
 
@@ -86,7 +86,7 @@ impl Context {
     /// Passes a message to the application's callback, if it gave one.
     pub fn notify(&self, message: &str) {
         if let Some(listener) = &self.listener {
-            listener(message);
+            callbacks::call(|| listener(message));
         }
     }
 }

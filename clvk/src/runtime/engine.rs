@@ -8,15 +8,17 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use opencl_sys::*;
 use parking_lot::Mutex;
-use vk_backend::{Adapter, Faults, Ticket, Timer};
+use vk_backend::{Adapter, Faults, Kind, Ticket, Timer};
 
 use super::command::{Command, Epilogue};
 use super::event::{Event, WaitList};
+use super::failure::Position;
 use super::queue::Queue;
+use super::{exit, fork, workers};
 use crate::error::{Error, Result, contain, error};
 use crate::object::Ref;
 use crate::{settings, trace};
@@ -25,6 +27,8 @@ use crate::{settings, trace};
 const TICK: Duration = Duration::from_millis(1);
 /// Waking the watcher costs a launch a system call, so it stays up for this many idle ticks.
 const LINGER: u32 = 100;
+/// How long a callback's thread polls for the next command of a chain.
+const FOLLOW_TIME: Duration = Duration::from_micros(500);
 
 pub struct Engine {
     pub gpu: &'static vk_backend::Device,
@@ -48,6 +52,7 @@ struct Flights {
 struct Flight {
     ticket: Ticket,
     queue: Ref<Queue>,
+    position: Position,
     event: Option<Ref<Event>>,
     waits: WaitList,
     epilogue: Option<Epilogue>,
@@ -65,15 +70,16 @@ impl Engine {
         };
         let gpu = vk_backend::Device::open(adapter, faults)
             .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{} did not open: {cause}", adapter.identity.name))?;
-        super::exit::prepare();
+        fork::note_opened_device();
+        exit::prepare();
         if trace::is_on() {
             gpu.on_submit.get_or_init(|| |times| trace::on_thread("submit", "vkQueueSubmit", times));
         }
         let (flights, landed, watcher, is_asleep) = Default::default();
         let engine: &Self = Box::leak(Box::new(Self { gpu, flights, landed, watcher, is_asleep }));
-        let watcher = std::thread::Builder::new().name("clvk-watcher".into()).spawn(|| engine.watch());
+        let watcher = workers::start_thread("clvk-watcher", || engine.watch());
         let watcher = watcher.map_err(|cause| error!(CL_OUT_OF_HOST_MEMORY, "no thread can be started: {cause}"))?;
-        engine.watcher.get_or_init(|| watcher.thread().clone());
+        engine.watcher.get_or_init(|| watcher);
         Ok(engine)
     }
 
@@ -82,6 +88,7 @@ impl Engine {
         &self,
         queue: &Ref<Queue>,
         command: &Command,
+        position: Position,
         waits: &[Ref<Event>],
         event: Option<&Ref<Event>>,
     ) -> Result<Ticket> {
@@ -95,11 +102,12 @@ impl Engine {
             };
             let host_writes = command.host_writes();
             // This is under the stream's lock, so flights are in order, and listed before they can finish.
-            if is_timed || event.is_some() || epilogue.is_some() || host_writes.is_some() || !waits.is_empty() {
+            let passes_on_failures = !waits.is_empty() || command.is_marker();
+            if is_timed || event.is_some() || epilogue.is_some() || host_writes.is_some() || passes_on_failures {
                 let (ticket, mut flights) = (self.gpu.recorded(), self.flights.lock());
                 flights.host_writes.extend(host_writes.map(|range| (ticket, range)));
                 let (queue, event, waits) = (queue.clone(), event.cloned(), waits.into());
-                flights.list.push_back(Flight { ticket, queue, event, waits, epilogue, timer, label });
+                flights.list.push_back(Flight { ticket, queue, position, event, waits, epilogue, timer, label });
             }
             Ok(())
         })?;
@@ -143,6 +151,21 @@ impl Engine {
         self.unpark();
     }
 
+    /// Polls for a command that a callback has enqueued, for as long as this thread has nothing else to do, since
+    /// waking two other threads takes longer than a small command. Otherwise it is left to the watcher.
+    pub fn follow(&self, ticket: Ticket, is_free: impl Fn() -> bool) {
+        let give_up = Instant::now() + FOLLOW_TIME;
+        // A software device needs the core for itself.
+        if self.gpu.adapter.identity.kind != Kind::Software && is_free() && self.gpu.flush(ticket).is_ok() {
+            while is_free() && Instant::now() < give_up {
+                if self.poll(ticket) {
+                    return;
+                }
+            }
+        }
+        self.hurry(ticket);
+    }
+
     fn land(&self) -> Ticket {
         // Dropping a flight can run the application's destructor callbacks, so that comes after the lock is released.
         let mut done = smallvec::SmallVec::<[Flight; 1]>::new();
@@ -178,7 +201,6 @@ impl Engine {
     }
 
     fn watch(&self) {
-        super::workers::mark_as_worker();
         let (mut idle_ticks, mut seen) = (0, Ticket::default());
         loop {
             let tick = || Ok(self.tick());
@@ -186,6 +208,9 @@ impl Engine {
             let recorded = self.gpu.recorded();
             idle_ticks = if is_idle && recorded == seen { idle_ticks + 1 } else { 0 };
             seen = recorded;
+            if idle_ticks == 2 {
+                exit::note_idle_device();
+            }
             if idle_ticks >= LINGER {
                 self.is_asleep.store(true, SeqCst);
                 std::sync::atomic::fence(SeqCst);
@@ -223,13 +248,12 @@ impl Flight {
         let outcome = finished.and_then(|()| {
             contain(|| {
                 self.epilogue.as_ref().map_or(Ok(()), Epilogue::run)?;
-                Event::check_none_failed(&self.waits)?;
                 Ok(self.timer.as_ref().map(Timer::read).transpose()?)
             })
         });
         if let (Some(label), Ok(Some(times))) = (&self.label, &outcome) {
             trace::on_device(self.queue.device.index, label, *times);
         }
-        self.queue.conclude(self.event.as_ref(), outcome);
+        self.queue.conclude(self.position, &self.waits, self.event.as_ref(), outcome);
     }
 }

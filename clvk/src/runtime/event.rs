@@ -8,15 +8,17 @@ use opencl_sys::*;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use vk_backend::{Ticket, host_time};
 
+use super::callbacks;
 use super::context::Context;
 use super::device::DeviceRef;
+use super::failure::Failure;
 use super::queue::{Held, Queue};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Object, Ref};
 
 pub type WaitList = smallvec::SmallVec<[Ref<Event>; 2]>;
 
-type Callback = Box<dyn FnOnce(cl_int) + Send>;
+type Callback = Box<dyn FnOnce(cl_int, Option<Arc<Failure>>) + Send>;
 
 pub struct Event {
     pub context: Ref<Context>,
@@ -32,6 +34,8 @@ pub struct Event {
 struct State {
     /// It only falls: queued, submitted, running, complete, or an error code.
     status: cl_int,
+    /// Set when the status is an error.
+    failure: Option<Arc<Failure>>,
     /// Set once the command is in its device's stream.
     ticket: Option<Ticket>,
     /// The command is recorded, or will never run again, so that what comes after it need be held no longer.
@@ -75,13 +79,27 @@ impl Event {
         self.state.lock().status
     }
 
-    /// The status, after a look at the device.
+    pub(super) fn failure(&self) -> Option<Arc<Failure>> {
+        self.state.lock().failure.clone()
+    }
+
+    /// The status for the application, after a look at the device.
     pub fn status(&self) -> cl_int {
+        self.poll();
+        self.reported()
+    }
+
+    /// Whether the command has succeeded, after a look at the device.
+    pub(super) fn is_complete(&self) -> bool {
+        self.poll();
+        self.known_status() == CL_COMPLETE
+    }
+
+    fn poll(&self) {
         let in_flight = self.in_flight(&self.state.lock());
         if let Some((queue, ticket)) = in_flight {
             queue.engine.poll(ticket);
         }
-        self.reported()
     }
 
     /// Waits for the command to end, and returns its status.
@@ -117,18 +135,18 @@ impl Event {
         self.queue.as_ref().zip(state.ticket).filter(|_| state.status > CL_COMPLETE)
     }
 
-    /// The status, on its way to the application. A failure that it has seen need not be told again by the queue.
+    /// The status, on its way to the application.
     fn reported(&self) -> cl_int {
-        let status = self.known_status();
-        if let Some(queue) = self.queue.as_ref().filter(|_| status < 0) {
-            queue.take_fault();
+        let state = self.state.lock();
+        if let Some(failure) = &state.failure {
+            failure.tell();
         }
-        status
+        state.status
     }
 
     /// The times of a complete, profiled command: queued, submitted, started and ended.
     pub fn times(&self) -> Option<[u64; 4]> {
-        (self.is_profiled && self.status() == CL_COMPLETE).then(|| self.state.lock().times)
+        (self.is_profiled && self.is_complete()).then(|| self.state.lock().times)
     }
 
     pub fn check_none_failed(events: &[Ref<Self>]) -> Result<()> {
@@ -147,13 +165,28 @@ impl Event {
         state.status == CL_COMPLETE || self.in_flight(&state).is_some_and(|(queue, _)| queue.device == device)
     }
 
-    /// Calls `callback` once the status has fallen to `status`, or to an error.
+    /// Calls the application's `callback` once the status has fallen to `status`, or to an error.
     pub fn on_status(&self, status: cl_int, callback: impl FnOnce(cl_int) + Send + 'static) {
+        self.add_callback(status, |reached, failure| {
+            if let Some(failure) = failure {
+                failure.tell();
+            }
+            callbacks::call(|| callback(reached));
+        });
+    }
+
+    /// Has a user event of the driver's own end as this event does.
+    pub(super) fn forward_to(&self, gate: Ref<Self>) {
+        self.add_callback(CL_COMPLETE, move |status, failure| drop(gate.set(status, failure)));
+    }
+
+    fn add_callback(&self, status: cl_int, callback: impl FnOnce(cl_int, Option<Arc<Failure>>) + Send + 'static) {
         let mut state = self.state.lock();
-        if state.status <= status {
-            let reached = if state.status < 0 { state.status } else { status };
+        // Within a callback it takes its turn on the context's thread, or a chain of them would fill the stack.
+        if state.status <= status && !callbacks::is_inside() {
+            let (reached, failure) = (if state.status < 0 { state.status } else { status }, state.failure.clone());
             drop(state);
-            return callback(reached);
+            return callback(reached, failure);
         }
         state.callbacks.push((status, Box::new(callback)));
         self.changed_to(state, CL_QUEUED);
@@ -185,8 +218,8 @@ impl Event {
         self.changed_to(self.state.lock(), CL_RUNNING);
     }
 
-    /// Ends the command. It started no earlier than `not_before`; the result is the time at which it ended.
-    pub(super) fn end(&self, status: cl_int, measured: Option<[u64; 2]>, not_before: u64) -> u64 {
+    /// Completes the command. It started no earlier than `not_before`; the result is the time at which it ended.
+    pub(super) fn complete(&self, measured: Option<[u64; 2]>, not_before: u64) -> u64 {
         let mut state = self.state.lock();
         if self.is_profiled {
             let [start, end] = measured.unwrap_or_else(|| [state.times[2], host_time()]);
@@ -195,15 +228,34 @@ impl Event {
             state.times[2..].copy_from_slice(&[moved, moved + end.saturating_sub(start)]);
         }
         let ended = state.times[3];
-        self.changed_to(state, status);
+        self.changed_to(state, CL_COMPLETE);
         ended
+    }
+
+    /// Ends the command with an error, unless it has ended.
+    pub(super) fn fail(&self, status: cl_int, failure: Arc<Failure>) {
+        let mut state = self.state.lock();
+        if state.status > CL_COMPLETE {
+            state.failure = Some(failure);
+            self.changed_to(state, status);
+        }
     }
 
     /// Sets a user event's status, which can be done once.
     pub fn set_by_user(&self, status: cl_int) -> Result<()> {
-        let state = self.state.lock();
+        let failure = (status < 0).then(|| {
+            let code = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+            Failure::new(error!(code, "commands did not run, because a user event was set to the error {status}"))
+        });
+        failure.iter().for_each(|failure| failure.mark_known());
+        self.set(status, failure)
+    }
+
+    pub(super) fn set(&self, status: cl_int, failure: Option<Arc<Failure>>) -> Result<()> {
+        let mut state = self.state.lock();
         ensure!(state.status > CL_COMPLETE, CL_INVALID_OPERATION, "the user event's status has already been set");
         self.context.open_user_events.fetch_sub(1, Relaxed);
+        state.failure = failure;
         self.changed_to(state, status);
         if status < 0 {
             self.fail_dependants();
@@ -212,14 +264,12 @@ impl Event {
         Ok(())
     }
 
-    /// Fails every command that is now held behind this one. Doing it at once spares those that are enqueued next.
-    pub(super) fn fail_dependants(&self) {
+    /// Fails the commands that are held behind this one now, without waiting for what else they follow.
+    fn fail_dependants(&self) {
         let mut doomed = self.state.lock().dependants.clone();
         while let Some(held) = doomed.pop() {
-            let state = held.event.state.lock();
-            if state.status > CL_COMPLETE {
-                doomed.extend(state.dependants.iter().cloned());
-                held.event.changed_to(state, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+            if held.event.known_status() > CL_COMPLETE && held.inherit_failure() {
+                doomed.extend(held.event.state.lock().dependants.iter().cloned());
             }
         }
     }
@@ -241,14 +291,20 @@ impl Event {
         if state.callbacks.is_empty() {
             return;
         }
-        let status = state.status;
+        let (status, failure) = (state.status, state.failure.clone());
         state.callbacks.sort_by_key(|(awaited, _)| -awaited);
         for (awaited, callback) in state.callbacks.extract_if(.., |(awaited, _)| status <= *awaited) {
-            self.context.callbacks.push(move || callback(if status < 0 { status } else { awaited }));
+            let failure = failure.clone();
+            self.context.callbacks.push(move || callback(if status < 0 { status } else { awaited }, failure));
         }
-        if let Some((queue, ticket)) = self.in_flight(&state) {
-            drop(state);
-            queue.engine.hurry(ticket);
+        let Some((queue, ticket)) = self.in_flight(&state) else { return };
+        drop(state);
+        let engine = queue.engine;
+        if callbacks::is_inside() {
+            let lane = self.context.callbacks.clone();
+            self.context.callbacks.push(move || engine.follow(ticket, || lane.is_clear()));
+        } else {
+            engine.hurry(ticket);
         }
     }
 }

@@ -1,74 +1,66 @@
-//! Lets the devices finish before the process's destructors take the Vulkan driver apart under them.
+//! Keeps the devices usable while the process exits, and lets them finish before their Vulkan driver is taken apart.
+//!
+//! Applications call OpenCL from exit handlers and static destructors, which normally run after the Vulkan driver's
+//! own. So when the exit begins, the driver's are moved behind the application's. The devices then shut down in this
+//! library's finaliser, which runs before those of the libraries that it loaded. Where the handlers cannot be moved,
+//! the devices shut down just before the driver's handlers run, and later calls are refused.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
 use vk_backend::{Kind, Ticket};
 
+use super::{fork, platform, workers};
 use crate::error::{Result, ensure};
 
+/// The exit has begun, and the driver's handlers have been moved.
+static IS_POSTPONED: AtomicBool = AtomicBool::new(false);
+/// The driver's handlers may have run.
+static IS_DRIVER_GONE: AtomicBool = AtomicBool::new(false);
+/// They may have, and the driver runs no commands without what they destroy.
 static IS_TOO_LATE: AtomicBool = AtomicBool::new(false);
-
-/// The process that opened the devices. A forked child has no driver threads to wait for.
-static OWNER: OnceLock<u32> = OnceLock::new();
-
-fn is_owner() -> bool {
-    OWNER.get() == Some(&std::process::id())
-}
-
+/// A software driver registers more handlers as it compiles, and they would run before [`postpone`] could move them.
+static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
 /// How many of the application's threads have called the driver and still run.
 static CALLERS: AtomicUsize = AtomicUsize::new(0);
 
-/// A software driver registers more destructors as it compiles, and those run before any earlier exit handler. Only a
-/// thread's own destructors come before them all. So the devices finish when the main thread ends, or, since that may
-/// never call the driver, when the last thread that did ends.
-struct Caller {
-    is_counted: bool,
+/// Call this after drivers have been loaded and after a device has been opened, so that the handler runs before those
+/// that they registered.
+pub fn prepare() {
+    os::exit_handlers::register(before_drivers);
 }
 
-impl Caller {
-    fn new() -> Self {
-        let is_counted = !super::workers::is_worker();
-        CALLERS.fetch_add(is_counted.into(), Relaxed);
-        Self { is_counted }
+/// Call this before a pipeline is made.
+pub fn check_compiler() -> Result<()> {
+    ensure!(
+        !is_driver_gone(),
+        CL_OUT_OF_RESOURCES,
+        "the process is exiting, and the Vulkan driver can compile no more"
+    );
+    Ok(())
+}
+
+/// Call this when a pipeline has been made.
+pub fn note_compilation() {
+    HAS_COMPILED.store(true, Relaxed);
+}
+
+/// Call this when a device has been without work for a while, by when it has compiled all that it was given.
+pub fn note_idle_device() {
+    // During the exit, the handler itself takes the note back.
+    if !IS_POSTPONED.load(Relaxed) && HAS_COMPILED.swap(false, Relaxed) {
+        os::exit_handlers::register(postpone);
     }
 }
 
-impl Drop for Caller {
-    fn drop(&mut self) {
-        let is_last = self.is_counted && CALLERS.fetch_sub(1, Relaxed) == 1;
-        // SAFETY: `gettid` has no preconditions.
-        let is_main = unsafe { libc::gettid() } as u32 == std::process::id();
-        if is_owner() && is_main {
-            wind_down();
-        } else if is_owner() && is_last {
-            vk_backend::settle_where(|adapter| adapter.identity.kind == Kind::Software);
-        }
-    }
-}
-
-thread_local!(static CALLER: Caller = Caller::new());
-
-/// Leaves the driver's own threads with no Vulkan call to make.
-fn wind_down() {
-    vk_backend::on_exit();
-    for engine in super::platform::get().devices().filter_map(|device| device.opened_engine()) {
-        engine.poll(Ticket::default());
-    }
-}
-
-extern "C" fn at_exit() {
-    if is_owner() {
-        wind_down();
-        let mut devices = super::platform::get().devices();
-        IS_TOO_LATE.store(devices.any(|device| !device.adapter.quirks.outlives_exit), Relaxed);
-    }
+fn is_driver_gone() -> bool {
+    IS_DRIVER_GONE.load(Relaxed)
 }
 
 /// Once a Vulkan driver may be gone, this refuses all calls but those that need no device.
 #[inline]
-pub fn check_call(name: &str) -> Result<()> {
+pub fn before_call(name: &str) -> Result<()> {
     // This fails only if the thread is already ending.
     let _ = CALLER.try_with(|_| ());
     let needs_no_device = || {
@@ -85,9 +77,99 @@ pub fn check_call(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Call this after a device has been opened, so that the handler runs before those that its driver registered.
-pub fn prepare() {
-    OWNER.get_or_init(std::process::id);
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::atexit(at_exit) };
+/// A call from one exit handler may have made the driver register handlers, which would run before the next.
+#[inline]
+pub fn after_call() {
+    if IS_POSTPONED.load(Relaxed) && HAS_COMPILED.load(Relaxed) {
+        os::exit_handlers::register(postpone);
+    }
+}
+
+/// A thread's own destructors are all that comes before every exit handler.
+struct Caller {
+    is_counted: bool,
+}
+
+thread_local!(static CALLER: Caller = Caller::new());
+
+impl Caller {
+    fn new() -> Self {
+        let is_counted = !workers::is_worker();
+        CALLERS.fetch_add(is_counted.into(), Relaxed);
+        Self { is_counted }
+    }
+}
+
+impl Drop for Caller {
+    /// When the main thread ends, the process is exiting. When another does, it may be.
+    fn drop(&mut self) {
+        let is_last = self.is_counted && CALLERS.fetch_sub(1, Relaxed) == 1;
+        // SAFETY: `gettid` has no preconditions.
+        if unsafe { libc::gettid() } as u32 == std::process::id() {
+            return postpone();
+        }
+        if !fork::owns_devices() {
+            return;
+        }
+        if is_last {
+            vk_backend::settle_where(|adapter| adapter.identity.kind == Kind::Software);
+        }
+        if HAS_COMPILED.load(Relaxed) {
+            os::exit_handlers::register(postpone);
+        }
+    }
+}
+
+extern "C" fn postpone() {
+    if fork::has_inherited_drivers()
+        && let Some(libraries) = vk_backend::driver_libraries()
+    {
+        // They would wait for ever for the parent's threads.
+        // SAFETY: this is the thread that runs the exit handlers.
+        unsafe { os::exit_handlers::discard(&libraries) };
+    }
+    if !fork::owns_devices() || is_driver_gone() || (IS_POSTPONED.load(Relaxed) && !HAS_COMPILED.load(Relaxed)) {
+        return;
+    }
+    finish_work();
+    HAS_COMPILED.store(false, Relaxed);
+    // SAFETY: this is the thread that runs the exit handlers.
+    let is_moved = vk_backend::driver_libraries().is_some_and(|list| unsafe { os::exit_handlers::postpone(&list) });
+    IS_POSTPONED.store(is_moved, Relaxed);
+    if !is_moved {
+        vk_backend::on_exit();
+    }
+}
+
+extern "C" fn before_drivers() {
+    postpone();
+    if fork::owns_devices() && !IS_POSTPONED.load(Relaxed) {
+        note_driver_gone();
+    }
+}
+
+fn note_driver_gone() {
+    IS_DRIVER_GONE.store(true, Relaxed);
+    IS_TOO_LATE.store(platform::get().devices().any(|device| !device.adapter.quirks.outlives_exit), Relaxed);
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static FINALISER: extern "C" fn() = shut_down;
+
+extern "C" fn shut_down() {
+    if fork::owns_devices() && !is_driver_gone() {
+        finish_work();
+        vk_backend::on_exit();
+        note_driver_gone();
+    }
+}
+
+/// Leaves the driver's own threads with no Vulkan call to make.
+fn finish_work() {
+    let _mode = os::float_mode::DefaultMode::enter();
+    vk_backend::settle_where(|_| true);
+    for engine in platform::get().devices().filter_map(|device| device.opened_engine()) {
+        engine.poll(Ticket::default());
+    }
 }

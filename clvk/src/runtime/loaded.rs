@@ -14,7 +14,7 @@ use super::kernel::Entry;
 use super::launch::Launch;
 use super::program::Built;
 use super::range::NdRange;
-use super::sampler;
+use super::{exit, sampler};
 use crate::error::{Result, ensure, error};
 use crate::frontend::cache;
 use crate::{settings, trace};
@@ -120,7 +120,9 @@ fn compile(entry: &Entry, variant: &Variant) -> Result<Compiled> {
     let key = device.adapter.quirks.caches_pipelines.then(key);
     let mut data = key.as_ref().map(|key| cache::load::<Vec<u8>>(key).unwrap_or_default());
     let was_cached = data.as_ref().is_some_and(|data| !data.is_empty());
+    exit::check_compiler()?;
     let pipeline = Pipeline::new(gpu, &desc, data.as_mut())?;
+    exit::note_compilation();
     if let Some((key, data)) = key.zip(data).filter(|_| !was_cached) {
         cache::store(&key, &data);
     }

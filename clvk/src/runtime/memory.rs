@@ -1,13 +1,16 @@
 //! Memory objects. A buffer, a sub-buffer and an image are each a part of some storage.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use opencl_sys::*;
-use vk_backend::{Extent, HostPlace, Layout};
+use vk_backend::{Extent, HostPlace, Layout, Ticket};
 
 use super::context::Context;
+use super::engine::Engine;
 use super::image::Image;
+use super::lent::Loan;
 use super::mapping::{Mapping, Mappings, View, Window};
 use super::storage::{Storage, Store};
 use super::transfer::Site;
@@ -16,7 +19,6 @@ use crate::error::Result;
 use crate::object::{ApiObject, Destructors, Object, Ref};
 
 pub struct Memory {
-    /// First, so that the callbacks run before those of the parent and the context.
     pub destructors: Destructors,
     pub context: Ref<Context>,
     pub flags: cl_mem_flags,
@@ -32,6 +34,17 @@ pub struct Memory {
     /// `None` for a buffer.
     pub image: Option<Image>,
     pub mappings: Mappings,
+    /// Last, so that it is dropped after the storage.
+    farewell: Option<Farewell>,
+}
+
+/// A released object's destructor callbacks. They free the application's memory, so they run only once the commands
+/// that use the object have finished, and Vulkan has let go of that memory.
+struct Farewell {
+    /// With the parent and the context, whose own callbacks come later.
+    remains: Option<(Destructors, Option<Ref<Memory>>, Ref<Context>)>,
+    last_uses: Vec<(&'static Engine, Ticket)>,
+    loan: Weak<Loan>,
 }
 
 impl ApiObject for Memory {
@@ -60,6 +73,7 @@ impl Memory {
             parent: None,
             image: None,
             mappings,
+            farewell: None,
         }
     }
 
@@ -168,19 +182,35 @@ pub fn mapped_view(memory: &Ref<Memory>, mapping: &Mapping) -> View {
 }
 
 impl Drop for Memory {
-    /// Vulkan's objects see to their own lifetimes. The callbacks, which free the application's memory, must wait too.
     fn drop(&mut self) {
-        if self.destructors.is_empty() {
-            return;
-        }
-        let busy: Vec<_> = self.storage.last_uses().filter(|(engine, ticket)| !engine.has_landed(*ticket)).collect();
-        if !busy.is_empty() {
-            let remains = (std::mem::take(&mut self.destructors), self.parent.take(), self.context.clone());
-            workers::BACKGROUND.push(move || {
-                // A lost device has finished with the memory too.
-                busy.into_iter().for_each(|(engine, ticket)| drop(engine.wait(ticket)));
-                drop(remains);
+        if !self.destructors.is_empty() {
+            self.farewell = Some(Farewell {
+                loan: if self.parent.is_none() { self.storage.loan.clone() } else { Weak::new() },
+                last_uses: self.storage.last_uses().collect(),
+                remains: Some((std::mem::take(&mut self.destructors), self.parent.clone(), self.context.clone())),
             });
         }
+    }
+}
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        // Once the Vulkan driver is shutting down, nothing more is given back to it.
+        let is_lent = |loan: &Weak<Loan>| loan.strong_count() > 0 && !vk_backend::is_exiting();
+        if self.last_uses.iter().all(|(engine, ticket)| engine.has_landed(*ticket)) && !is_lent(&self.loan) {
+            return;
+        }
+        let (remains, last_uses, loan) = (self.remains.take(), std::mem::take(&mut self.last_uses), self.loan.clone());
+        workers::BACKGROUND.push(move || {
+            // A lost device has finished with the memory too.
+            last_uses.iter().for_each(|(engine, ticket)| drop(engine.wait(*ticket)));
+            while is_lent(&loan) && last_uses.iter().all(|(engine, _)| engine.gpu.check().is_ok()) {
+                last_uses.iter().for_each(|(engine, _)| engine.gpu.collect());
+                if is_lent(&loan) {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+            }
+            drop(remains);
+        });
     }
 }

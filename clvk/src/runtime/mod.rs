@@ -4,6 +4,7 @@
 //! `event`. The rest are held until they can run, on one of the `workers`.
 
 pub mod arguments;
+pub(crate) mod callbacks;
 pub mod command;
 pub mod command_buffer;
 pub mod context;
@@ -13,10 +14,13 @@ pub mod event;
 pub(crate) mod exit;
 pub mod extensions;
 pub mod external;
+mod failure;
+pub(crate) mod fork;
 pub mod format;
 pub mod image;
 pub mod kernel;
 pub mod launch;
+mod lent;
 pub mod loaded;
 pub mod mapping;
 pub mod memory;

@@ -3,10 +3,11 @@
 use std::sync::LazyLock;
 
 use opencl_sys::{CL_INVALID_PLATFORM, cl_int};
-use vk_backend::Adapter;
+use vk_backend::{Adapter, Kind};
 
 use super::device::{Device, DeviceRef};
 use super::extensions::Named;
+use super::{exit, fork};
 use crate::object::{ApiObject, Object, Ref};
 use crate::settings;
 
@@ -47,6 +48,12 @@ impl Platform {
         &self.survey.left_out
     }
 
+    /// The platform has the embedded profile only if that is all that it offers.
+    pub fn is_embedded(&self) -> bool {
+        let devices = &self.survey.devices;
+        !devices.is_empty() && devices.iter().all(|device| device.environment().embedded_profile)
+    }
+
     /// The extensions that every device has.
     pub fn extensions(&self) -> Vec<Named> {
         let Some((first, others)) = self.survey.devices.split_first() else {
@@ -62,6 +69,8 @@ fn survey() -> Survey {
         survey.left_out.push(format!("no Vulkan device is available: {error}"));
         Vec::new()
     });
+    fork::note_started_drivers();
+    exit::prepare();
     usable.retain(|adapter| {
         let lacks = adapter.lacks();
         if !lacks.is_empty() {
@@ -72,7 +81,20 @@ fn survey() -> Survey {
     survey.left_out.iter().for_each(|reason| log::info!("{reason}"));
     let mut chosen = Vec::new();
     match &settings::get().device {
-        None => chosen = usable,
+        None => {
+            // Loaders rank platforms by their devices, and a program that uses every device waits for the slowest.
+            let has_gpu = usable.iter().any(|adapter| adapter.identity.kind != Kind::Software);
+            for (number, adapter) in usable.into_iter().enumerate() {
+                if has_gpu && adapter.identity.kind == Kind::Software {
+                    let name = &adapter.identity.name;
+                    let reason = format!("{name} is left out, because there is a GPU: CLVK_DEVICE={number} lists it");
+                    log::info!("{reason}");
+                    survey.left_out.push(reason);
+                } else {
+                    chosen.push(adapter);
+                }
+            }
+        }
         Some(list) => {
             for wanted in list.split(',').map(str::trim) {
                 let found = matching(&usable, wanted);

@@ -17,8 +17,9 @@ use super::context::Context;
 use super::device::DeviceRef;
 use super::engine::Engine;
 use super::event::{Event, WaitList};
+use super::failure::{Failure, Failures, Position};
 use super::workers::Lane;
-use crate::error::{Error, Result, contain, ensure};
+use crate::error::{Error, Result, contain, error};
 use crate::object::{ApiObject, Object, Ref};
 
 /// How many of an out-of-order queue's commands may run on the host at once.
@@ -32,8 +33,7 @@ pub struct Queue {
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
     state: Mutex<State>,
-    /// The failure of a command, until the application has been told of it.
-    fault: Mutex<Option<Error>>,
+    failures: Mutex<Failures>,
     /// When the latest profiled command ended.
     last_end: AtomicU64,
     in_order_lane: Arc<Lane>,
@@ -56,14 +56,11 @@ struct State {
 /// A command that could not be recorded when it was enqueued.
 pub struct Held {
     queue: Ref<Queue>,
-    number: u64,
+    position: Position,
     pub(super) event: Ref<Event>,
     /// Taken when it runs, so that it lets go of its objects before its event ends.
     command: Mutex<Option<Command>>,
     waits: WaitList,
-    /// It must follow every earlier command of its queue.
-    follows_all: bool,
-    is_fence: bool,
     blockers: AtomicUsize,
 }
 
@@ -90,7 +87,7 @@ impl Queue {
             property_list,
             properties: AtomicU64::new(properties),
             state: Mutex::default(),
-            fault: Mutex::default(),
+            failures: Mutex::default(),
             last_end: AtomicU64::new(0),
             in_order_lane: Lane::new(1),
             out_of_order_lane: Lane::new(HOST_OVERLAP),
@@ -120,41 +117,66 @@ impl Queue {
         let held: Vec<_> = self.state.lock().held.values().cloned().collect();
         held.iter().rev().for_each(|event| event.join());
         let ticket = self.state.lock().ticket;
-        self.wait(ticket)
+        let finished = self.wait(ticket);
+        self.failures.lock().tell().map_or(finished, Err)
     }
 
     fn wait(&self, ticket: Ticket) -> Result<()> {
-        let finished = self.engine.wait(ticket).and(self.engine.gpu.check().map_err(Error::from));
-        self.take_fault().map_or(finished, Err)
+        self.engine.wait(ticket).and(self.engine.gpu.check().map_err(Error::from))
     }
 
-    pub(super) fn take_fault(&self) -> Option<Error> {
-        self.fault.lock().take()
+    /// The failure of something that a command follows, and whether the application may be unaware that it does.
+    fn inherited(&self, position: Position, waits: &[Ref<Event>]) -> Option<(Arc<Failure>, bool)> {
+        // One that the application does not know of goes first, so that it is passed on.
+        let listed = waits.iter().filter_map(|event| Some((event.failure()?, event.queue.is_some())));
+        let listed = listed.map(|(failure, is_command)| (is_command || !failure.is_known(), failure));
+        let ordered = self.failures.lock().reaching(position).map(|failure| (true, failure));
+        let (is_news, failure) =
+            listed.chain(ordered).max_by_key(|(is_news, failure)| (!failure.is_known(), *is_news))?;
+        Some((failure, is_news))
     }
 
-    /// Ends a command that ran, with the device's times for it if there are any.
-    ///
-    /// What follows a failure in an in-order queue has worked on wrong data. So it fails too, until the application
-    /// has heard of the failure.
-    pub(super) fn conclude(&self, event: Option<&Ref<Event>>, outcome: Result<Option<[u64; 2]>>) {
-        let mut fault = self.fault.lock();
-        let status = match &outcome {
-            Ok(_) if fault.is_some() && self.is_in_order() => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-            Ok(_) => CL_COMPLETE,
+    /// Fails a command if something that it follows has failed, and says whether it did.
+    fn inherit_failure(&self, position: Position, waits: &[Ref<Event>], event: Option<&Ref<Event>>) -> bool {
+        let Some((failure, is_news)) = self.inherited(position, waits) else { return false };
+        let failure = self.failures.lock().add(failure, position, is_news);
+        if let Some(event) = event {
+            event.fail(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, failure);
+        }
+        true
+    }
+
+    /// Ends a command that ran, with the device's times for it if there are any. If something that it follows has
+    /// failed, it has worked on wrong data, and fails too.
+    pub(super) fn conclude(
+        &self,
+        position: Position,
+        waits: &[Ref<Event>],
+        event: Option<&Ref<Event>>,
+        outcome: Result<Option<[u64; 2]>>,
+    ) {
+        match outcome {
+            Ok(_) if self.inherit_failure(position, waits, event) => {}
+            Ok(times) => {
+                if let Some(event) = event {
+                    let not_before = if self.is_in_order() { self.last_end.load(Relaxed) } else { 0 };
+                    self.last_end.fetch_max(event.complete(times, not_before), Relaxed);
+                }
+            }
             Err(error) => {
-                if fault.is_none() {
-                    *fault = Some(error.clone());
+                let (status, mut failures) = (error.code, self.failures.lock());
+                if !failures.has_unknown() {
                     log::warn!("a command failed: {error}");
                     let (context, message) = (self.context.clone(), error.message.clone());
                     self.context.callbacks.push(move || context.notify(&message));
                 }
-                error.code
+                let failure = failures.reaching(position).unwrap_or_else(|| Failure::new(error));
+                let failure = failures.add(failure, position, true);
+                drop(failures);
+                if let Some(event) = event {
+                    event.fail(status, failure);
+                }
             }
-        };
-        drop(fault);
-        if let Some(event) = event {
-            let not_before = if self.is_in_order() { self.last_end.load(Relaxed) } else { 0 };
-            self.last_end.fetch_max(event.end(status, outcome.ok().flatten(), not_before), Relaxed);
         }
     }
 
@@ -192,17 +214,20 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
     let is_fence = in_order || command.kind == CL_COMMAND_BARRIER;
     let is_profiled = wants_event && queue.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
     let event = wants_event.then(|| Event::new(queue, command.kind, is_profiled));
+    let mut position = Position::new(follows_all, is_fence);
 
     // Deciding can land other commands and so run the application's callbacks, which is why no lock is held for it.
     // The answer is only a preference: either placement is correct.
     let placement = queue.placement(&command, &waits, || queue.state.lock().after(follows_all));
     let mut state = queue.state.lock();
+    state.count += 1;
+    position.number = state.count;
     // In order, the latest held command stands for all before it.
     let first_blocker = if follows_all && !in_order { 0 } else { state.fence };
     let last_blocker = if follows_all { u64::MAX } else { state.fence };
     let is_free = state.held.is_empty() || state.held.range(first_blocker..=last_blocker).next().is_none();
     if is_free && placement == Placement::Device && queue.can_record(&command, &waits) {
-        let ticket = record(queue, &command, &waits, event.as_ref())?;
+        let ticket = record(queue, &command, position, &waits, event.as_ref())?;
         state.recorded(ticket, is_fence);
         drop(state);
         if let Some(event) = &event {
@@ -210,7 +235,8 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
             event.release();
         }
         if command.is_blocking {
-            queue.wait(ticket)?;
+            let finished = queue.wait(ticket);
+            queue.inherited(position, &waits).map_or(finished, |(failure, _)| Err(refusal(&failure, &waits)))?;
         }
         return Ok(event);
     }
@@ -218,44 +244,57 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
     queue.engine.gpu.check()?;
     let event = event.unwrap_or_else(|| Event::new(queue, command.kind, false));
     let (is_blocking, runs_here) = (command.is_blocking, command.is_blocking || placement == Placement::Here);
-    state.count += 1;
     let held = Arc::new(Held {
         queue: queue.clone(),
-        number: state.count,
+        position,
         event: event.clone(),
         command: Mutex::new(Some(command)),
         waits,
-        follows_all,
-        is_fence,
         // Each `hold_back` takes one of these over, and the rest are given up below.
         blockers: AtomicUsize::new(usize::MAX),
     });
     let earlier = state.held.range(first_blocker..=last_blocker).map(|(_, event)| event);
     let blockers = earlier.chain(&held.waits).filter(|event| event.hold_back(&held)).count();
-    state.held.insert(held.number, event.clone());
+    state.held.insert(position.number, event.clone());
     if is_fence {
-        state.fence = held.number;
+        state.fence = position.number;
     }
     drop(state);
 
     let unused = usize::MAX - blockers;
     if held.blockers.fetch_sub(unused, AcqRel) == unused {
-        if runs_here { held.run() } else { held.schedule() }
+        if runs_here { held.run() } else { held.clone().schedule() }
     }
     if is_blocking {
         event.join();
-        let status = event.known_status();
-        queue.take_fault().map_or(Ok(()), Err)?;
-        ensure!(status == CL_COMPLETE, status, "a command or an event that this one follows has failed");
+        if let Some(failure) = event.failure() {
+            return Err(refusal(&failure, &held.waits));
+        }
     }
     Ok(wants_event.then_some(event))
 }
 
-fn record(queue: &Ref<Queue>, command: &Command, waits: &[Ref<Event>], event: Option<&Ref<Event>>) -> Result<Ticket> {
+/// What a blocking call returns when its command has failed.
+fn refusal(failure: &Failure, waits: &[Ref<Event>]) -> Error {
+    let cause = failure.tell();
+    // The specification has a code for a failed event in the wait list.
+    match Event::check_none_failed(waits) {
+        Ok(()) => cause,
+        Err(error) => error!(error.code, "{error}: {cause}"),
+    }
+}
+
+fn record(
+    queue: &Ref<Queue>,
+    command: &Command,
+    position: Position,
+    waits: &[Ref<Event>],
+    event: Option<&Ref<Event>>,
+) -> Result<Ticket> {
     if let Some(event) = event {
         event.start();
     }
-    let ticket = queue.engine.issue(queue, command, waits, event)?;
+    let ticket = queue.engine.issue(queue, command, position, waits, event)?;
     if queue.context.devices.len() > 1 {
         command.claim_writes(queue.device);
     }
@@ -275,53 +314,65 @@ impl Held {
         lane.push(move || self.run());
     }
 
+    /// Fails the command if something that it follows has failed, and says whether it did.
+    pub(super) fn inherit_failure(&self) -> bool {
+        self.queue.inherit_failure(self.position, &self.waits, Some(&self.event))
+    }
+
     /// All that the command follows is recorded or has ended, so every wait here is only for a device.
     fn run(&self) {
-        let (queue, event) = (&self.queue, &self.event);
-        let command = self.command.lock().take().filter(|_| event.known_status() > CL_COMPLETE);
+        let (queue, event, Position { number, is_fence, .. }) = (&self.queue, &self.event, self.position);
+        let command = self.command.lock().take();
         match command.map(|command| contain(|| self.execute(&command))) {
-            Some(Ok(Some(ticket))) => {
-                queue.state.lock().recorded(ticket, self.is_fence);
+            Some(Ok(Progress::Recorded(ticket))) => {
+                queue.state.lock().recorded(ticket, is_fence);
                 event.recorded(ticket);
             }
-            Some(Ok(None)) => queue.conclude(Some(event), Ok(None)),
-            // The application learns of this from the event that failed first.
-            Some(Err(error)) if error.code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
-                event.fail_dependants();
-                event.end(error.code, None, 0);
-            }
-            Some(Err(error)) => queue.conclude(Some(event), Err(error)),
-            None => {}
+            Some(Ok(Progress::Ran)) => queue.conclude(self.position, &self.waits, Some(event), Ok(None)),
+            Some(Err(error)) => queue.conclude(self.position, &self.waits, Some(event), Err(error)),
+            Some(Ok(Progress::Dropped)) | None => {}
         }
         event.release();
         let mut state = queue.state.lock();
-        state.held.remove(&self.number);
-        if state.held.first_key_value().is_none_or(|(&next, _)| !self.is_fence || next != self.number + 1) {
+        state.held.remove(&number);
+        if state.held.first_key_value().is_none_or(|(&next, _)| !is_fence || next != number + 1) {
             drop(state);
             // Nothing is about to join the batch. A loss of the device is reported by the events.
             let _ = queue.flush();
         }
     }
 
-    /// Returns a ticket if the command was recorded, and none if it is complete.
-    fn execute(&self, command: &Command) -> Result<Option<Ticket>> {
+    fn execute(&self, command: &Command) -> Result<Progress> {
         let queue = &self.queue;
-        Event::check_none_failed(&self.waits)?;
-        let after = queue.state.lock().after(self.follows_all);
+        if self.inherit_failure() || self.event.known_status() < 0 {
+            return Ok(Progress::Dropped);
+        }
+        let after = queue.state.lock().after(self.position.follows_all);
         let on_device = queue.placement(command, &self.waits, || after) == Placement::Device;
         if !on_device || !queue.can_record(command, &self.waits) {
             self.waits.iter().for_each(|event| event.join());
             queue.engine.wait(after)?;
-            Event::check_none_failed(&self.waits)?;
+            if self.inherit_failure() {
+                return Ok(Progress::Dropped);
+            }
             command.make_resident(queue.device)?;
         }
         if on_device {
-            return record(queue, command, &self.waits, Some(&self.event)).map(Some);
+            return record(queue, command, self.position, &self.waits, Some(&self.event)).map(Progress::Recorded);
         }
         self.event.start();
         self.event.running();
         command.run(queue.device)?;
         command.claim_writes(queue.device);
-        Ok(None)
+        Ok(Progress::Ran)
     }
+}
+
+/// How far a held command got when its turn came.
+enum Progress {
+    Recorded(Ticket),
+    /// On the host, to its end.
+    Ran,
+    /// Something that it follows has failed.
+    Dropped,
 }

@@ -19,9 +19,10 @@ use super::command::{Action, Command, Epilogue, Step};
 use super::context::Context;
 use super::device::DeviceRef;
 use super::event::{Event, WaitList};
+use super::failure::Failure;
 use super::queue::{self, Queue};
 use super::workers;
-use crate::error::{Result, ensure, fail};
+use crate::error::{Result, ensure, error, fail};
 use crate::object::{ApiObject, Object, Ref};
 
 pub struct Semaphore {
@@ -162,7 +163,7 @@ impl Semaphore {
             Some(Signal::SyncFile(fd, _)) => return poll(fd, 0),
             Some(Signal::Enqueued(event, _)) => event.clone(),
         };
-        event.status() == CL_COMPLETE
+        event.is_complete()
     }
 
     /// Adds what a wait on this semaphore has to follow, and to tell Vulkan.
@@ -233,7 +234,7 @@ impl Semaphore {
             None => state.signals.push_back(Signal::Enqueued(event.clone(), target)),
             Some(gate) => {
                 drop(state);
-                event.on_status(CL_COMPLETE, move |status| drop(gate.set_by_user(status)));
+                event.forward_to(gate);
             }
         }
     }
@@ -243,7 +244,8 @@ impl Drop for Semaphore {
     /// No signal can come any more, so what still waits for one fails rather than hangs.
     fn drop(&mut self) {
         for gate in self.state.get_mut().waits.drain(..) {
-            let _already_open = gate.set_by_user(CL_INVALID_SEMAPHORE_KHR);
+            let cause = error!(CL_INVALID_SEMAPHORE_KHR, "a semaphore was released while a command waited for it");
+            let _already_open = gate.set(cause.code, Some(Failure::new(cause)));
         }
     }
 }

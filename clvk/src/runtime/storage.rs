@@ -1,13 +1,14 @@
 //! The contents of a buffer or an image: a replica on each device that uses it, and moving them between those.
 
 use std::ops::{Deref, Range};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use vk_backend::{Access, Buffer, Extent, HostPlace, Image, ImageDesc, Layout, Location, Place, Recorder, Ticket};
 
 use super::device::DeviceRef;
 use super::engine::Engine;
+use super::lent::Loan;
 use super::mapping::Window;
 use super::memory::Memory;
 use super::residency::Residency;
@@ -29,6 +30,8 @@ pub struct Storage {
     pub is_exposed: bool,
     /// The kind of handle that it was imported from.
     pub imported_as: Option<interop::MemoryKind>,
+    /// Alive for as long as Vulkan has the application's memory, if the storage is that.
+    pub(super) loan: Weak<Loan>,
 }
 
 pub enum Replica {
@@ -60,8 +63,7 @@ impl Storage {
     pub fn new(devices: &[DeviceRef], size: u64, image: Option<ImageDesc>) -> Result<Self> {
         let replicas = devices.iter().map(|&device| (device, OnceLock::new())).collect();
         let residency = (devices.len() > 1).then(|| Mutex::new(Residency::new(u64::MAX)));
-        let storage =
-            Self { size, image, replicas, residency, window: OnceLock::new(), is_exposed: false, imported_as: None };
+        let storage = Self { image, replicas, residency, is_exposed: false, ..Self::shared(size, []) };
         devices[1..]
             .iter()
             .fold(storage.prepare(devices[0]), |first, device| first.or_else(|_| storage.prepare(device)))?;
@@ -79,18 +81,21 @@ impl Storage {
             window: OnceLock::new(),
             is_exposed: true,
             imported_as: None,
+            loan: Weak::new(),
         }
     }
 
     /// Storage that is the application's own memory, if every device is as fast on that as on its own.
     pub fn in_place(devices: &[DeviceRef], host: HostPlace, size: u64) -> Option<Self> {
+        let loan = Arc::new(Loan::new(host.0.span(Extent::line(size))));
         let import = |&device: &DeviceRef| {
             let gpu = device.engine().ok().filter(|_| device.capabilities().unified_memory)?.gpu;
             // SAFETY: the application keeps the memory valid for as long as the buffer is in use.
-            Some((device, Replica::Buffer(unsafe { Buffer::import(gpu, host.pointer(), size, None) }.ok()?)))
+            let buffer = unsafe { Buffer::import(gpu, host.pointer(), size, Some(loan.clone())) }.ok()?;
+            Some((device, Replica::Buffer(buffer)))
         };
         let replicas = devices.iter().map(import).collect::<Option<Vec<_>>>()?;
-        Some(Self { is_exposed: false, ..Self::shared(size, replicas) })
+        Some(Self { is_exposed: false, loan: Arc::downgrade(&loan), ..Self::shared(size, replicas) })
     }
 
     fn slot(&self, device: DeviceRef) -> Option<usize> {

@@ -5,8 +5,9 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use vk_backend::{Extent, HostPlace, Kind, Layout, Place, Recorder, STAGING_BYTES, Staged};
 
-use super::command::{Placement, Use};
+use super::command::{Action, Placement, Touch, Use};
 use super::device::DeviceRef;
+use super::lent;
 use super::storage::Store;
 use crate::error::Result;
 
@@ -96,9 +97,16 @@ impl Copy {
         Ok(Self { from, to, extent })
     }
 
-    /// Whether this copies memory onto itself, as reading a buffer into its own host pointer may.
-    pub fn is_in_place(&self, device: DeviceRef) -> bool {
-        self.from.on_host(device).is_some_and(|from| Some(from) == self.to.on_host(device))
+    /// A copy of memory onto itself, as reading a buffer into its own host pointer may be, moves nothing. It still
+    /// orders the commands that use the bytes as a buffer with those that use them as host memory.
+    pub fn into_action(self, device: DeviceRef) -> Action {
+        if self.from.on_host(device).is_none_or(|from| Some(from) != self.to.on_host(device)) {
+            return Action::Copy(self);
+        }
+        let mut uses = Vec::new();
+        self.uses(&mut |store, range, how| uses.push((store.clone(), range, how)));
+        let (host_reads, host_writes) = (self.from.host_span(self.extent), self.to.host_span(self.extent));
+        Action::Touch(Touch { uses, host_reads, host_writes })
     }
 
     pub(super) fn uses(&self, visit: &mut dyn FnMut(&Store, Range<u64>, Use)) {
@@ -116,8 +124,12 @@ impl Copy {
             0 if is_software && is_direct && bytes <= WORTH_STAGING && is_clear() => Placement::Here,
             0 => Placement::Device,
             _ if bytes > STAGING_BYTES => Placement::Host,
+            _ if is_direct && is_clear() => Placement::Here,
+            // Staging reads the host's side early and writes it late, which commands that use it in place would see.
+            _ if sites.iter().filter_map(|site| site.host_span(self.extent)).any(|span| lent::is_lent(&span)) => {
+                Placement::Host
+            }
             _ if !is_direct => Placement::Device,
-            _ if is_clear() => Placement::Here,
             1 if bytes <= WORTH_STAGING => Placement::Device,
             _ => Placement::Host,
         }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread::Thread;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -27,7 +28,7 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) {
     pool.jobs.push_back(Box::new(job));
     if pool.idle >= pool.jobs.len() {
         WORK.notify_one();
-    } else if let Err(error) = std::thread::Builder::new().name("clvk-worker".into()).spawn(work) {
+    } else if let Err(error) = start_thread("clvk-worker", work) {
         log::error!("a command waits for a free thread, because no new one can be started: {error}");
     }
 }
@@ -39,12 +40,18 @@ pub(super) fn is_worker() -> bool {
     IS_WORKER.get()
 }
 
-pub(super) fn mark_as_worker() {
-    IS_WORKER.set(true);
+/// Starts one of the driver's own threads.
+pub(super) fn start_thread(name: &str, work: impl FnOnce() + Send + 'static) -> std::io::Result<Thread> {
+    let body = || {
+        IS_WORKER.set(true);
+        let _mode = os::float_mode::DefaultMode::enter();
+        work();
+    };
+    let started = os::signals::blocked(|| std::thread::Builder::new().name(name.into()).spawn(body))?;
+    Ok(started.thread().clone())
 }
 
 fn work() {
-    mark_as_worker();
     let mut pool = POOL.lock();
     loop {
         while let Some(job) = pool.jobs.pop_front() {
@@ -89,6 +96,11 @@ impl Lane {
             let lane = self.clone();
             spawn(move || std::iter::from_fn(|| lane.next()).for_each(run));
         }
+    }
+
+    /// Whether no job waits for its turn.
+    pub fn is_clear(&self) -> bool {
+        self.state.lock().0.is_empty()
     }
 
     fn next(&self) -> Option<Job> {

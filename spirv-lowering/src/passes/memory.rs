@@ -8,9 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::Launch;
+use super::alignment::Alignments;
 use super::provenance::{Place, Provenance};
 use super::regions::{Allocator, Array, Cell, Usage, layout_of};
+use super::{Launch, straddle};
 use crate::error::{Error, Result};
 use crate::ir::*;
 use crate::limits::{MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
@@ -28,6 +29,7 @@ struct Class {
 struct Plan<'a> {
     func: &'a Function,
     provenance: Provenance,
+    alignments: Alignments,
     classes: BTreeMap<usize, Class>,
     /// What unknown pointers do to global memory.
     anywhere: MemoryUse,
@@ -45,15 +47,19 @@ struct Operation {
     access: Access,
     /// The type in memory.
     ty: Ty,
+    /// The alignment that the pointer surely has if it leads to private or local memory, whatever the access says.
+    sure_align: u64,
 }
 
 impl Operation {
-    fn of(func: &Function, value: Value) -> Option<Self> {
+    fn of(func: &Function, alignments: &Alignments, value: Value) -> Option<Self> {
         let Inst { op, ty, args, .. } = &func.values[value];
         let declared = op.access()?;
         let ty = if *ty == Ty::Void { func.ty(args[args.len() - 1]) } else { *ty };
         let least = if matches!(op, Op::Atomic(..)) { ty.bytes() } else { declared.align.into() };
-        Some(Operation { op: *op, access: declared.aligned(least.max(func.values[args[0]].known.align())), ty })
+        let known = func.values[args[0]].known.align();
+        let sure_align = if matches!(op, Op::Atomic(..)) { least } else { alignments.of(args[0]).max(known) };
+        Some(Operation { op: *op, access: declared.aligned(least.max(known)), ty, sure_align })
     }
 
     /// Vulkan needs scalars aligned, so a misaligned one moves in pieces of this type.
@@ -76,7 +82,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<(Fun
                 Some(b.offset_imm(data, launch.variables[variable].offset as i64))
             }
             Op::Address(object, _) => Some(b.int(Ty::POINTER, plan.addresses[&object])),
-            _ => Operation::of(func, value).map(|operation| {
+            _ => Operation::of(func, &plan.alignments, value).map(|operation| {
                 let places = plan.provenance.places(func.args(value)[0], operation.access.space);
                 plan.dispatch(b, &places, operation, func.ty(value), args)
             }),
@@ -108,14 +114,14 @@ fn add(total: &mut MemoryUse, more: MemoryUse) {
 impl<'a> Plan<'a> {
     fn survey(func: &'a Function, has_float_add: bool) -> Self {
         let cfg = Cfg::new(func);
-        let provenance = Provenance::new(func, &cfg);
+        let (provenance, alignments) = (Provenance::new(func, &cfg), Alignments::new(func, &cfg));
         let mut classes: BTreeMap<usize, Class> = BTreeMap::new();
         for (index, &object) in provenance.objects.iter().enumerate() {
             classes.entry(provenance.class(index)).or_default().objects.push(object);
         }
         let mut anywhere = MemoryUse::default();
         for value in func.insts(&cfg) {
-            let Some(operation) = Operation::of(func, value) else { continue };
+            let Some(operation) = Operation::of(func, &alignments, value) else { continue };
             // A volatile load expects someone to write.
             let writes = operation.op.has_effect();
             let memory_use = MemoryUse { reads: !matches!(operation.op, Op::Store(_)), writes };
@@ -124,6 +130,9 @@ impl<'a> Plan<'a> {
                     Place::Class(class) => {
                         let class = classes.entry(class).or_default();
                         class.usage.note(operation.op, operation.piece());
+                        if operation.sure_align < operation.piece().bytes() {
+                            class.usage.note_doubtful_alignment();
+                        }
                         add(&mut class.memory_use, memory_use);
                     }
                     Place::Anywhere => add(&mut anywhere, memory_use),
@@ -133,6 +142,7 @@ impl<'a> Plan<'a> {
         Plan {
             func,
             provenance,
+            alignments,
             classes,
             anywhere,
             addresses: FxHashMap::default(),
@@ -270,7 +280,8 @@ impl<'a> Plan<'a> {
         if args.len() == 1 { b.join(&parts, operation.ty) } else { parts[0] }
     }
 
-    fn perform(&self, b: &mut Builder, place: Place, Operation { op, access, ty }: Operation, args: &[Value]) -> Value {
+    fn perform(&self, b: &mut Builder, place: Place, operation: Operation, args: &[Value]) -> Value {
+        let Operation { op, access, ty, sure_align } = operation;
         let class = match place {
             Place::Class(class) => self.classes.get(&class),
             Place::Anywhere => None,
@@ -288,10 +299,14 @@ impl<'a> Plan<'a> {
             let result = if matches!(op, Op::Store(_) | Op::Atomic(Atomic::Store, _)) { Ty::Void } else { ty };
             return b.ins(op.with_access(Access { space: Space::Global, invariant, ..access }), result, args);
         };
+        let access = if sure_align < ty.bytes() { access.aligned(sure_align) } else { access };
         let cell = Cell::in_array(b, region, &self.arrays[region], access, args[0]);
+        let may_straddle = sure_align < ty.bytes().min(cell.ty.bytes());
         match op {
             Op::Atomic(atomic, _) => cell.atomic(b, atomic, ty, &args[1..]),
+            Op::Store(_) if may_straddle => straddle::store(b, cell, args[1]),
             Op::Store(_) => cell.store(b, args[1]),
+            _ if may_straddle => straddle::load(b, cell, ty),
             _ => cell.load(b, ty),
         }
     }

@@ -1,6 +1,7 @@
 //! The compiler's plan. Each pass is a module, and the three functions here list them in order: once for each
 //! function, once for each kernel, and once for each variant of a kernel.
 
+mod alignment;
 mod branches;
 mod constants;
 mod contract;
@@ -8,6 +9,7 @@ mod demote;
 mod divide;
 mod hoist;
 mod inline;
+mod lockstep;
 mod memory;
 mod merge;
 mod narrow;
@@ -18,7 +20,9 @@ mod provenance;
 mod quirks;
 mod reducible;
 mod regions;
+mod sequential;
 mod specialize;
+mod straddle;
 mod stride;
 mod turns;
 mod unroll;
@@ -113,6 +117,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
             break;
         }
     }
+    let func = checked("sequential", sequential::run(func))?;
     let func = checked("turns", turns::run(func, launch, &shader))?;
     let (func, arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
@@ -122,6 +127,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let func = checked("divide", divide::run(func))?;
     let func = checked("contract", contract::run(func, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
+    let func = checked("lockstep", lockstep::run(func, &arrays, launch.target))?;
     let func = checked("quirks", quirks::run(func, &arrays, launch, &shader))?;
     let func = checked("parameters", parameters::run(&checked("simplify", simplify(&func))?, launch, &mut shader))?;
     let func = checked("narrow values", narrow::widen_values(func, launch.target))?;

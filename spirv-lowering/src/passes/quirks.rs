@@ -16,7 +16,7 @@ pub fn run(
 ) -> Result<Function> {
     let target = launch.target;
     if target.speculates_uniform_loads {
-        func = hide_uniform_addresses(&func)?;
+        func = hide_uniform_addresses(&func, arrays)?;
     }
     if target.folds_float_zero {
         func = hide_float_zeros(&func)?;
@@ -37,21 +37,37 @@ pub fn run(
 
 /// The driver reads a uniform address once for all lanes, even under a branch that no lane takes, where the address may
 /// be null or past the end. Adding `lane & zero` makes it go lane by lane.
-fn hide_uniform_addresses(func: &Function) -> Result<Function> {
-    let cfg = Cfg::new(func);
-    let varying = surely_varying(func, &cfg);
+///
+/// No address can be left out for depending on the lane already: under `if (id == 0)` the driver puts 0 for `id`. For
+/// the same reason the kernel's own view of the lane is hidden, so that no test of it bears on this one.
+fn hide_uniform_addresses(func: &Function, arrays: &PrimaryMap<Region, Array>) -> Result<Function> {
     let mut unconditional = EntitySet::new();
     unconditional.extend(func.blocks[Function::ENTRY].insts.iter().copied());
     rewrite(func, |b, value, args| {
-        let op @ Op::Load(Access { space: Space::Global, .. }) = func.op(value) else { return Ok(None) };
-        if unconditional.contains(value) || varying.contains(func.args(value)[0]) {
-            return Ok(None);
-        }
-        let lane = b.input(Input::Builtin(BuiltIn::SubgroupLocalInvocationId, 0, i32::MAX as u32), Ty::I32);
-        let zero = b.param(Param::Zero, 0, Ty::I32);
-        let nothing = b.binary(IntOp::And, lane, zero);
-        let pointer = b.offset(args[0], nothing, 1);
-        Ok(Some(b.ins(op, func.ty(value), &[pointer])))
+        let (op, ty) = (func.op(value), func.ty(value));
+        let space = match op {
+            Op::Input(lane @ Input::Builtin(BuiltIn::SubgroupLocalInvocationId, ..)) => {
+                let lane = b.input(lane, ty);
+                return Ok(Some(hidden(b, lane)));
+            }
+            Op::Load(access) | Op::Atomic(Atomic::Load, access) if !unconditional.contains(value) => access.space,
+            _ => return Ok(None),
+        };
+        let address = match space {
+            // An array has a known end, so its index can stay uniform, which is faster.
+            Space::Region(region) if b.values[args[0]].known.max < arrays[region].length => return Ok(None),
+            Space::Region(region) => {
+                let last = b.word(arrays[region].length as u32 - 1);
+                b.math(Math::UMin, &[args[0], last])
+            }
+            _ => {
+                let lane = b.input(Input::Builtin(BuiltIn::SubgroupLocalInvocationId, 0, i32::MAX as u32), Ty::I32);
+                let zero = b.param(Param::Zero, 0, Ty::I32);
+                let nothing = b.binary(IntOp::And, lane, zero);
+                b.offset(args[0], nothing, 1)
+            }
+        };
+        Ok(Some(b.ins(op, ty, &[&[address], &args[1..]].concat())))
     })
 }
 
@@ -121,36 +137,6 @@ fn hidden(b: &mut Builder, value: Value) -> Value {
     let (zero, bits) = (b.zext(zero, ty.as_int()), b.bitcast(value, ty.as_int()));
     let bits = b.binary(IntOp::Xor, bits, zero);
     b.bitcast(bits, ty)
-}
-
-/// Values that the driver's optimiser cannot come to see as uniform.
-fn surely_varying(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
-    let is_lane = |inst: &Inst| matches!(inst.op, Op::Input(Input::Builtin(BuiltIn::LocalInvocationId, 0, _)));
-    let mut varying = EntitySet::new();
-    varying.extend(func.values.iter().filter(|(_, inst)| is_lane(inst)).map(|(value, _)| value));
-    for &block in &cfg.order {
-        let data = &func.blocks[block];
-        for (index, &param) in data.params.iter().enumerate() {
-            let mut entering = cfg.preds[block].iter().filter(|&&(from, _)| !cfg.is_backward(from, block));
-            if entering.all(|&(from, edge)| varying.contains(func.blocks[from].terminator.edges()[edge].args[index])) {
-                varying.insert(param);
-            }
-        }
-        for &value in &data.insts {
-            let count = func.args(value).iter().filter(|&&arg| varying.contains(arg)).count();
-            let varies = match func.op(value) {
-                // Two varying operands could cancel.
-                Op::Int(IntOp::Sub | IntOp::Xor, _) => count == 1,
-                Op::Int(IntOp::Add | IntOp::Mul | IntOp::Shl | IntOp::Or, _) | Op::Cast(_) | Op::Offset(_) => count > 0,
-                Op::Load(_) | Op::Lane(_) | Op::Copy | Op::Pack => count > 0,
-                _ => false,
-            };
-            if varies {
-                varying.insert(value);
-            }
-        }
-    }
-    varying
 }
 
 /// All loops of the shader share one budget, and once that is spent each ends after one round. So a last loop that is

@@ -32,6 +32,8 @@ pub struct Usage {
     /// The type of the first access, and whether any other differed.
     first: Option<Ty>,
     is_mixed: bool,
+    /// An access may start at any byte of an element.
+    may_straddle: bool,
 }
 
 impl Usage {
@@ -45,6 +47,10 @@ impl Usage {
         self.is_mixed |= *self.first.get_or_insert(ty) != ty;
     }
 
+    pub fn note_doubtful_alignment(&mut self) {
+        (self.may_straddle, self.is_mixed) = (true, true);
+    }
+
     fn element(&self, is_local: bool, target: &Target) -> Option<Ty> {
         let first = self.first?;
         let bytes = if is_local && self.atomic_sizes != 0 {
@@ -56,6 +62,12 @@ impl Usage {
             1 << (self.stored_sizes | 4).trailing_zeros()
         } else {
             4
+        };
+        // A store across two local elements takes atomic operations, which every device has for words.
+        let bytes = match bytes {
+            2 if is_local && self.may_straddle => 1,
+            8 if is_local && self.may_straddle && self.atomic_sizes < 8 => 4,
+            _ => bytes,
         };
         let element = if self.is_mixed { Ty::int(bytes) } else { first };
         let is_missing = element == Ty::I8 && !target.int8
@@ -184,7 +196,7 @@ impl Cell {
         b.binary(IntOp::Shl, wide, shift)
     }
 
-    fn shift(&self, b: &mut Builder) -> Value {
+    pub fn shift(&self, b: &mut Builder) -> Value {
         let shift = b.binary_imm(IntOp::Shl, self.byte, 3);
         b.zext(shift, self.ty)
     }

@@ -1,0 +1,45 @@
+//! The shared libraries that the process has loaded.
+
+use std::ffi::c_void;
+use std::ops::Range;
+
+/// One library, or the program itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Library {
+    /// From its first segment to its last.
+    pub addresses: Range<usize>,
+    /// The variables that have initial values.
+    pub(crate) data: Vec<Range<usize>>,
+}
+
+pub fn loaded() -> Vec<Library> {
+    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> libc::c_int {
+        // SAFETY: the C library passes a valid description, with that many headers, and the list from below.
+        let (base, headers, list) = unsafe {
+            let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+            ((*info).dlpi_addr as usize, headers, &mut *list.cast::<Vec<Library>>())
+        };
+        let mut addresses = Range { start: usize::MAX, end: 0 };
+        let mut data = Vec::new();
+        for segment in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
+            let start = base.wrapping_add(segment.p_vaddr as usize);
+            addresses = addresses.start.min(start)..addresses.end.max(start + segment.p_memsz as usize);
+            if segment.p_flags & libc::PF_W != 0 {
+                data.push(start..start + segment.p_filesz as usize);
+            }
+        }
+        list.push(Library { addresses, data });
+        0
+    }
+    let mut list = Vec::new();
+    // SAFETY: the callback is given the list that it expects.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) };
+    list
+}
+
+/// Runs `work`, and also returns the libraries that were loaded meanwhile.
+pub fn loaded_by<T>(work: impl FnOnce() -> T) -> (T, Vec<Library>) {
+    let before = loaded();
+    let result = work();
+    (result, loaded().into_iter().filter(|library| !before.contains(library)).collect())
+}
