@@ -1,7 +1,7 @@
 //! A Vulkan layer that gives lavapipe dma-bufs or Android hardware buffers, so that tests can run the driver's imports.
 //!
 //! It offers the extension that `STAND_IN_EXTENSION` names, and imports each kind as host memory. Any file stands for a
-//! dma-buf. The library also stands in for Android's `libnativewindow.so`.
+//! dma-buf. The library also stands in for Android's `libnativewindow.so`, and tells how often memory has been freed.
 
 #![allow(unsafe_op_in_unsafe_fn, reason = "each function has the contract of the Vulkan call that it serves")]
 
@@ -9,6 +9,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::transmute;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use ash::vk::{self, ExternalMemoryHandleTypeFlags as Handles, StructureType as Kind};
 
@@ -198,6 +199,18 @@ unsafe extern "system" fn allocate(
     (DEVICE.wait().0.allocate_memory)(device, &info, callbacks, made)
 }
 
+static FREED: AtomicUsize = AtomicUsize::new(0);
+
+unsafe extern "system" fn free(device: vk::Device, memory: vk::DeviceMemory, callbacks: Callbacks) {
+    (DEVICE.wait().0.free_memory)(device, memory, callbacks);
+    FREED.fetch_add(1, SeqCst);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn stand_in_freed() -> usize {
+    FREED.load(SeqCst)
+}
+
 unsafe fn hook(name: *const c_char) -> vk::PFN_vkVoidFunction {
     let function = match CStr::from_ptr(name).to_bytes() {
         b"vkCreateInstance" => create_instance as *const (),
@@ -210,6 +223,7 @@ unsafe fn hook(name: *const c_char) -> vk::PFN_vkVoidFunction {
         b"vkGetMemoryFdPropertiesKHR" => fd_properties as *const (),
         b"vkGetAndroidHardwareBufferPropertiesANDROID" => hardware_buffer_properties as *const (),
         b"vkAllocateMemory" => allocate as *const (),
+        b"vkFreeMemory" => free as *const (),
         _ => null(),
     };
     transmute::<*const (), vk::PFN_vkVoidFunction>(function)

@@ -6,6 +6,7 @@
 
 mod api;
 mod child;
+mod end_of_mapping;
 mod objects;
 mod paths;
 mod sandbox;
@@ -14,6 +15,7 @@ mod skip;
 
 pub use api::{Code, ENTRY_POINTS, api, check, load, query, text};
 pub use child::{Child, Output, in_child, run_with_limit};
+pub use end_of_mapping::EndOfMapping;
 pub use objects::{Arg, Event, Kernel, Local, Mem, Program, Queue};
 pub use opencl_sys as sys;
 pub use paths::{built, icd, repository};

@@ -36,6 +36,7 @@ pub fn run(_: &Arguments) -> Outcome {
     let mut report = Report::default();
     println!("{}", platform::VERSION);
     driver(&mut report);
+    platforms();
     let can_compile = toolchain(&mut report);
     devices(&mut report, can_compile);
     cache(&mut report);
@@ -69,6 +70,22 @@ fn registration(library: &Path) -> Option<PathBuf> {
             .is_ok_and(|text| Path::new(text.trim()).canonicalize().is_ok_and(|path| path == library))
     };
     std::fs::read_dir(VENDORS).ok()?.flatten().map(|entry| entry.path()).find(names_library)
+}
+
+/// Most programs take the first platform that the loader lists.
+fn platforms() {
+    println!("\nPlatforms, in the loader's order");
+    match super::loader::platform_names() {
+        Err(error) => println!("  None: {error}. On Debian: `apt install ocl-icd-libopencl1`"),
+        Ok(names) if names.is_empty() => println!("  None is registered"),
+        Ok(names) => {
+            println!("  0: {} (comes first, so most programs use it)", names[0]);
+            names.iter().enumerate().skip(1).for_each(|(index, name)| println!("  {index}: {name}"));
+            if names[0] != platform::NAME {
+                println!("  `clvk run -- PROGRAM` gives a program this driver instead");
+            }
+        }
+    }
 }
 
 fn toolchain(report: &mut Report) -> bool {

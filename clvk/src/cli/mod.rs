@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod compile;
 pub mod doctor;
+mod loader;
 pub mod run;
 
 /// A subcommand's exit code, or the message that it fails with.

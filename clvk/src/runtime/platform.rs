@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use opencl_sys::{CL_INVALID_PLATFORM, cl_int};
-use vk_backend::{Adapter, Kind};
+use vk_backend::Kind;
 
 use super::device::{Device, DeviceRef};
 use super::extensions::Named;
@@ -79,44 +79,58 @@ fn survey() -> Survey {
         lacks.is_empty()
     });
     survey.left_out.iter().for_each(|reason| log::info!("{reason}"));
-    let mut chosen = Vec::new();
-    match &settings::get().device {
-        None => {
-            // Loaders rank platforms by their devices, and a program that uses every device waits for the slowest.
-            let has_gpu = usable.iter().any(|adapter| adapter.identity.kind != Kind::Software);
-            for (number, adapter) in usable.into_iter().enumerate() {
-                if has_gpu && adapter.identity.kind == Kind::Software {
-                    let name = &adapter.identity.name;
-                    let reason = format!("{name} is left out, because there is a GPU: CLVK_DEVICE={number} lists it");
-                    log::info!("{reason}");
-                    survey.left_out.push(reason);
-                } else {
-                    chosen.push(adapter);
-                }
-            }
-        }
-        Some(list) => {
-            for wanted in list.split(',').map(str::trim) {
-                let found = matching(&usable, wanted);
-                if found.is_empty() {
-                    let reason = format!("CLVK_DEVICE: none of the {} usable devices is `{wanted}`", usable.len());
-                    log::warn!("{reason}");
-                    survey.left_out.push(reason);
-                }
-                chosen.extend(found);
-            }
-        }
-    }
+    let described: Vec<_> = usable.iter().map(|adapter| (&*adapter.identity.name, adapter.identity.kind)).collect();
+    let mut chosen = choose(&described, settings::get().device.as_deref(), &mut survey.left_out);
     // Which devices hold a memory object's contents is kept in one 64-bit mask.
     chosen.truncate(u64::BITS as usize);
-    survey.devices = chosen.into_iter().enumerate().map(|(index, adapter)| Device::new(index, adapter)).collect();
+    let device = |(index, number): (usize, usize)| Device::new(index, usable[number].clone());
+    survey.devices = chosen.into_iter().enumerate().map(device).collect();
     survey
 }
 
-fn matching(usable: &[Adapter], wanted: &str) -> Vec<Adapter> {
-    if let Ok(index) = wanted.parse::<usize>() {
-        return usable.get(index).cloned().into_iter().collect();
+/// The numbers of the devices to list, given the name and kind of each usable one, and the value of `CLVK_DEVICE`.
+fn choose(usable: &[(&str, Kind)], setting: Option<&str>, left_out: &mut Vec<String>) -> Vec<usize> {
+    let Some(list) = setting else {
+        // Loaders rank platforms by their devices, and a program that uses every device waits for the slowest.
+        let has_gpu = usable.iter().any(|&(_, kind)| kind != Kind::Software);
+        let (hidden, listed) = (0..usable.len()).partition(|&number| has_gpu && usable[number].1 == Kind::Software);
+        for number in Vec::into_iter(hidden) {
+            let reason = format!("{} is left out, as there is a GPU: CLVK_DEVICE={number} lists it", usable[number].0);
+            log::info!("{reason}");
+            left_out.push(reason);
+        }
+        return listed;
+    };
+    let mut chosen = Vec::new();
+    for wanted in list.split(',').map(str::trim) {
+        let matches = |&number: &usize| match wanted.parse::<usize>() {
+            Ok(wanted) => number == wanted,
+            Err(_) => usable[number].0.to_lowercase().contains(&wanted.to_lowercase()),
+        };
+        let found: Vec<_> = (0..usable.len()).filter(matches).collect();
+        if found.is_empty() {
+            let reason = format!("CLVK_DEVICE: none of the {} usable devices is `{wanted}`", usable.len());
+            log::warn!("{reason}");
+            left_out.push(reason);
+        }
+        chosen.extend(found);
     }
-    let wanted = wanted.to_lowercase();
-    usable.iter().filter(|adapter| adapter.identity.name.to_lowercase().contains(&wanted)).cloned().collect()
+    chosen
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn software_devices_are_listed_only_alone_or_by_request() {
+        let usable = [("Big GPU", Kind::Discrete), ("Small GPU", Kind::Integrated), ("llvmpipe", Kind::Software)];
+        let mut left_out = Vec::new();
+        assert_eq!(choose(&usable[2..], None, &mut left_out), [0]);
+        assert_eq!(choose(&usable, Some("2,0"), &mut left_out), [2, 0]);
+        assert_eq!(choose(&usable, Some("gpu, LLVM"), &mut left_out), [0, 1, 2]);
+        assert!(left_out.is_empty());
+        assert_eq!(choose(&usable, None, &mut left_out), [0, 1]);
+        assert!(left_out[0].contains("CLVK_DEVICE=2"));
+    }
 }

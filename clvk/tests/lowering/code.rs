@@ -127,3 +127,52 @@ fn counted_loops_free_the_arrays_that_they_index() {
     assert_eq!((shader.private_bytes, count(&shader, OP_LOOP_MERGE)), (0, 2));
     assert!(shader.params.iter().all(|&(_, param)| param != spirv_lowering::Param::Data));
 }
+
+#[test]
+fn only_doubtful_pointers_pay_for_misalignment() {
+    const OP_ATOMIC_AND: u32 = 240;
+    let atomics = |start: &str, step: &str| {
+        let source = format!(
+            "kernel void k(local char *bytes, global int *p, int n) {{
+                 for (int at = {start}; at < n; at += {step}) *(local int *)(bytes + at) = at;
+                 *p = *(local int *)bytes;
+             }}"
+        );
+        count(&shader(&source), OP_ATOMIC_AND) > 0
+    };
+    assert_eq!(
+        [atomics("0", "4"), atomics("8 * *p", "n << 2"), atomics("0", "6"), atomics("*p", "4")],
+        [false, false, true, true]
+    );
+}
+
+#[test]
+fn only_volatile_local_memory_gets_sub_group_barriers() {
+    const OP_CONTROL_BARRIER: u32 = 224;
+    let barriers = |qualifiers: &str| {
+        let source = "int i = get_local_id(0); if (i < 4) part[i] += part[i + 4]; *p = part[0];";
+        count(
+            &shader(&format!("kernel void k({qualifiers} int *part, global int *p) {{ {source} }}")),
+            OP_CONTROL_BARRIER,
+        )
+    };
+    assert_eq!(["volatile local", "local", "volatile global"].map(barriers), [2, 0, 0]);
+}
+
+#[test]
+fn a_sequentially_consistent_fence_makes_atomics_read_and_write() {
+    const OP_ATOMIC_LOAD: u32 = 227;
+    const OP_ATOMIC_STORE: u32 = 228;
+    let plain = |order: &str| {
+        let shader = shader(&format!(
+            "kernel void k(global atomic_int *x, global int *p) {{
+                 atomic_store_explicit(x, 1, memory_order_relaxed, memory_scope_device);
+                 atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, {order}, memory_scope_device);
+                 *p = atomic_load_explicit(x + 1, memory_order_relaxed, memory_scope_device);
+                 barrier(CLK_GLOBAL_MEM_FENCE);
+             }}"
+        ));
+        count(&shader, OP_ATOMIC_LOAD) + count(&shader, OP_ATOMIC_STORE)
+    };
+    assert_eq!(["memory_order_seq_cst", "memory_order_acq_rel"].map(plain), [0, 2]);
+}

@@ -16,7 +16,7 @@ pub fn run(
 ) -> Result<Function> {
     let target = launch.target;
     if target.speculates_uniform_loads {
-        func = hide_uniform_addresses(&func, arrays)?;
+        func = hide_uniform_addresses(&func)?;
     }
     if target.folds_float_zero {
         func = hide_float_zeros(&func)?;
@@ -40,34 +40,27 @@ pub fn run(
 ///
 /// No address can be left out for depending on the lane already: under `if (id == 0)` the driver puts 0 for `id`. For
 /// the same reason the kernel's own view of the lane is hidden, so that no test of it bears on this one.
-fn hide_uniform_addresses(func: &Function, arrays: &PrimaryMap<Region, Array>) -> Result<Function> {
+fn hide_uniform_addresses(func: &Function) -> Result<Function> {
     let mut unconditional = EntitySet::new();
     unconditional.extend(func.blocks[Function::ENTRY].insts.iter().copied());
     rewrite(func, |b, value, args| {
         let (op, ty) = (func.op(value), func.ty(value));
-        let space = match op {
+        match op {
             Op::Input(lane @ Input::Builtin(BuiltIn::SubgroupLocalInvocationId, ..)) => {
                 let lane = b.input(lane, ty);
-                return Ok(Some(hidden(b, lane)));
+                Ok(Some(hidden(b, lane)))
             }
-            Op::Load(access) | Op::Atomic(Atomic::Load, access) if !unconditional.contains(value) => access.space,
-            _ => return Ok(None),
-        };
-        let address = match space {
-            // An array has a known end, so its index can stay uniform, which is faster.
-            Space::Region(region) if b.values[args[0]].known.max < arrays[region].length => return Ok(None),
-            Space::Region(region) => {
-                let last = b.word(arrays[region].length as u32 - 1);
-                b.math(Math::UMin, &[args[0], last])
-            }
-            _ => {
+            Op::Load(access) | Op::Atomic(Atomic::Load, access)
+                if access.space == Space::Global && !unconditional.contains(value) =>
+            {
                 let lane = b.input(Input::Builtin(BuiltIn::SubgroupLocalInvocationId, 0, i32::MAX as u32), Ty::I32);
                 let zero = b.param(Param::Zero, 0, Ty::I32);
                 let nothing = b.binary(IntOp::And, lane, zero);
-                b.offset(args[0], nothing, 1)
+                let pointer = b.offset(args[0], nothing, 1);
+                Ok(Some(b.ins(op, ty, &[&[pointer], &args[1..]].concat())))
             }
-        };
-        Ok(Some(b.ins(op, ty, &[&[address], &args[1..]].concat())))
+            _ => Ok(None),
+        }
     })
 }
 

@@ -16,6 +16,7 @@ fn doctor_runs_a_kernel_and_names_cures() {
     let sandbox = Sandbox::checked();
     let report = clvk(&sandbox, &["doctor"], &[("CLVK_TYPO", "1")]).expect_success().stdout;
     assert!(report.contains("gives the right result") && report.contains("CLVK_TYPO=1 (not a setting"), "{report}");
+    assert!(report.contains("0: clvk-rs (comes first"), "{report}");
     sandbox.check();
 
     let faults = [("CLVK_CLANG", "apt install clang-15"), ("VK_DRIVER_FILES", "apt install mesa-vulkan-drivers")];

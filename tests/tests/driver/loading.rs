@@ -104,3 +104,27 @@ fn without_clang_the_log_says_what_to_install() {
         assert!(log.contains("apt install clang-15 llvm-spirv-15"), "{log}");
     });
 }
+
+#[test]
+fn every_slot_of_the_dispatch_table_answers() {
+    /// The entry points of OpenCL 1.0 to 3.1, and of the extensions that the loaders export.
+    const SLOTS: usize = 150;
+    let cl = open();
+    // SAFETY: an object starts with a pointer to its driver's table, and a null handle is never followed.
+    unsafe {
+        let table = &**cl.context.cast::<*const cl_icd::cl_icd_dispatch>();
+        let slots = std::slice::from_raw_parts(std::ptr::from_ref(table).cast::<usize>(), SLOTS);
+        assert_eq!((size_of_val(table), slots.iter().position(|&slot| slot == 0)), (size_of_val(slots), None));
+        assert_eq!(table.clRetainDeviceEXT.unwrap()(cl.device), CL_SUCCESS);
+        let mut code = CL_SUCCESS;
+        let event = table.clCreateEventFromGLsyncKHR.unwrap()(cl.context, null_mut(), &mut code);
+        assert_eq!((event, code), (null_mut(), CL_INVALID_CONTEXT));
+        let by_name = cl!(clGetExtensionFunctionAddressForPlatform(cl.platform, c"clCreateFromEGLImageKHR".as_ptr()));
+        assert!(by_name.is_null());
+    }
+}
+
+#[test]
+fn a_platform_of_embedded_devices_is_embedded() {
+    in_child(&[("CLVK_PROFILE", "rpi4")], || assert_eq!(open().platform_text(CL_PLATFORM_PROFILE), "EMBEDDED_PROFILE"));
+}

@@ -14,10 +14,10 @@ use std::{env, fs};
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
-use tests::{Sandbox, run_with_limit};
+use tests::{EndOfMapping, Sandbox, run_with_limit};
 
 use crate::oracle::{Oracle, State};
-use crate::program::{GROUP_SIZE, GROUPS, Program, generate};
+use crate::program::{EDGE_WORDS, GROUP_SIZE, GROUPS, Program, generate};
 use crate::types::Type;
 
 /// Programs that share one process and one run of each compiler.
@@ -59,7 +59,9 @@ fn compare(source: &Path, first: u64, count: u64) -> Result<()> {
         let (before, expected) = (State::initial(seed), oracle.run(seed)?);
         let (memory, total) = (cl.buffer(&before.memory), cl.buffer(&[before.total]));
         let kernel = program.kernel(&format!("k{seed}"));
-        cl.run(kernel.set(&[&memory, &total, &before.uniform]), &[GROUPS * GROUP_SIZE], &[GROUP_SIZE]);
+        let edge = EndOfMapping::new(&cl, &before.edge);
+        kernel.set(&[&memory, &total, &before.uniform, &edge.buffer, &(EDGE_WORDS as u32)]);
+        cl.run(&kernel, &[GROUPS * GROUP_SIZE], &[GROUP_SIZE]);
         ensure!(State { memory: cl.read(&memory), total: cl.read(&total)[0], ..before } == expected, "wrong results");
     }
     Ok(())
@@ -103,12 +105,13 @@ fn kernel_file(seed: u64, program: Program) -> Result<String> {
     };
     Ok(format!(
         "{source}\n//! run k{seed} global={} local={GROUP_SIZE}\n//! inout uint{}\n//!   -> uint{}\n\
-         //! inout uint 0 -> uint {}\n//! value uint {}\n",
+         //! inout uint 0 -> uint {}\n//! value uint {}\n//! in uint{}\n//! value uint {EDGE_WORDS}\n",
         GROUPS * GROUP_SIZE,
         list(&before.memory),
         list(&after.memory),
         after.total,
         before.uniform,
+        list(&before.edge),
     ))
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-use crate::program::{GROUP_SIZE, GROUPS, ITEM_WORDS};
+use crate::program::{EDGE_WORDS, GROUP_SIZE, GROUPS, ITEM_WORDS};
 use crate::types::Scalar;
 
 /// A kernel's arguments, before or after it has run.
@@ -16,6 +16,7 @@ pub struct State {
     pub memory: Vec<u32>,
     pub total: u32,
     pub uniform: u32,
+    pub edge: [u32; EDGE_WORDS],
 }
 
 impl State {
@@ -25,6 +26,7 @@ impl State {
             memory: (0..GROUPS * GROUP_SIZE * ITEM_WORDS).map(|_| rng.u32(..)).collect(),
             total: 0,
             uniform: rng.u32(..),
+            edge: [(); EDGE_WORDS].map(|()| rng.u32(..)),
         }
     }
 }
@@ -74,8 +76,17 @@ impl Oracle {
         // SAFETY: the types are those in work_group.c, and a generated kernel stays inside its arguments.
         unsafe {
             let kernel = self.0.get::<*const c_void>(format!("k{seed}").as_bytes())?;
-            let run = self.0.get::<unsafe extern "C" fn(*const c_void, *mut u32, *mut u32, u32)>(b"host_run")?;
-            run(*kernel, memory.0.as_mut_ptr(), &mut state.total, state.uniform);
+            let run = self
+                .0
+                .get::<unsafe extern "C" fn(*const c_void, *mut u32, *mut u32, u32, *const u32, u32)>(b"host_run")?;
+            run(
+                *kernel,
+                memory.0.as_mut_ptr(),
+                &mut state.total,
+                state.uniform,
+                state.edge.as_ptr(),
+                EDGE_WORDS as u32,
+            );
         }
         Ok(State { memory: memory.0.to_vec(), ..state })
     }

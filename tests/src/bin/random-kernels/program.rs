@@ -16,6 +16,9 @@ pub const GROUPS: usize = 2;
 /// Each work-item's share of the global buffer, in words: its object, and then its checksum.
 pub const ITEM_WORDS: usize = 32;
 
+/// The length of the buffer `edge`, which ends where its mapping does. The kernel learns it at run time, as `count`.
+pub const EDGE_WORDS: usize = 8;
+
 /// The text of a program, whose kernel is `k` followed by the seed.
 #[derive(Clone, Default)]
 pub struct Program {
@@ -192,11 +195,12 @@ impl Generator {
     fn kernel(&mut self) {
         let (global, local) = (self.records[0].clone(), self.records[1].clone());
         let narrow = Type::Number(Scalar { bytes: self.scope.pick(&[1, 2]), signed: false }, 1);
-        self.line(format!("kernel void k{}(global uint *memory, global uint *total, uint uniform) {{", self.seed));
+        let parameters = "global uint *memory, global uint *total, uint uniform, global const uint *edge, uint count";
+        self.line(format!("kernel void k{}({parameters}) {{", self.seed));
         self.line(format!("local {};", local.declare(&format!("slices[{GROUP_SIZE}]"))));
         self.line(format!("local {};", narrow.declare(&format!("narrow[{GROUP_SIZE}]"))));
         self.line(format!("global uint *mine = memory + get_global_id(0) * {ITEM_WORDS};"));
-        self.line(format!("uint id = get_local_id(0), seed = mine[{}];", ITEM_WORDS - 1));
+        self.line(format!("uint id = get_local_id(0), seed = mine[{}], seen = 0;", ITEM_WORDS - 1));
         let value = self.scope.initialiser(&local, &|_, scalar| format!("({})seed", scalar.name(1)));
         self.line(format!("slices[id] = ({}){value};", local.declare("").trim_end()));
         self.line("narrow[id] = seed >> 8;");
@@ -235,7 +239,7 @@ impl Generator {
             });
         }
 
-        self.line("ulong sum = fuel;");
+        self.line("ulong sum = fuel + seen;");
         for place in variables.iter().chain(&slices) {
             let terms = place.of.leaves().into_iter().map(|leaf| format!("sum = sum * 31 + {}{leaf};", place.text));
             self.optional(|this| this.line(terms.collect::<Vec<_>>().join(" ")));
@@ -347,11 +351,12 @@ impl Generator {
 
     fn simple(&mut self) {
         let line = loop {
-            let attempt = match self.scope.rng.u8(..12) {
+            let attempt = match self.scope.rng.u8(..13) {
                 0 | 1 => self.retarget(),
                 2 => self.copy(),
                 3 | 4 => self.call(),
                 5 if self.result.is_none() => Some(format!("atomic_add(total, {});", self.scope.number(UINT, 1))),
+                6 if self.result.is_none() => Some(self.load_at_edge()),
                 _ => self.assignment(),
             };
             if let Some(line) = attempt {
@@ -359,6 +364,21 @@ impl Generator {
             }
         };
         self.line(line);
+    }
+
+    /// A load whose guard is all that keeps it inside `edge`. Many have one address for all work-items, which invites a
+    /// driver to run them when none has passed the guard.
+    fn load_at_edge(&mut self) -> String {
+        let edge = self.scope.pick(&["edge", "edge", "((volatile global const uint *)edge)"]);
+        let any = self.scope.number(UINT, 1);
+        let (varying, only) = (self.scope.pick(&["uniform", "get_group_id(0)", "id", &any]), self.scope.rng.u8(..3));
+        let start = format!("uint e = count - {varying} % 3");
+        match self.scope.rng.u8(..4) {
+            0 => format!("for ({start}; e < count; e++) seen = seen * 3 + {edge}[e];"),
+            1 => format!("for ({start}; e < count; e++) if (id == {only}) seen += {edge}[e + id - {only}];"),
+            2 => format!("{{ {start}; if (e < count) seen += {edge}[e]; }}"),
+            _ => format!("{{ {start}; if (id == e % 4 && e < count) seen += {edge}[e - e % 4 + id]; }}"),
+        }
     }
 
     fn assignment(&mut self) -> Option<String> {

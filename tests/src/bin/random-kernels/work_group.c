@@ -2,13 +2,13 @@
 #include <stddef.h>
 #include <ucontext.h>
 
-typedef void Kernel(unsigned *memory, unsigned *total, unsigned uniform);
+typedef void Kernel(unsigned *memory, unsigned *total, unsigned uniform, const unsigned *edge, unsigned count);
 
 static size_t group, item;
 static ucontext_t scheduler, items[GROUP_SIZE];
 static char stacks[GROUP_SIZE][1 << 18];
 static int at_barrier;
-static struct { Kernel *kernel; unsigned *memory, *total, uniform; } launch;
+static struct { Kernel *kernel; unsigned *memory, *total, uniform, count; const unsigned *edge; } launch;
 
 size_t host_group(void) { return group; }
 size_t host_item(void) { return item; }
@@ -21,12 +21,13 @@ void host_barrier(void)
 
 static void start_item(void)
 {
-    launch.kernel(launch.memory, launch.total, launch.uniform);
+    launch.kernel(launch.memory, launch.total, launch.uniform, launch.edge, launch.count);
 }
 
-void host_run(Kernel *kernel, unsigned *memory, unsigned *total, unsigned uniform)
+void host_run(Kernel *kernel, unsigned *memory, unsigned *total, unsigned uniform, const unsigned *edge, unsigned count)
 {
     launch.kernel = kernel, launch.memory = memory, launch.total = total, launch.uniform = uniform;
+    launch.edge = edge, launch.count = count;
     for (group = 0; group < GROUPS; group++) {
         for (int i = 0; i < GROUP_SIZE; i++) {
             getcontext(&items[i]);

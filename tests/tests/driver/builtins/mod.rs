@@ -6,6 +6,8 @@ mod geometric;
 mod groups;
 mod integer;
 mod math;
+mod memory_order;
+mod misaligned;
 mod scalar;
 
 use std::fmt::Write;

@@ -134,3 +134,35 @@ fn the_arm_call_takes_an_android_blob() {
         assert_eq!(pages.0[..], counting_from(5));
     });
 }
+
+#[test]
+fn host_memory_is_given_back_only_after_vulkan_has_let_go_of_it() {
+    type Count = extern "C" fn() -> usize;
+    extern "C" fn note(_: cl_mem, data: *mut std::ffi::c_void) {
+        // SAFETY: the test passes this pair, and waits for the answer.
+        let (freed, answer) = unsafe { &*data.cast::<(Count, std::sync::mpsc::Sender<usize>)>() }.clone();
+        answer.send(freed()).unwrap();
+    }
+    with_stand_in(DMA_BUF, |cl| {
+        let (answer, answers) = std::sync::mpsc::channel::<usize>();
+        let kernel = cl.kernel("kernel void k(global int *p) { p[get_global_id(0)]++; }", "k");
+        let mut host = vec![0u32; WORDS];
+        // SAFETY: the layer is loaded already, and the host memory and the pair outlive the callbacks.
+        unsafe {
+            let layer = libloading::Library::new(built("examples/libstand_in.so")).unwrap();
+            let mut pair = (*layer.get::<Count>(b"stand_in_freed").unwrap(), answer);
+            for is_busy in [false, true] {
+                let raw =
+                    tests::create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, BYTES, host.as_mut_ptr().cast()));
+                let (buffer, before) = (Mem::from_raw(raw.unwrap()), pair.0());
+                tests::ok!(clSetMemObjectDestructorCallback(buffer.raw(), Some(note), (&raw mut pair).cast()));
+                if is_busy {
+                    cl.enqueue(kernel.set(&[&buffer]), &[WORDS], &[]);
+                }
+                drop(buffer);
+                assert_eq!(answers.recv().unwrap(), before + 1);
+            }
+        }
+        assert_eq!(host, [1; WORDS]);
+    });
+}

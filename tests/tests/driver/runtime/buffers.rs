@@ -233,3 +233,46 @@ fn descriptors_serve_pointers_chosen_at_run_time_and_contain_stray_writes() {
     child.run(&[("CLVK_BUFFERS", "descriptors")]);
     child.run(&[("CLVK_PROFILE", "minimal")]);
 }
+
+#[test]
+fn a_read_into_a_buffers_host_memory_does_not_land_after_a_later_kernel() {
+    on_both_routes(|cl| {
+        let (kernel, source) = (cl.kernel(ADD, "add"), cl.zeros::<u32>(256));
+        let set = cl.kernel("kernel void set(global uint *p, uint n) { p[get_global_id(0)] = n; }", "set");
+        let mut host = vec![0u32; 256];
+        let pointer = host.as_mut_ptr().cast();
+        // SAFETY: the vector outlives the buffer, and is looked at only after a blocking read.
+        unsafe {
+            let lent = buffer_with(cl, CL_MEM_USE_HOST_PTR, 1024, pointer).unwrap();
+            for round in 1..=20u32 {
+                cl.enqueue(kernel.set(&[&source, &100u32]), &[256], &[]);
+                enqueue!(clEnqueueReadBuffer(cl.queue(), source.raw(), CL_FALSE, 0, 1024, pointer)).unwrap();
+                cl.enqueue(set.set(&[&lent, &round]), &[256], &[]);
+                enqueue!(clEnqueueReadBuffer(cl.queue(), lent.raw(), CL_TRUE, 0, 1024, pointer)).unwrap();
+                assert_eq!(*pointer.cast::<[u32; 256]>(), [round; 256]);
+            }
+        }
+    });
+}
+
+#[test]
+fn guarded_and_atomic_loads_stay_within_a_mapping() {
+    let cl = open();
+    let source = "
+        kernel void k(global int *out, global const int *in, int count) {
+            int id = get_local_id(0), sum = 0;
+            for (int i = 0; i < count; i++) {
+                if (id == 0) sum += in[i + id];
+                if (get_global_id(0) == 1) sum += ((volatile global const int *)in)[i + id - 1];
+        #ifdef __opencl_c_subgroups
+                if (get_sub_group_local_id() == count) sum += in[i + count];
+        #endif
+            }
+            for (int i = 0; i < count; i++)
+                sum += atomic_load_explicit((global atomic_int *)in + i, memory_order_relaxed, memory_scope_work_group);
+            out[id] = sum;
+        }";
+    let (edge, out) = (EndOfMapping::new(&cl, &[1; 200]), cl.zeros::<u32>(4));
+    cl.run(cl.build(source, "-cl-std=CL3.0").kernel("k").set(&[&out, &edge.buffer, &200]), &[4], &[4]);
+    assert_eq!(cl.read::<u32>(&out), [400, 400, 200, 200]);
+}

@@ -49,3 +49,37 @@ fn a_lost_device_fails_pending_events_and_hangs_no_wait() {
     });
     assert!(output.stderr.contains("the device was lost"), "{}", output.stderr);
 }
+
+#[test]
+fn a_context_survives_running_out_of_address_space() {
+    in_child(UNCHECKED, || {
+        let cl = open();
+        require!(cl.device_info::<u64>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU, "device memory takes no address space");
+        let kept = cl.zeros::<u32>(1);
+        cl.run(cl.kernel(ADD, "add").set(&[&kept, &1u32]), &[1], &[]);
+        let pages: u64 =
+            std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
+        // SAFETY: the limit is this process's own, and there is no host pointer.
+        let allocate = unsafe {
+            let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as u64 + (700 << 20);
+            libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+            |size| buffer_with(&cl, 0, size, null_mut())
+        };
+        let mut hoard = Vec::new();
+        for size in [100 << 20, 5 << 20] {
+            let refusal = loop {
+                match allocate(size) {
+                    Ok(buffer) => hoard.push(buffer),
+                    Err(code) => break code,
+                }
+                cl.write(&hoard[hoard.len() - 1], size - 4, &[7u32]);
+                assert!(hoard.len() < 150, "the limit has no effect");
+            };
+            assert_eq!(refusal, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        }
+        cl.run(cl.kernel("kernel void new(global uint *p) { *p *= 5; }", "new").set(&[&kept]), &[1], &[]);
+        assert_eq!(cl.read::<u32>(&kept), [5]);
+        hoard.clear();
+        allocate(100 << 20).unwrap();
+    });
+}

@@ -20,6 +20,8 @@ kernel void mix(global uint *to, global const uint *from, uint k) {
 
 struct Tracked {
     buffer: Mem,
+    /// The host memory that the buffer was told to use, if any. It is never given back.
+    host: Option<usize>,
     model: Vec<u32>,
     /// The last write and the reads since, each with the index of its queue.
     writer: Option<(usize, Arc<Event>)>,
@@ -46,6 +48,30 @@ extern "C" fn reverse(arguments: *mut c_void) {
     unsafe { std::slice::from_raw_parts_mut(*arguments.cast::<*mut u32>(), WORDS) }.reverse();
 }
 
+/// Commands that must fail, and so leave the buffer and all other commands as they are.
+fn enqueue_doomed_fills(world: &World, shared: cl_command_queue, buffer: &Mem, random: &mut fastrand::Rng) {
+    let (gate, junk) = (user_event(&world.cl), random.u32(..));
+    // SAFETY: the handles are live, and the pattern is copied.
+    let fill = |queue, waits: Option<&Event>| unsafe {
+        after!(waits, clEnqueueFillBuffer(queue, buffer.raw(), (&raw const junk).cast(), 4, 0, WORDS * 4))
+    };
+    let last = if random.bool() {
+        set_status(&gate, -3);
+        fill(shared, Some(&fill(shared, Some(&gate))))
+    } else {
+        // An error that comes late also fails what is behind it, so this needs a queue of its own.
+        let order = if random.bool() { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
+        let own = world.cl.new_queue(order);
+        fill(own.raw(), Some(&gate));
+        // SAFETY: the queue is live.
+        unsafe { enqueue!(clEnqueueBarrierWithWaitList(own.raw())) }.unwrap();
+        let behind = fill(own.raw(), None);
+        set_status(&gate, -3);
+        fill(shared, Some(&behind))
+    };
+    assert_eq!(last.wait().unwrap_err(), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+}
+
 fn step(world: &World, kernel: &Kernel, random: &mut fastrand::Rng, kept: &mut Kept, gates: &mpsc::Sender<Arc<Event>>) {
     let low = random.usize(..BUFFERS - 1);
     let mut pair = [low, random.usize(low + 1..BUFFERS)].map(|index| world.buffers[index].lock().unwrap());
@@ -54,9 +80,21 @@ fn step(world: &World, kernel: &Kernel, random: &mut fastrand::Rng, kept: &mut K
     let chosen = random.usize(..world.queues.len());
     let (queue, in_order) = (world.queues[chosen].0.raw(), world.queues[chosen].1);
 
-    let earlier = to.writer.iter().chain(&to.readers).chain(&from.writer);
-    let mut held: Vec<_> =
-        earlier.filter(|(other, _)| !(in_order && *other == chosen)).map(|(_, event)| event.clone()).collect();
+    // Going through `from`'s host memory writes to that.
+    let kind = random.u8(..16);
+    let also_written = if kind == 12 { &from.readers[..] } else { &[] };
+    let earlier = to.writer.iter().chain(&to.readers).chain(&from.writer).chain(also_written);
+    // In an out-of-order queue, a barrier with no list can stand for that queue's events.
+    let uses_barrier = !in_order && random.u8(..4) == 0;
+    if uses_barrier {
+        // SAFETY: the queue is live.
+        unsafe { enqueue!(clEnqueueBarrierWithWaitList(queue)) }.unwrap();
+    }
+    let is_implied = |other: usize| (in_order || uses_barrier) && other == chosen;
+    let mut held: Vec<_> = earlier.filter(|(other, _)| !is_implied(*other)).map(|(_, event)| event.clone()).collect();
+    if random.u8(..10) == 0 {
+        enqueue_doomed_fills(world, queue, &to.buffer, random);
+    }
     if random.u8(..12) == 0 {
         held.push(Arc::new(user_event(&world.cl)));
         gates.send(held[held.len() - 1].clone()).unwrap();
@@ -73,8 +111,22 @@ fn step(world: &World, kernel: &Kernel, random: &mut fastrand::Rng, kept: &mut K
         if !waits.is_empty() && random.u8(..6) == 0 {
             after!(waits.drain(..), clEnqueueBarrierWithWaitList(queue));
         }
-        match random.u8(..12) {
-            0..=3 => {
+        match kind {
+            12 if from.host.is_some() => {
+                to.model[range.clone()].copy_from_slice(&from.model[range]);
+                let host = (from.host.unwrap() + at) as *mut c_void;
+                let in_place = after!(waits, clEnqueueReadBuffer(queue, source, CL_FALSE, at, bytes, host));
+                let waits = Some(&in_place).filter(|_| !in_order);
+                after!(waits, clEnqueueWriteBuffer(queue, target, CL_FALSE, at, bytes, host))
+            }
+            13 | 14 if to.host.is_some() => {
+                to.model[range.clone()].copy_from_slice(&from.model[range]);
+                let host = (to.host.unwrap() + at) as *mut c_void;
+                let read = after!(waits, clEnqueueReadBuffer(queue, source, CL_FALSE, at, bytes, host));
+                let waits = Some(&read).filter(|_| !in_order);
+                after!(waits, clEnqueueWriteBuffer(queue, target, CL_FALSE, at, bytes, host))
+            }
+            0..=3 | 12.. => {
                 range.for_each(|i| {
                     to.model[i] = to.model[i].wrapping_mul(3).wrapping_add(from.model[511 - i]).wrapping_add(value)
                 });
@@ -135,6 +187,9 @@ fn step(world: &World, kernel: &Kernel, random: &mut fastrand::Rng, kept: &mut K
     };
     let event = (chosen, Arc::new(event));
     from.readers.push(event.clone());
+    if kind == 12 {
+        from.writer = Some(event.clone());
+    }
     to.readers.clear();
     to.writer = Some(event);
 }
@@ -143,13 +198,14 @@ fn run(seed: u64) {
     let (cl, in_order) = open_all(CL_QUEUE_PROFILING_ENABLE);
     let mut queues: Vec<_> = in_order.into_iter().chain([cl.new_queue(0)]).map(|queue| (queue, true)).collect();
     queues.extend([(); 2].map(|()| (cl.new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), false)));
-    let tracked = |_| {
-        Mutex::new(Tracked {
-            buffer: cl.buffer(&counting(WORDS)),
-            model: counting(WORDS),
-            writer: None,
-            readers: Vec::new(),
-        })
+    let tracked = |index: usize| {
+        let host = index.is_multiple_of(2).then(|| counting(WORDS).leak().as_mut_ptr() as usize);
+        let buffer = match host {
+            // SAFETY: the memory is leaked.
+            Some(host) => unsafe { buffer_with(&cl, CL_MEM_USE_HOST_PTR, WORDS * 4, host as *mut c_void) }.unwrap(),
+            None => cl.buffer(&counting(WORDS)),
+        };
+        Mutex::new(Tracked { buffer, host, model: counting(WORDS), writer: None, readers: Vec::new() })
     };
     let world = World { program: build_on_all(&cl, SOURCE), buffers: (0..BUFFERS).map(tracked).collect(), queues, cl };
 

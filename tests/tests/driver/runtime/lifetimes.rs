@@ -66,13 +66,8 @@ fn calls_work_after_main_has_returned() {
     extern "C" fn destructor() {
         let (cl, kernel, buffer) = LATE.lock().unwrap().take().unwrap();
         cl.finish();
-        // A GPU's driver has shut down by now. Then work is refused, and objects can still be released.
-        match cl.try_launch(&kernel, &[], &[4], &[], None) {
-            Ok(()) => assert_eq!(cl.read::<u32>(&buffer), [3; 4]),
-            Err(code) => {
-                assert!(code == CL_OUT_OF_RESOURCES && cl.device_info::<u64>(CL_DEVICE_TYPE) != CL_DEVICE_TYPE_CPU)
-            }
-        }
+        cl.enqueue(&kernel, &[4], &[]);
+        assert_eq!(cl.read::<u32>(&buffer), [3; 4]);
         drop((buffer, kernel, cl));
         println!("released");
     }
@@ -134,9 +129,6 @@ fn stays_flat(mut round: impl FnMut()) {
         [memory, descriptors, threads]
     );
 }
-
-/// The validation layer has a memory use of its own, and does not outlive its static objects.
-const UNCHECKED: &[(&str, &str)] = &[("VK_INSTANCE_LAYERS", "")];
 
 #[test]
 fn a_million_launches_leave_resources_flat() {

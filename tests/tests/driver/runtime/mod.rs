@@ -4,10 +4,12 @@ mod buffers;
 mod devices;
 mod errors;
 mod events;
+mod failures;
 mod faults;
 mod graphs;
 mod images;
 mod lifetimes;
+mod process;
 mod ranges;
 mod svm;
 
@@ -22,6 +24,9 @@ use tests::*;
 const STAGED: &[(&str, &str)] = &[("CLVK_DISCRETE", "on"), ("CLVK_PUSH_DESCRIPTORS", "off")];
 /// The first device, listed twice. Each is a Vulkan device of its own.
 const TWO_DEVICES: (&str, &str) = ("CLVK_DEVICE", "0,0");
+
+/// The validation layer has threads and a memory use of its own.
+const UNCHECKED: &[(&str, &str)] = &[("VK_INSTANCE_LAYERS", "")];
 
 const ADD: &str = "kernel void add(global uint *p, uint n) { p[get_global_id(0)] += n; }";
 
