@@ -118,7 +118,7 @@ unsafe extern "system" fn buffer_properties(
     info: &vk::PhysicalDeviceExternalBufferInfo,
     out: &mut vk::ExternalBufferProperties,
 ) {
-    out.external_memory_properties = importable(info.handle_type & FOREIGN);
+    out.external_memory_properties = importable(info.handle_type & (FOREIGN | Handles::HOST_ALLOCATION_EXT));
 }
 
 unsafe extern "system" fn image_properties(

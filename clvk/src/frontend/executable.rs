@@ -10,8 +10,8 @@ use spirv_lowering::{Data, Kernel, Options, Program, Shader, Target, Variant};
 use super::cache::{self, Key};
 use super::{Binary, Environment, Error, Result};
 
-/// Only the pages that are touched cost memory.
-const COMPILER_STACK_BYTES: usize = 256 << 20;
+/// Only the pages that are touched cost memory. It fits in the address space that allocations leave free.
+const COMPILER_STACK_BYTES: usize = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Interface {

@@ -64,10 +64,10 @@ pub struct Position {
 }
 
 impl Position {
-    /// For a command that is being enqueued now, and has no number yet.
+    /// For a command that is being enqueued now.
     #[inline]
-    pub fn new(follows_all: bool, is_fence: bool) -> Self {
-        Self { number: 0, follows_all, is_fence, known: KNOWN.load(Acquire) }
+    pub fn new(number: u64, follows_all: bool, is_fence: bool) -> Self {
+        Self { number, follows_all, is_fence, known: KNOWN.load(Acquire) }
     }
 }
 

@@ -214,14 +214,13 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
     let is_fence = in_order || command.kind == CL_COMMAND_BARRIER;
     let is_profiled = wants_event && queue.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
     let event = wants_event.then(|| Event::new(queue, command.kind, is_profiled));
-    let mut position = Position::new(follows_all, is_fence);
 
     // Deciding can land other commands and so run the application's callbacks, which is why no lock is held for it.
     // The answer is only a preference: either placement is correct.
     let placement = queue.placement(&command, &waits, || queue.state.lock().after(follows_all));
     let mut state = queue.state.lock();
     state.count += 1;
-    position.number = state.count;
+    let position = Position::new(state.count, follows_all, is_fence);
     // In order, the latest held command stands for all before it.
     let first_blocker = if follows_all && !in_order { 0 } else { state.fence };
     let last_blocker = if follows_all { u64::MAX } else { state.fence };

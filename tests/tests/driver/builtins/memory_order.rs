@@ -6,7 +6,6 @@ use tests::{Local, require};
 /// Two work-groups each store, fence, and load what the other stored. At least one must see the other's store.
 const STORE_BUFFERING: &str = "
 #define RELAXED memory_order_relaxed, memory_scope_device
-void fence(memory_order order) { atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, order, memory_scope_device); }
 
 kernel void k(global atomic_int *flags, global atomic_int *rounds, global int *seen, int first) {
     int me = get_group_id(0), other = 1 - me;
@@ -15,7 +14,7 @@ kernel void k(global atomic_int *flags, global atomic_int *rounds, global int *s
         atomic_store_explicit(rounds + 32 * me, round + 1, RELAXED);
         for (int i = 0; i < 200 && atomic_load_explicit(rounds + 32 * other, RELAXED) <= round; i++) {}
         atomic_store_explicit(flags + 64 * round + 32 * me, 1, RELAXED);
-        fence(memory_order_seq_cst);
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_seq_cst, memory_scope_device);
         seen[2 * round + me] = atomic_load_explicit(flags + 64 * round + 32 * other, RELAXED);
     }
 }";
