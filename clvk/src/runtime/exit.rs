@@ -22,6 +22,8 @@ static IS_DRIVER_GONE: AtomicBool = AtomicBool::new(false);
 static IS_TOO_LATE: AtomicBool = AtomicBool::new(false);
 /// A software driver registers more handlers as it compiles, and they would run before [`postpone`] could move them.
 static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
+/// The same, until a call has ended with the devices idle.
+static AWAITS_IDLE_CALL: AtomicBool = AtomicBool::new(false);
 /// How many of the application's threads have called the driver and still run.
 static CALLERS: AtomicUsize = AtomicUsize::new(0);
 
@@ -44,6 +46,7 @@ pub fn check_compiler() -> Result<()> {
 /// Call this when a pipeline has been made.
 pub fn note_compilation() {
     HAS_COMPILED.store(true, Relaxed);
+    AWAITS_IDLE_CALL.store(true, Relaxed);
 }
 
 /// Call this when a device has been without work for a while, by when it has compiled all that it was given.
@@ -77,10 +80,17 @@ pub fn before_call(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// A call from one exit handler may have made the driver register handlers, which would run before the next.
+/// Puts [`postpone`] ahead of what the driver has registered as it compiled. Another thread may exit as soon as this
+/// one has its result, and during the exit those handlers would run before the application's next.
 #[inline]
 pub fn after_call() {
-    if IS_POSTPONED.load(Relaxed) && HAS_COMPILED.load(Relaxed) {
+    if !AWAITS_IDLE_CALL.load(Relaxed) || !fork::owns_devices() {
+        return;
+    }
+    let mut engines = platform::get().devices().filter_map(|device| device.opened_engine());
+    let is_idle = engines.all(|engine| engine.gpu.completed() == engine.gpu.recorded());
+    if is_idle || IS_POSTPONED.load(Relaxed) {
+        AWAITS_IDLE_CALL.store(!is_idle, Relaxed);
         os::exit_handlers::register(postpone);
     }
 }
