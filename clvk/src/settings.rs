@@ -33,7 +33,8 @@ settings! {
     /// cause of every error code and the devices left out.
     "CLVK_LOG" "off, error, warn, info, debug" log: log::LevelFilter = log::LevelFilter::Warn;
     /// The devices to list, in this order. A number counts from 0 among the usable devices, and anything else is a
-    /// part of a name. A device that is named twice is listed twice. By default all are listed, GPUs first.
+    /// part of a name. A device that is named twice is listed twice. By default the GPUs are listed, or the software
+    /// devices if there is no GPU.
     "CLVK_DEVICE" "numbers or names, with commas between" device: Option<String> = None;
     /// Reports software devices as GPUs, for applications that refuse a CPU.
     "CLVK_AS_GPU" "on, off" as_gpu: bool = false;
