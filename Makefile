@@ -1,10 +1,10 @@
-# Each target installs the Debian packages that it lacks, builds what it needs, and runs. ARGS goes to what it runs.
+# Each target installs the system packages that it lacks, builds what it needs, and runs. ARGS goes to what it runs.
 
 # Quoted, for a checkout with spaces in its path.
 TARGET := "$(shell realpath -m "$${CARGO_TARGET_DIR:-target}")"
 DRIVER := $(TARGET)/release/libclvk.so
 
-.PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles cross install uninstall deb
+.PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles cross install uninstall deb wheel
 
 build:
 	@scripts/install-packages build
@@ -67,3 +67,7 @@ uninstall:
 
 deb: build
 	scripts/install deb
+
+wheel: build
+	@scripts/install-packages wheel
+	python3 -m pip wheel --no-deps --wheel-dir $(TARGET)/release .

@@ -14,6 +14,7 @@ enum Command {
     Run(cli::run::Arguments),
     Compile(cli::compile::Arguments),
     Cache(cli::cache::Arguments),
+    UpdateLavapipe(cli::update_lavapipe::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
         Command::Cache(arguments) => cli::cache::run(&arguments),
         Command::Doctor(arguments) => cli::doctor::run(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
+        Command::UpdateLavapipe(arguments) => cli::update_lavapipe::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{}", error.to_string().trim_end());

@@ -54,10 +54,11 @@ fn nvidia(identity: &Identity) -> bool {
     identity.driver_id == vk::DriverId::NVIDIA_PROPRIETARY
 }
 
-/// Lavapipe was measured at 22.3 and 26.2. The releases between them get the faults of both and the virtues of neither.
+/// Lavapipe was measured at 22.3, 25.0 and 26.2. A release between two of those gets the faults of both and the virtues
+/// of neither.
 const TABLE: &[Entry] = &[
     Entry {
-        applies: |identity| lavapipe(identity).is_some_and(|release| release < (26, 2)),
+        applies: |identity| lavapipe(identity).is_some_and(|release| release < (25, 0)),
         reason: "loops end silently once a shader has run 65,535 iterations",
         apply: |quirks| quirks.cuts_long_loops = true,
     },

@@ -105,6 +105,9 @@ fn devices(report: &mut Report, can_compile: bool) {
         for reason in &device.adapter.quirks.reasons {
             println!("     Quirk: {reason}");
         }
+        if device.adapter.quirks.cuts_long_loops {
+            println!("     Kernels with long loops fail on this lavapipe. `clvk update-lavapipe` gets a newer one");
+        }
         match can_compile.then(|| test_kernel(device)) {
             Some(Ok(())) => println!("     The test kernel gives the right result"),
             Some(Err(error)) => report.problem(format!("the test kernel fails: {error}. CLVK_LOG=info tells more")),

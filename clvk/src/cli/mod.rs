@@ -5,6 +5,7 @@ pub mod compile;
 pub mod doctor;
 mod loader;
 pub mod run;
+pub mod update_lavapipe;
 
 /// A subcommand's exit code, or the message that it fails with.
 pub type Outcome<T = std::process::ExitCode> = Result<T, Box<dyn std::error::Error>>;

@@ -338,7 +338,8 @@ impl Report {
         ensure!(
             bytes[..4] != report::LOOP_CUT_SHORT.to_le_bytes(),
             CL_OUT_OF_RESOURCES,
-            "kernel `{}` has wrong results: this Vulkan driver ended a long loop early; a newer Mesa does not",
+            "kernel `{}` has wrong results: this Vulkan driver ended a long loop early. `clvk update-lavapipe` gets \
+             one that does not",
             program.kernels()[self.kernel].name
         );
         Ok(())

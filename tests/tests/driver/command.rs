@@ -94,3 +94,27 @@ fn an_installation_works_and_leaves_nothing_behind() {
     script("uninstall");
     assert!(![command, library, icd, staged.join("opt/cl/share/doc/clvk-rs")].iter().any(|path| path.exists()));
 }
+
+#[test]
+fn packages_have_names_for_each_package_manager() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let cases =
+        [("dnf", "rpm", "vulkan-loader"), ("pacman", "pacman", "vulkan-swrast"), ("pkg", "dpkg-query", "ocl-icd")];
+    for (manager, query, expected) in cases {
+        // The only programs in reach are the script's own tools, and stand-ins that say what they were asked.
+        let sandbox = Sandbox::plain(&tests::icd());
+        for tool in ["awk", "bash", "cat", "grep"] {
+            symlink(format!("/usr/bin/{tool}"), sandbox.path(tool)).unwrap();
+        }
+        for stand_in in [manager, query, "id"] {
+            let text = "#!/bin/sh\ncase $1 in -u) echo 0 ;; install | -S) echo \"asked: $*\" ;; *) exit 1 ;; esac\n";
+            fs::write(sandbox.path(stand_in), text).unwrap();
+            fs::set_permissions(sandbox.path(stand_in), fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        let mut command = sandbox.command(tests::repository().join("scripts/install-packages"));
+        command.arg("test").env("PATH", sandbox.path("")).envs((manager == "pkg").then_some(("TERMUX_VERSION", "1")));
+        let output = run_with_limit(&mut command, Duration::from_secs(60)).expect_success().stdout;
+        let asked: Vec<_> = output.lines().find(|line| line.starts_with("asked:")).expect(&output).split(' ').collect();
+        assert!(asked.contains(&expected) && asked.contains(&"clang") && !output.contains("equivalent"), "{output}");
+    }
+}

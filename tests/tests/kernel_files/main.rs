@@ -75,7 +75,7 @@ fn run_file(path: &Path) -> Result<ExitCode> {
         (Err((code, log)), _) => bail!("clBuildProgram: {code:?}\n{log}"),
     };
     // Debian 12's lavapipe is the one driver known to have a budget of loop iterations.
-    let may_fail = script.long_loops && cl.device_text(CL_DEVICE_NAME).contains("llvmpipe (LLVM 15");
+    let may_fail = script.long_loops && cl.device_text(CL_DRIVER_VERSION).contains("llvmpipe Mesa 22.");
     for launch in &script.launches {
         match run_launch(&cl, &program, launch)? {
             Err(_) if may_fail => break,
