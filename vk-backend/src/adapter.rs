@@ -69,8 +69,13 @@ impl Adapter {
     fn new(instance: &Arc<Instance>, raw: vk::PhysicalDevice) -> Result<Self> {
         // SAFETY: `raw` came from this instance.
         let offered = unsafe { instance.raw.enumerate_device_extension_properties(raw) }?;
-        let extensions: Vec<CString> =
+        let mut extensions: Vec<CString> =
             offered.iter().filter_map(|extension| extension.extension_name_as_c_str().ok()).map(Into::into).collect();
+        // Lavapipe 25.0 lists this on any Linux. It is of use only where Android's library is there to describe a buffer.
+        let hardware_buffers = ash::android::external_memory_android_hardware_buffer::NAME;
+        // SAFETY: the library's initialisers are fit to run in any process.
+        let has_android = || unsafe { libloading::Library::new("libnativewindow.so") }.is_ok();
+        extensions.retain(|name| name.as_c_str() != hardware_buffers || has_android());
         let (identity, capabilities) = crate::capabilities::query(&instance.raw, raw, &extensions);
         let quirks = Quirks::of(&identity);
         Ok(Self { instance: instance.clone(), raw, identity, capabilities, quirks, extensions })

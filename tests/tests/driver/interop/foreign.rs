@@ -25,7 +25,9 @@ fn with_stand_in(extension: &str, body: impl FnOnce(&Cl)) {
         "device_extensions": [{{"name": "{extension}", "spec_version": "1"}}]}}}}"#
     );
     fs::write(folder.path().join("layer.json"), manifest).unwrap();
-    symlink(library, folder.path().join("libnativewindow.so")).unwrap();
+    if extension != DMA_BUF {
+        symlink(library, folder.path().join("libnativewindow.so")).unwrap();
+    }
     let after = |list, usual: &str| format!("{}:{}", env::var(list).unwrap_or(usual.into()), folder.path().display());
     // The loader stacks layers in the order in which it finds them, and validation must see the driver's own calls.
     let layers = after("VK_LAYER_PATH", "/usr/share/vulkan/explicit_layer.d");
