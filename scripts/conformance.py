@@ -132,12 +132,6 @@ def environment(icd: str, scratch: Path, cache: Path) -> dict[str, str]:
     return os.environ | {"OCL_ICD_VENDORS": f"{scratch}/", "XDG_CACHE_HOME": str(cache), "CLVK_COMMAND": str(command)}
 
 
-def flushes_doubles(env: dict[str, str]) -> bool:
-    report = subprocess.run(["clinfo", "--raw"], env=env, capture_output=True, text=True, check=False).stdout
-    config = re.search(r"CL_DEVICE_DOUBLE_FP_CONFIG.*", report)
-    return config is not None and "CL_FP_DENORM" not in config[0]
-
-
 def run_test(test: Test, env: dict[str, str], limit: float, results: Path) -> None:
     log = results / "logs" / test.suite / (re.sub(r"[^\w.@-]", "_", test.name) + ".log")
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -181,10 +175,6 @@ def run_tests(tests: list[Test], arguments: argparse.Namespace, results: Path) -
         env = environment(arguments.icd, Path(scratch), arguments.results.resolve() / "cache")
         if arguments.validate:
             env |= VALIDATION
-        # The CTS takes denormal doubles for granted.
-        if arguments.set == "cts" and "CLVK_FP64" not in env and flushes_doubles(env):
-            print("this device flushes f64 denormals: running with CLVK_FP64=off", flush=True)
-            env["CLVK_FP64"] = "off"
         pool = ThreadPoolExecutor(arguments.jobs)
         try:
             list(pool.map(partial(run_test, env=env, limit=arguments.limit, results=results), tests))

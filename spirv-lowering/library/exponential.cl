@@ -34,6 +34,7 @@ OVERLOADED real exp_from_parts(real shifted, real r) {
 
     if (!(fabs(n) < BIAS + FRACTION_BITS + 4)) return n < 0 ? 0 : n + K(INFINITY);
     int exponent = as_bits(shifted) - as_bits(ROUNDER);
+    if (EMULATED_DENORMALS) return scale_rounded(value, 0, exponent);
     return value * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
 }
 
@@ -41,18 +42,20 @@ OVERLOADED real without_ln2_multiple(real x, real n) { return mad(n, -LN2_LOW, m
 
 OVERLOADED real exp_of_pair(pair x) {
     real shifted = mad(x.x, K(M_LOG2E), ROUNDER);
-    return exp_from_parts(shifted, without_ln2_multiple(x.x, shifted - ROUNDER) + x.y);
+    return exp_from_parts(shifted, without_ln2_multiple(unless_tiny(x.x), shifted - ROUNDER) + unless_tiny(x.y));
 }
 
 real BUILTIN(exp)(real x) {
     FLOAT_SHORTCUT(relaxed_in_hardware(), __prim_exp_f32(x));
     FLOAT_SHORTCUT(__fact_precise_exp2(), exp_in_hardware(x, 0x1.715476p+0f, 0x1.4ae0cp-26f));
+    x = unless_tiny(x);
     real shifted = mad(x, K(M_LOG2E), ROUNDER);
     return exp_from_parts(shifted, without_ln2_multiple(x, shifted - ROUNDER));
 }
 
 real BUILTIN(exp2)(real x) {
     FLOAT_SHORTCUT(relaxed_in_hardware() || __fact_precise_exp2(), __prim_exp2_f32(x));
+    x = unless_tiny(x);
     real shifted = x + ROUNDER;
     return exp_from_parts(shifted, (x - (shifted - ROUNDER)) * K(M_LN2));
 }
@@ -60,6 +63,7 @@ real BUILTIN(exp2)(real x) {
 real BUILTIN(exp10)(real x) {
     FLOAT_SHORTCUT(relaxed_in_hardware(), native_exp10(x));
     FLOAT_SHORTCUT(__fact_precise_exp2(), exp_in_hardware(x, 0x1.a934fp+1f, 0x1.2f346ep-24f));
+    x = unless_tiny(x);
     real shifted = mad(x, K(M_LN10 / M_LN2), ROUNDER), n = shifted - ROUNDER;
     return exp_from_parts(shifted, mad(n, -LOG10_2_LOW, mad(n, -LOG10_2_HIGH, x)) * K(M_LN10));
 }

@@ -16,6 +16,12 @@ OVERLOADED real round_to_odd(pair x) {
     return as_real(truncated | 1);
 }
 
+// x + y rounded once, and a rest that has the sign of the rounding's error.
+OVERLOADED pair rounded_sum(pair x, real y) {
+    pair upper = exact_sum(x.x, y);
+    return exact_sum(upper.x, round_to_odd(exact_sum(upper.y, x.y)));
+}
+
 // The operands are scaled so that nothing overflows or underflows, and the exact result's three terms are added.
 OVERLOADED real fma_in_same_type(real a, real b, real c) {
     int a_exponent, b_exponent, c_exponent;
@@ -26,8 +32,7 @@ OVERLOADED real fma_in_same_type(real a, real b, real c) {
     if (lead > FRACTION_BITS + 4) return c;
     // Below the product's last bit only the sign of c matters.
     real addend = mc * power_of_two(max(lead, -2 * FRACTION_BITS - 8));
-    pair product = exact_product(ma, mb), upper = exact_sum(product.x, addend);
-    pair sum = exact_sum(upper.x, round_to_odd(exact_sum(upper.y, product.y)));
+    pair sum = rounded_sum(exact_product(ma, mb), addend);
     return sum.x == 0 ? 0 : scale_rounded(sum.x, sum.y, exponent);
 }
 

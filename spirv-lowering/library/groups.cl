@@ -95,7 +95,8 @@ INTEGER_OPERATIONS(i64, long, ulong, LONG_MAX)
 FLOAT_OPERATIONS(f32, float)
 FLOAT_OPERATIONS(f64, double)
 
-// Vulkan need not have clusters or 64-bit integers. For those, each lane visits the others of its cluster.
+// Vulkan need not have clusters or 64-bit integers, and its instruction has no slow path for denormal doubles. For
+// those, each lane visits the others of its cluster.
 #define SUB_GROUP_ARITHMETIC(W, T, IS_NATIVE)                                                                          \
     T __prim_combine_##W(uint op, uint mode, T x);                                                                     \
     T __clvk_sub_group_arithmetic_##W(T x, uint op, uint mode, uint cluster) {                                         \
@@ -116,7 +117,7 @@ FLOAT_OPERATIONS(f64, double)
 SUB_GROUP_ARITHMETIC(i32, uint, true)
 SUB_GROUP_ARITHMETIC(i64, ulong, false)
 SUB_GROUP_ARITHMETIC(f32, float, true)
-SUB_GROUP_ARITHMETIC(f64, double, true)
+SUB_GROUP_ARITHMETIC(f64, double, !__fact_emulated_denormals_f64())
 
 // A work-group is made of teams that can combine values without memory: sub-groups, or else single work-items. The
 // teams publish their totals, and each gathers those that it needs.

@@ -25,13 +25,25 @@ OVERLOADED real polynomial(real x, real c0, real c1, real c2, real c3) { return 
 
 OVERLOADED int exponent_of_normal(real x) { return ((int)(as_bits(x) >> FRACTION_BITS) & (2 * BIAS + 1)) - BIAS; }
 
+// A denormal times 2^FRACTION_BITS. The second way needs no slow path where denormals are emulated.
+OVERLOADED real normalised(real denormal) {
+    if (!EMULATED_DENORMALS) return denormal * power_of_two(FRACTION_BITS);
+    real offset = SMALLEST_NORMAL * power_of_two(FRACTION_BITS);
+    return copysign(as_real((as_bits(denormal) & FRACTION_MASK) | as_bits(offset)) - offset, denormal);
+}
+
+// For a function that cannot tell a tiny x from zero. Where denormals are emulated it gives that zero, which lets the
+// compiler prove that the arithmetic after it needs no slow path.
+OVERLOADED bool is_emulated_tiny(real x) { return EMULATED_DENORMALS && fabs(x) < K(0x1p-100); }
+OVERLOADED real unless_tiny(real x) { return is_emulated_tiny(x) ? 0 : x; }
+
 // Splits x into a signed significand in [1, 2) and an exponent. Zero, infinity and NaN come back with exponent 0.
 OVERLOADED real significand(real x, private int *exponent) {
     *exponent = 0;
     if (counts_as_zero(x)) return as_real(as_bits(x) & SIGN_BIT);
     if (!isfinite(x)) return x;
     bool denormal = DENORMALS && fabs(x) < SMALLEST_NORMAL;
-    real normal = denormal ? x * power_of_two(FRACTION_BITS) : x;
+    real normal = denormal ? normalised(x) : x;
     *exponent = exponent_of_normal(normal) - (denormal ? FRACTION_BITS : 0);
     return as_real((as_bits(normal) & (SIGN_BIT | FRACTION_MASK)) | as_bits(1));
 }
@@ -44,7 +56,7 @@ OVERLOADED real scale_rounded(real x, real rest, int by) {
     if (exponent > 0) return copysign(K(INFINITY), x);
 
     real in_denormal_units = as_real((as_bits(x) & FRACTION_MASK) | as_bits(1)) *
-                             power_of_two(max(exponent + BIAS - 1 + FRACTION_BITS, -2));
+                             unless_tiny(power_of_two(max(exponent + BIAS - 1 + FRACTION_BITS, -2)));
     bits count = as_bits(in_denormal_units + power_of_two(FRACTION_BITS));
     real dropped = in_denormal_units - (as_real(count) - power_of_two(FRACTION_BITS));
     rest = flip_sign(rest, as_bits(x));
@@ -115,5 +127,6 @@ OVERLOADED real quotient(real x, real y) {
 OVERLOADED real exp_of_pair(pair x);
 OVERLOADED pair log_as_pair(real x);
 OVERLOADED real log_or_limit(real x, real value);
+OVERLOADED pair rounded_sum(pair x, real y);
 
 #endif

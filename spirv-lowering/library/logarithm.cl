@@ -8,7 +8,7 @@
 // Gives f and n, for positive finite x.
 OVERLOADED real log_parts(real x, private real *n) {
     bool denormal = DENORMALS && x < SMALLEST_NORMAL;
-    bits normal = as_bits(denormal ? x * power_of_two(FRACTION_BITS) : x);
+    bits normal = as_bits(denormal ? normalised(x) : x);
     bits carried = normal + (as_bits(1) - as_bits(M_SQRT1_2));
     *n = (real)((int)(carried >> FRACTION_BITS) - (denormal ? BIAS + FRACTION_BITS : BIAS));
     return as_real((carried & FRACTION_MASK) + as_bits(M_SQRT1_2)) - 1;

@@ -12,6 +12,7 @@ bool __fact_round_to_nearest_f16(void);
 bool __fact_float64(void);
 bool __fact_int64(void);
 bool __fact_software(void);
+bool __fact_emulated_denormals_f64(void);
 
 enum { TO_NEAREST, TOWARD_ZERO, UPWARD, DOWNWARD };
 
@@ -26,6 +27,7 @@ enum { TO_NEAREST, TOWARD_ZERO, UPWARD, DOWNWARD };
 #define FUSED_FMA TYPED(__fact_fused_fma)()
 #define EXACT_DIVIDE_SQRT TYPED(__fact_exact_divide_sqrt)()
 #define DENORMALS TYPED(__fact_denormals)()
+#define EMULATED_DENORMALS (WIDTH == 64 && __fact_emulated_denormals_f64())
 #define pair JOIN(real, 2)
 #define as_real(x) JOIN(as_, real)((bits)(x))
 #define as_bits(x) JOIN(as_, bits)((real)(x))

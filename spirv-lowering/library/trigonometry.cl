@@ -75,14 +75,14 @@ OVERLOADED pair sine_and_cosine(real rest, uint quarters) {
 OVERLOADED pair of_radians(real x) {
     RELAXED((pair)(__prim_sin_f32(x), __prim_cos_f32(x)));
     uint quarters;
-    real angle = fabs(x), rest = reduce_small_angle(angle, &quarters);
+    real angle = unless_tiny(fabs(x)), rest = reduce_small_angle(angle, &quarters);
     // This comes before the branch, so that sin(x) and cos(x) share it.
     pair both = sine_and_cosine(rest, quarters);
     if (angle > FOR_WIDTH(0x1p16, 0x1p30)) {
         rest = reduce_large_angle(angle, &quarters);
-        both = sine_and_cosine(isinf(angle) ? K(NAN) : rest, quarters);
+        both = sine_and_cosine(isinf(angle) ? K(NAN) : unless_tiny(rest), quarters);
     }
-    return (pair)(flip_sign(both.x, as_bits(x)), both.y);
+    return (pair)(is_emulated_tiny(x) ? x : flip_sign(both.x, as_bits(x)), both.y);
 }
 
 // A zero sine has the sign of x, and a zero cosine is positive.

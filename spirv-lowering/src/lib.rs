@@ -46,7 +46,7 @@ impl Program {
             target: target.clone(),
             kernels,
             entries,
-            functions: passes::Functions::new(linked.functions),
+            functions: passes::Functions::new(linked.functions, linked.with_denormals),
             variables: linked.variables,
             data: linked.data,
         })

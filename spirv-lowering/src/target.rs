@@ -38,8 +38,10 @@ pub struct Target {
     pub round_to_nearest: PerWidth,
     /// `Fma` rounds once.
     pub fused_fma: PerWidth,
-    /// Arithmetic keeps denormals, by request or by the driver's habit.
+    /// Arithmetic keeps denormals, by request, by the driver's habit or by emulation.
     pub denormals: PerWidth,
+    /// The driver flushes f64 denormals, and shaders make up for it.
+    pub emulates_double_denormals: bool,
     /// f32 division and square root are correctly rounded over the whole range.
     pub exact_divide_sqrt: bool,
     /// The same for f64.

@@ -157,6 +157,11 @@ fn restrict(capabilities: &mut Capabilities) {
 fn target(adapter: &Adapter) -> Target {
     let (has, quirks) = (&adapter.capabilities, &adapter.quirks);
     let per_width = |[f16, f32, f64]: [bool; 3]| PerWidth { f16, f32, f64 };
+    let [keeps_f16, keeps_f32, keeps_f64] =
+        [0, 1, 2].map(|width| has.preserve_denormals[width] || quirks.keeps_denormals[width]);
+    let is_software = adapter.identity.kind == Kind::Software;
+    // OpenCL demands denormal doubles. A processor's flush-to-zero mode covers doubles too, where a GPU's is for floats.
+    let emulates_double_denormals = has.float64 && !keeps_f64 && is_software;
     Target {
         int8: has.int8,
         int16: has.int16,
@@ -175,7 +180,8 @@ fn target(adapter: &Adapter) -> Target {
             ..per_width(has.round_to_nearest)
         },
         fused_fma: per_width(quirks.fused_fma),
-        denormals: per_width([0, 1, 2].map(|width| has.preserve_denormals[width] || quirks.keeps_denormals[width])),
+        denormals: PerWidth { f16: keeps_f16, f32: keeps_f32, f64: keeps_f64 || emulates_double_denormals },
+        emulates_double_denormals,
         exact_divide_sqrt: quirks.exact_divide_sqrt,
         exact_double_divide_sqrt: quirks.exact_double_divide_sqrt,
 
@@ -187,7 +193,7 @@ fn target(adapter: &Adapter) -> Target {
         device_clock: has.device_clock,
         buffer_descriptors: !has.device_addresses,
         max_push_constant_bytes: has.limits.max_push_constants_size,
-        is_software: adapter.identity.kind == Kind::Software,
+        is_software,
         speculates_uniform_loads: quirks.speculates_uniform_loads,
         switches_at_barriers: quirks.switches_at_barriers,
         coarse_byte_filter: quirks.coarse_byte_filter,

@@ -56,6 +56,25 @@ fn arrays_that_reach_no_result_are_dropped() {
 }
 
 #[test]
+fn doubles_share_their_slow_paths_or_need_none() {
+    let mut target = Target { emulates_double_denormals: true, ..Target::with_everything() };
+    (target.denormals.f64, target.exact_double_divide_sqrt) = (true, true);
+    let slow_paths = |expression: &str| {
+        let source = "kernel void k(global double *p, int n) { double x = p[0], y = p[1]; *p = RESULT; }";
+        let module = compile(&source.replace("RESULT", expression));
+        let [with, without] = [true, false].map(|emulates_double_denormals| {
+            let shader = lower(&module, &Target { emulates_double_denormals, ..target.clone() }).expect("it lowers");
+            count(&shader[0], OP_SELECTION_MERGE) + count(&shader[0], OP_LOOP_MERGE)
+        });
+        with - without
+    };
+    assert_eq!(["(x + 1) * (y - 2) * n", "x < y", "log(x)"].map(slow_paths), [0; 3]);
+    assert_eq!(slow_paths("x * y"), 1);
+    assert_eq!(slow_paths("x * y + 1"), 1);
+    assert_eq!(slow_paths("(x * y - x) / y"), slow_paths("fabs(x * x + y * y) * (x - y) / (x + y) - x * y"));
+}
+
+#[test]
 fn workarounds_touch_only_the_code_that_needs_them() {
     let target = Target { drops_shift_masks: true, misreads_private_indices: true, ..Target::with_everything() };
     let hidden = |body: &str| {

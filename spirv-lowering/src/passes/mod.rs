@@ -6,6 +6,7 @@ mod branches;
 mod constants;
 mod contract;
 mod demote;
+mod denormals;
 mod divide;
 mod hoist;
 mod inline;
@@ -42,7 +43,11 @@ pub use specialize::ImageArg;
 const UNROLLED_LEVELS: usize = 4;
 
 /// A program's functions, each prepared for inlining when a kernel first needs it.
-pub struct Functions(PrimaryMap<FunctionId, (Source, OnceLock<Result<Function>>)>);
+pub struct Functions {
+    sources: PrimaryMap<FunctionId, (Source, OnceLock<Result<Function>>)>,
+    /// The library's arithmetic on denormal doubles, if the target emulates them.
+    with_denormals: Option<Entry>,
+}
 
 /// A kernel's entry function, inlined when the kernel is first lowered.
 pub struct Entry(FunctionId, OnceLock<Result<Function>>);
@@ -68,19 +73,24 @@ impl Entry {
     pub fn new(function: FunctionId) -> Self {
         Entry(function, OnceLock::new())
     }
+
+    fn flattened(&self, functions: &Functions) -> Result<&Function> {
+        self.1.get_or_init(|| flatten(self.0, functions)).as_ref().map_err(Clone::clone)
+    }
 }
 
 impl Functions {
-    pub fn new(sources: PrimaryMap<FunctionId, Source>) -> Self {
-        Functions(sources.into_iter().map(|(_, source)| (source, OnceLock::new())).collect())
+    pub fn new(sources: PrimaryMap<FunctionId, Source>, with_denormals: Option<FunctionId>) -> Self {
+        let sources = sources.into_iter().map(|(_, source)| (source, OnceLock::new())).collect();
+        Functions { sources, with_denormals: with_denormals.map(Entry::new) }
     }
 
     fn is_pure(&self, id: FunctionId) -> bool {
-        self.0[id].0.is_pure
+        self.sources[id].0.is_pure
     }
 
     fn prepared(&self, id: FunctionId) -> Result<&Function> {
-        let (source, prepared) = &self.0[id];
+        let (source, prepared) = &self.sources[id];
         let prepared = prepared.get_or_init(|| prepare(&source.body).map_err(|error| error.within(&source.name)));
         prepared.as_ref().map_err(Clone::clone)
     }
@@ -104,7 +114,7 @@ fn flatten(entry: FunctionId, functions: &Functions) -> Result<Function> {
 }
 
 pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lowered> {
-    let func = entry.1.get_or_init(|| flatten(entry.0, functions)).as_ref().map_err(Clone::clone)?;
+    let func = entry.flattened(functions)?;
     let mut shader = Shader::default();
     let mut func = checked("specialize", specialize::run(func, launch, &mut shader))?;
     for round in 0.. {
@@ -119,13 +129,14 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     }
     let func = checked("sequential", sequential::run(func))?;
     let func = checked("turns", turns::run(func, launch, &shader))?;
-    let (func, arrays) = memory::run(&func, launch, &mut shader)?;
+    let (func, mut arrays) = memory::run(&func, launch, &mut shader)?;
     let func = clean_up(checked("memory", Ok(func))?)?;
     let func = checked("hoist", simplify(&hoist::run(func)))?;
     let func = clean_up(checked("stride", simplify(&stride::run(func, launch.target)?))?)?;
     let func = checked("merge", merge::run(func, launch.target))?;
     let func = checked("divide", divide::run(func))?;
     let func = checked("contract", contract::run(func, launch.target))?;
+    let func = checked("denormals", denormals::run(func, &mut arrays, functions))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
     let func = checked("lockstep", lockstep::run(func, &arrays, launch.target))?;
     let func = checked("quirks", quirks::run(func, &arrays, launch, &shader))?;

@@ -18,6 +18,11 @@ pub struct Array {
 }
 
 impl Array {
+    /// A private array of the compiler's own, which no pointer reaches.
+    pub fn scratch(element: Ty, length: u64) -> Self {
+        Array { is_local: false, element, length, start: 0 }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.length * self.element.bytes()
     }

@@ -68,6 +68,17 @@ pub fn run(func: Function) -> Result<(Function, bool)> {
     Ok((b.finish()?, true))
 }
 
+/// The loops, each given by its blocks, whose trip count is constant and that would unroll to at most `budget`
+/// instructions.
+pub fn short_loops(func: &Function, cfg: &Cfg, bodies: &[Vec<Block>], budget: usize) -> Result<Vec<Block>> {
+    let (loops, dominators) = (Loops::new(cfg)?, Dominators::new(cfg));
+    let is_short = |body: &&Vec<Block>| {
+        let size: usize = body.iter().map(|&block| func.blocks[block].insts.len() + 1).sum();
+        Counter::entering(func, cfg, body[0]).trips(&loops, &dominators, body, budget / size).is_some()
+    };
+    Ok(bodies.iter().filter(is_short).map(|body| body[0]).collect())
+}
+
 /// Copies one round of the loop whose blocks are `body`, going on to `next`, and returns its first block.
 pub fn peel(func: &mut Function, body: &[Block], next: Block) -> Block {
     let blocks: FxHashMap<Block, Block> =

@@ -41,6 +41,8 @@ pub struct Linked {
     pub data: Data,
     /// Each kernel, and a function without parameters that fetches its arguments and calls it.
     pub kernels: Vec<(Kernel, FunctionId)>,
+    /// The library's arithmetic on denormal doubles, if the target emulates them.
+    pub with_denormals: Option<FunctionId>,
 }
 
 pub struct Source {
@@ -153,6 +155,10 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
     };
     let entries = linker.kernels()?;
     linker.declare_program_variables()?;
+    let with_denormals = match linker.lookup(Unit::Library, "__clvk_with_denormals") {
+        Some((unit, id)) if target.emulates_double_denormals => Some(linker.function(unit, id)?),
+        _ => None,
+    };
     let mut functions = PrimaryMap::new();
     while let Some(&Declared { unit, id, .. }) = linker.declared.get(functions.next_key()) {
         let module = linker.module(unit);
@@ -166,7 +172,7 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         let entry = functions.push(Source { name: kernel.name.clone(), body, is_builtin: false, is_pure: false });
         (kernel, entry)
     });
-    Ok(Linked { kernels: kernels.collect(), functions, variables: linker.variables, data: linker.data })
+    Ok(Linked { kernels: kernels.collect(), functions, variables: linker.variables, data: linker.data, with_denormals })
 }
 
 fn exports<'a>(modules: &'a [Module]) -> Result<FxHashMap<&'a str, (Unit, Id, bool)>> {

@@ -46,6 +46,7 @@ impl Reader<'_, '_> {
             "denormals_f16" => target.denormals.f16,
             "denormals_f32" => target.denormals.f32,
             "denormals_f64" => target.denormals.f64,
+            "emulated_denormals_f64" => target.emulates_double_denormals,
             "round_to_nearest_f16" => target.round_to_nearest.f16,
             "float16" => target.float16,
             "float64" => target.float64,

@@ -9,7 +9,8 @@ use fastrand::Rng;
 use tests::Cl;
 use tests::sys::{CL_DEVICE_SINGLE_FP_CONFIG, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, cl_device_fp_config};
 
-use super::scalar::{FLOAT, INT, Scalar};
+use super::denormals::rows_near_underflow;
+use super::scalar::{DOUBLE, FLOAT, INT, Scalar};
 use super::{evaluate, for_types, judge_all};
 
 unsafe extern "C" {
@@ -302,7 +303,11 @@ impl Case {
 }
 
 fn check(cl: &Cl, t: Scalar, options: &str, cases: &[Case]) {
-    let (mut rows, mut rng) = (t.rows::<4>(6000), Rng::with_seed(1));
+    check_rows(cl, t, options, cases, t.rows(6000));
+}
+
+fn check_rows(cl: &Cl, t: Scalar, options: &str, cases: &[Case], mut rows: Vec<[u64; 4]>) {
+    let mut rng = Rng::with_seed(1);
     for row in &mut rows {
         row[3] = [rng.i32(-5..6), rng.i32(-300..300), rng.i32(..) >> rng.u32(..24)][rng.usize(..3)] as u64;
     }
@@ -342,6 +347,13 @@ fn trigonometric(cl: &Cl, t: Scalar) {
 for_types!(arithmetic: half_arithmetic HALF, float_arithmetic FLOAT, double_arithmetic DOUBLE);
 for_types!(exponential: half_exponential HALF, float_exponential FLOAT, double_exponential DOUBLE);
 for_types!(trigonometric: half_trigonometric HALF, float_trigonometric FLOAT, double_trigonometric DOUBLE);
+
+#[test]
+fn doubles_near_underflow() {
+    let cl = tests::open();
+    tests::require!(DOUBLE.is_on(&cl) && !DOUBLE.flushes(&cl), "the device has no denormal doubles");
+    check_rows(&cl, DOUBLE, "", &[ARITHMETIC, EXPONENTIAL, TRIGONOMETRIC].concat(), rows_near_underflow(4000));
+}
 
 #[test]
 fn fast_forms() {

@@ -1,6 +1,7 @@
 //! The builtin functions, checked by value against references computed on the host.
 
 mod conversions;
+mod denormals;
 mod extensions;
 mod geometric;
 mod groups;
