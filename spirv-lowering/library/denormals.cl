@@ -26,7 +26,8 @@ static double scale_without_branch(double x, double rest, long exponent) {
     double normal = x * as_double((first + 1023) << 52) * as_double((bounded - first + 1023) << 52);
 
     // Below 1, in units of the smallest normal number, adding 1 rounds as a denormal is rounded.
-    double scaled = fabs(x) * alignment_factor(min(exponent + 1022, 500L)), sum = scaled + 1, dropped = scaled - (sum - 1);
+    double scaled = fabs(x) * alignment_factor(min(exponent + 1022, 500L));
+    double sum = scaled + 1, dropped = scaled - (sum - 1);
     bool tie_went_wrong = (fabs(dropped) == 0x1p-53) & (dropped * x * rest > 0);
     ulong count = as_ulong(tie_went_wrong ? sum + (dropped + dropped) : sum) - as_ulong(1.0);
     double denormal = as_double(count | (as_ulong(x) & DOUBLE_SIGN));

@@ -44,12 +44,20 @@ OVERLOADED real root_significand(real x, private int *root_exponent) {
 
 OVERLOADED bool is_root_significand(real m) { return m >= 1 && m < 4; }
 
-// 1 / sqrt(m) within about an ulp, for m in [1, 4): the hardware's f32 value, and two terms of the error's series.
+// 1 / sqrt(m) within about an ulp, for m in float's range: the hardware's f32 value, and two terms of the error's
+// series.
 OVERLOADED real inverse_root(real m) {
     real guess = (real)__prim_rsqrt_f32((float)m);
     if (WIDTH == 32) return guess;
     real error = mad(-m * guess, guess, 1);
     return mad(guess * error, mad(error, K(0.375), K(0.5)), guess);
+}
+
+// sqrt(x) within little more than half an ulp, for x that is zero or well inside float's range.
+OVERLOADED real square_root(real x) {
+    if (EXACT_DIVIDE_SQRT) return PRIMITIVE(sqrt)(x);
+    real inverse = inverse_root(x + K(FLT_MIN)), root = x * inverse;
+    return mad(residual(-root, root, x), K(0.5) * inverse, root);
 }
 
 OVERLOADED real sqrt_correctly(real x) {

@@ -1,4 +1,4 @@
-// exp, exp2 and exp10. Each writes its result as 2^n e^r, with |r| <= ln(2) / 2.
+// exp, exp2, exp10 and expm1. Each writes its power as 2^n e^r, with |r| <= ln(2) / 2.
 #ifndef real
 #include <prelude.h>
 
@@ -18,18 +18,21 @@ static float exp_in_hardware(float x, float high, float low) {
 #include <each_float.h>
 #else
 
-// 2^n e^r, where `shifted` is n + ROUNDER. r may be anything if n is out of range.
-OVERLOADED real exp_from_parts(real shifted, real r) {
-    // A Chebyshev fit of (e^r - 1 - r) / r^2.
+// A Chebyshev fit of (e^r - 1 - r) / r^2.
+OVERLOADED real exp_tail(real r) {
 #if WIDTH == 32
-    real tail = polynomial(r, 0x1p-1f, 0x1.5554dcp-3f, polynomial(r, 0x1.55551ap-5f, 0x1.120b9p-7f, 0x1.6d112cp-10f));
+    return polynomial(r, 0x1p-1f, 0x1.5554dcp-3f, polynomial(r, 0x1.55551ap-5f, 0x1.120b9p-7f, 0x1.6d112cp-10f));
 #else
     real tail = polynomial(r, 0x1.71de0da24602dp-19, 0x1.28919ccaf9211p-22, 0x1.af38c67fbb53ep-26);
     tail = mad(tail, r, 0x1.a019b8f9792eep-16);
     tail = polynomial(r, 0x1.11111111109afp-7, 0x1.6c16c17890eb4p-10, 0x1.a01a01a7c73cp-13, tail);
-    tail = polynomial(r, 0x1.0000000000001p-1, 0x1.5555555555556p-3, 0x1.5555555553d56p-5, tail);
+    return polynomial(r, 0x1.0000000000001p-1, 0x1.5555555555556p-3, 0x1.5555555553d56p-5, tail);
 #endif
-    real value = polynomial(r, K(1), K(1), tail), n = shifted - ROUNDER;
+}
+
+// 2^n e^r, where `shifted` is n + ROUNDER. r may be anything if n is out of range.
+OVERLOADED real exp_from_parts(real shifted, real r) {
+    real value = polynomial(r, K(1), K(1), exp_tail(r)), n = shifted - ROUNDER;
     if (fabs(n) < BIAS - 1) return as_real(as_bits(value) + (as_bits(shifted) << FRACTION_BITS));
 
     if (!(fabs(n) < BIAS + FRACTION_BITS + 4)) return n < 0 ? 0 : n + K(INFINITY);
@@ -66,6 +69,23 @@ real BUILTIN(exp10)(real x) {
     x = unless_tiny(x);
     real shifted = mad(x, K(M_LN10 / M_LN2), ROUNDER), n = shifted - ROUNDER;
     return exp_from_parts(shifted, mad(n, -LOG10_2_LOW, mad(n, -LOG10_2_HIGH, x)) * K(M_LN10));
+}
+
+// (e^x - 1) / 4, which overflows no earlier than sinh(x) does. It may take a tiny x for zero.
+OVERLOADED real quarter_expm1(real x) {
+    // Outside these the result is -1/4, or twice it overflows.
+    real lowest = K((-FRACTION_BITS - 3) * M_LN2), highest = K((BIAS + 2.25) * M_LN2);
+    x = unless_tiny(x < lowest ? lowest : x > highest ? highest : x);
+    real shifted = mad(x, K(M_LOG2E), ROUNDER), n = shifted - ROUNDER;
+    // r is kept in two parts. The first is exact, and where the result is small so is its sum with 2^n - 1.
+    real high = mad(n, -LN2_HIGH, x), low = n * -LN2_LOW, r = high + low;
+    real scale = unless_tiny(as_real((as_bits(shifted) + BIAS - 2) << FRACTION_BITS));
+    return mad(scale, mad(r * r, exp_tail(r), low), mad(scale, high, scale - K(0.25)));
+}
+
+real BUILTIN(expm1)(real x) {
+    real quarter = quarter_expm1(x);
+    return is_negligible(x) ? x : 4 * quarter;
 }
 
 #endif

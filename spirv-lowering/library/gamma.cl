@@ -1,4 +1,4 @@
-// tgamma, from Stirling's series. libclc's is e^lgamma(x), which loses hundreds of ulp.
+// tgamma, from Stirling's series. The logarithm is carried as a pair, since e^lgamma(x) loses hundreds of ulp.
 #ifndef real
 #include <prelude.h>
 #define SUBJECT <gamma.cl>
@@ -17,7 +17,7 @@ OVERLOADED pair stirling(pair z) {
 }
 
 real BUILTIN(tgamma)(real x) {
-    if (fabs(x) < power_of_two(-FRACTION_BITS - 2)) return BUILTIN(div)(1, x);
+    if (is_negligible(x)) return BUILTIN(div)(1, x);
     if (isnan(x) || (x < 0 && x == trunc(x))) return K(NAN);
 
     // gamma(a) = gamma(z) / (a (a + 1) ... (z - 1)). Past 200 every result overflows or underflows.

@@ -123,7 +123,15 @@ OVERLOADED real quotient(real x, real y) {
     return mad(residual(-guess, y, x), inverse, guess);
 }
 
+// Below this an odd function with slope 1 rounds to x, and an even one to its value at zero.
+OVERLOADED bool is_negligible(real x) { return fabs(x) < power_of_two(-FRACTION_BITS - 2); }
+
 // Defined with their subjects.
+OVERLOADED real square_root(real x);
+OVERLOADED real quarter_expm1(real x);
+OVERLOADED real natural_log(real x);
+OVERLOADED real log_of_successor(real x);
+OVERLOADED pair of_half_turns(real x);
 OVERLOADED real exp_of_pair(pair x);
 OVERLOADED pair log_as_pair(real x);
 OVERLOADED real log_or_limit(real x, real value);

@@ -1,4 +1,4 @@
-// log, log2 and log10. Each writes its operand as 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+// log, log2, log10 and log1p. Each writes its operand as 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
 #ifndef real
 #include <prelude.h>
 #define SUBJECT <logarithm.cl>
@@ -62,10 +62,30 @@ OVERLOADED pair log_as_pair(real x) {
     return pair_sum((pair)(n * LN2_HIGH, n * LN2_LOW), series);
 }
 
-real BUILTIN(log)(real x) {
-    RELAXED(__prim_log_f32(x));
+OVERLOADED real natural_log(real x) {
     real n, f = log_parts(x, &n);
     return log_or_limit(x, mad(n, K(M_LN2), f + log_correction(f)));
+}
+
+// ln(1 + x). It may take a tiny x for zero.
+OVERLOADED real log_of_successor(real x) {
+    x = unless_tiny(x);
+    real sum = 1 + x, n, f = log_parts(sum, &n);
+    // What the sum rounded away, times the logarithm's slope there. Near zero f can be x itself, which loses nothing.
+    real lost = (x - (sum - 1)) * (real)(1 / (float)fmin(sum, K(0x1p60)));
+    f = n == 0 ? x : f;
+    real small = log_correction(f) + mad(n, LN2_LOW, n == 0 ? 0 : lost);
+    return log_or_limit(sum, mad(n, LN2_HIGH, f) + small);
+}
+
+real BUILTIN(log)(real x) {
+    RELAXED(__prim_log_f32(x));
+    return natural_log(x);
+}
+
+real BUILTIN(log1p)(real x) {
+    real result = log_of_successor(x);
+    return is_negligible(x) ? x : result;
 }
 
 real BUILTIN(log2)(real x) {

@@ -27,12 +27,32 @@ OVERLOADED float reduce_large_angle(float angle, private uint *quarters) {
     return pair_product(fraction, (float2)(M_PI_2_F, -0x1.777a5cp-25f)).x;
 }
 
-void __libclc___clc_remainder_piby2_large(double, private double *rest, private double *rest_low, private uint *);
-
+// The same with 192 bits, since a double can lie within 2^-61 of a multiple of pi/2.
 OVERLOADED double reduce_large_angle(double angle, private uint *quarters) {
-    double rest, rest_low;
-    __libclc___clc_remainder_piby2_large(angle, &rest, &rest_low, quarters);
-    return rest;
+    ulong16 words = (ulong16)(0x00000000a2f9836e, 0x4e441529fc2757d1, 0xf534ddc0db629599, 0x3c439041fe5163ab,
+                              0xdebbc561b7246e3a, 0x424dd2e006492eea, 0x09d1921cfe1deb1c, 0xb129a73ee88235f5,
+                              0x2ebb4484e99c7026, 0xb45f7e413991d639, 0x835339f49c845f8b, 0xbdf9283b1ff897ff,
+                              0xde05980fef2f118b, 0x5a0a6d1f6d367ecf, 0x27cb09b74f463f66, 0x9e5fea2d7527bac7);
+    ulong4 last_words = (ulong4)(0xebe5f17b3d0739f7, 0x8a5292ea6bfb5fb1, 0x1f8d5d0856033046, 0);
+    uint first_bit = (as_ulong(angle) >> 52) - 1045, shift = first_bit & 63;
+    if (first_bit & 512) words = (ulong16)(words.hi, last_words, last_words);
+    if (first_bit & 256) words.lo = words.s456789ab;
+    if (first_bit & 128) words.lo = words.s23456777;
+    if (first_bit & 64) words.lo = words.s12345677;
+    ulong3 window = words.s012 << shift | words.s123 >> 1 >> (63 - shift);
+
+    ulong m = (as_ulong(angle) & 0xfffffffffffff) | 1ul << 52;
+    ulong carried = mul_hi(m, window.z), low = m * window.y + carried;
+    // Half a quarter turn more makes the count the nearest one.
+    ulong high = m * window.x + mul_hi(m, window.y) + (low < carried) + (1ul << 61);
+    *quarters = high >> 62;
+
+    // The signed fraction of a quarter turn, in three exact pieces.
+    double upper = as_double(as_ulong(1.0) | high << 2 >> 12) - 1.5;
+    double middle = as_double(as_ulong(0x1p-52) | (high & 0x3ff) << 42 | low >> 22) - 0x1p-52;
+    double lower = (double)(int)(low & 0x3fffff) * 0x1p-126;
+    double2 fraction = pair_sum(exact_sum(upper, middle), (double2)(lower, 0));
+    return pair_product(fraction, (double2)(M_PI_2, 0x1.1a62633145c07p-54)).x;
 }
 
 #define SUBJECT <trigonometry.cl>

@@ -249,9 +249,6 @@ impl Reader<'_, '_> {
         let between_integers = from != 'f' && to != 'f';
         let saturate =
             between_integers && from != to || self.module.is_decorated(e.id, Decoration::SaturatedConversion);
-        // libclc indexes its tables with converted floats, and counts on huge ones and NaN saturating as they do on
-        // GPUs.
-        let saturate = saturate || (self.unit == Unit::Libclc && from == 'f' && to != 'f');
         let rounding = self.module.decoration(e.id, Decoration::FPRoundingMode);
         let default = if to == 'f' { FPRoundingMode::RTE } else { FPRoundingMode::RTZ };
         let lanes = self.each_lane(e, 1, |this, args| {

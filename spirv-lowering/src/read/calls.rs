@@ -14,8 +14,6 @@ impl Reader<'_, '_> {
         let args = self.all_lanes(e.inst.rest(1))?;
         let name = self.module.link_name(id).unwrap_or_else(|| format!("%{id}"));
         let (unit, id) = match (self.has_body(id)?, self.unit) {
-            // The project's library replaces some of libclc's functions.
-            (true, Unit::Libclc) => self.linker.lookup(self.unit, &name).unwrap_or((self.unit, id)),
             // A C99 inline function has a body, although it is marked as an import.
             (true, _) => (self.unit, id),
             (false, Unit::Library) if name.starts_with("__prim_") || name.starts_with("__fact_") => {

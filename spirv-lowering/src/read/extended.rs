@@ -3,7 +3,6 @@
 use smallvec::smallvec;
 use spirv::{FPRoundingMode, Op as Spv, OpenclStd100Op as Cl};
 
-use super::Unit;
 use super::function::{Expression, Reader};
 use super::module::{invalid, unsupported};
 use crate::error::Result;
@@ -24,7 +23,6 @@ impl Reader<'_, '_> {
         };
         let e = Expression { inst: e.inst.skip(2), ..e };
         match op {
-            Cl::fma if self.unit == Unit::Libclc => self.each_lane(e, 3, |this, args| this.builtin("libclc_fma", args)),
             Cl::prefetch => Ok(Values::new()),
             Cl::printf => Ok(smallvec![self.printf(e.inst)?]),
             Cl::select => self.each_lane(e, 3, |this, args| {

@@ -1,5 +1,5 @@
-//! Reads OpenCL SPIR-V into the IR, and links it: with the program's other modules, the project's builtin library and
-//! libclc. Only what a kernel can reach is read.
+//! Reads OpenCL SPIR-V into the IR, and links it with the program's other modules and with the builtin library.
+//! Only what a kernel can reach is read.
 
 mod arithmetic;
 mod atomics;
@@ -65,7 +65,6 @@ pub struct VariableData {
 enum Unit {
     User(usize),
     Library,
-    Libclc,
 }
 
 /// A function that has been asked for. Its body is read later, so that long call chains do not nest on the stack.
@@ -99,11 +98,10 @@ struct Linker<'a> {
 
 fn embedded(bytes: &[u8]) -> Module<'static> {
     let words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    Module::index(Cow::Owned(words)).expect("the embedded libraries are valid SPIR-V")
+    Module::index(Cow::Owned(words)).expect("the embedded library is valid SPIR-V")
 }
 
 static LIBRARY: LazyLock<Module> = LazyLock::new(|| embedded(include_bytes!(concat!(env!("OUT_DIR"), "/library.spv"))));
-static LIBCLC: LazyLock<Module> = LazyLock::new(|| embedded(include_bytes!(concat!(env!("OUT_DIR"), "/libclc.spv"))));
 
 fn check_nesting(depth: usize) -> Result<()> {
     if depth > MAX_NESTING {
@@ -194,7 +192,6 @@ impl<'a> Linker<'a> {
         match unit {
             Unit::User(index) => &self.modules[index],
             Unit::Library => &LIBRARY,
-            Unit::Libclc => &LIBCLC,
         }
     }
 
@@ -214,15 +211,12 @@ impl<'a> Linker<'a> {
         result
     }
 
-    /// The definition that `name` stands for in `unit`. The libraries never see the program's own names.
+    /// The definition that `name` stands for in `unit`. The library never sees the program's own names.
     fn lookup(&self, unit: Unit, name: &str) -> Option<(Unit, Id)> {
-        let within = |unit, name: &str| self.module(unit).exports.get(name).map(|&(id, _)| (unit, id));
-        match (unit, name.strip_prefix("__libclc_")) {
-            (Unit::User(_), _) => {
-                self.exports.get(name).map(|&(unit, id, _)| (unit, id)).or_else(|| within(Unit::Library, name))
-            }
-            (Unit::Library, Some(name)) => within(Unit::Libclc, name),
-            _ => within(Unit::Library, name),
+        let in_library = || LIBRARY.exports.get(name).map(|&(id, _)| (Unit::Library, id));
+        match unit {
+            Unit::User(_) => self.exports.get(name).map(|&(unit, id, _)| (unit, id)).or_else(in_library),
+            Unit::Library => in_library(),
         }
     }
 

@@ -160,6 +160,21 @@ const TRIGONOMETRIC: &[Case] = cases! { t x y z n;
     "atan2pi(x, y)" [2.0, 6.0, 6.0] x.atan2(y) / PI;
 };
 
+/// Results that the specification prescribes or that programs count on, which an ulp bound alone would let slip.
+const LANDMARKS: &[Case] = cases! { t x y z n;
+    "asinpi(x)" EXACT x / 2.0, if x == 0.0 || x.abs() == 1.0;
+    "acospi(x)" EXACT (1.0 - x) / 2.0, if x == 0.0 || x.abs() == 1.0;
+    "atanpi(x)" EXACT x.atan() / PI, if x == 0.0 || x.abs() == 1.0 || x.is_infinite();
+    "atan2pi(x, y)" EXACT x.atan2(y) / PI, if [x, y].iter().all(|it| *it == 0.0 || it.abs() == 1.0 || it.is_infinite());
+    "cosh(x)" EXACT 1.0, if x == 0.0;
+    "tanh(x)" EXACT x.signum(), if x.abs() > 20.0;
+    "expm1(x)" EXACT -1.0, if x < -40.0;
+    "erf(x)" EXACT x.signum(), if x.abs() > 6.0;
+    "erfc(x)" EXACT 1.0 - x.signum(), if x.is_infinite();
+    "lgamma(x)" EXACT 0.0, if x == 1.0 || x == 2.0;
+    "cbrt(x * x * x)" EXACT x, if x.abs() <= 6.0 && (2.0 * x).fract() == 0.0;
+};
+
 /// Operands for which every fast function is defined, and far from its zeros.
 fn tame(x: f64) -> bool {
     (0.25..0.75).contains(&x)
@@ -344,6 +359,29 @@ fn trigonometric(cl: &Cl, t: Scalar) {
     check(cl, t, "", TRIGONOMETRIC);
 }
 
+fn landmarks(cl: &Cl, t: Scalar) {
+    check(cl, t, "", LANDMARKS);
+}
+
+fn large_angles(cl: &Cl, t: Scalar) {
+    let mut rng = Rng::with_seed(2);
+    let angles = (15..t.largest().log2().ceil() as i32).map(|exponent| (1.0 + rng.f64()) * 2f64.powi(exponent));
+    let rows = angles.flat_map(|angle| [angle, -angle]).map(|angle| [t.encode(angle); 4]);
+    check_rows(cl, t, "", &TRIGONOMETRIC[..3], rows.collect());
+}
+
+/// The reference is mpmath's, because glibc's is 8 ulp off here.
+#[test]
+fn the_double_nearest_to_a_multiple_of_a_right_angle() {
+    let cl = tests::open();
+    tests::require!(DOUBLE.is_on(&cl), "the device lacks the type");
+    let angle = 6_381_956_970_095_103.0 * 2f64.powi(797);
+    let cases = cases! { t x y z n; "cos(x)" [4.0; 3] -4.687_165_924_254_628e-19; };
+    check_rows(&cl, DOUBLE, "", cases, vec![[angle.to_bits(); 4]]);
+}
+
+for_types!(landmarks: half_landmarks HALF, float_landmarks FLOAT, double_landmarks DOUBLE);
+for_types!(large_angles: float_large_angles FLOAT, double_large_angles DOUBLE);
 for_types!(arithmetic: half_arithmetic HALF, float_arithmetic FLOAT, double_arithmetic DOUBLE);
 for_types!(exponential: half_exponential HALF, float_exponential FLOAT, double_exponential DOUBLE);
 for_types!(trigonometric: half_trigonometric HALF, float_trigonometric FLOAT, double_trigonometric DOUBLE);
