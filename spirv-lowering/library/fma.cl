@@ -45,7 +45,8 @@ real BUILTIN(mad)(real a, real b, real c) { return FUSED_FMA ? PRIMITIVE(fma)(a,
 
 // The next wider type holds the product exactly.
 real BUILTIN(fma)(real a, real b, real c) {
-    if (FUSED_FMA) return PRIMITIVE(fma)(a, b, c);
+    // Where the compiler emulates denormals it has a software fma of its own.
+    if (FUSED_FMA || EMULATED_DENORMALS) return PRIMITIVE(fma)(a, b, c);
 #if WIDTH == 16
     return to_half(round_to_odd(exact_sum((float)a * (float)b, (float)c)));
 #else

@@ -80,6 +80,11 @@ OVERLOADED pair exact_ordered_sum(real a, real b) {
 
 // x rounded to half its digits, so that the product of two such numbers is exact.
 OVERLOADED real leading_digits(real x) {
+    if (EMULATED_DENORMALS) {
+        // Veltkamp's split, through which the compiler can follow how small x may be.
+        real spread = x * (power_of_two(FRACTION_BITS / 2 + 1) + 1);
+        return spread - (spread - x);
+    }
     bits unit = (bits)1 << (FRACTION_BITS / 2 + 1);
     return as_real((as_bits(x) + unit / 2) & -unit);
 }

@@ -136,7 +136,7 @@ pub fn lower(entry: &Entry, functions: &Functions, launch: &Launch) -> Result<Lo
     let func = checked("merge", merge::run(func, launch.target))?;
     let func = checked("divide", divide::run(func))?;
     let func = checked("contract", contract::run(func, launch.target))?;
-    let func = checked("denormals", denormals::run(func, &mut arrays, functions))?;
+    let func = checked("denormals", denormals::run(func, &mut arrays, functions, launch.target))?;
     let func = checked("narrow accesses", narrow::widen_accesses(func, launch.target))?;
     let func = checked("lockstep", lockstep::run(func, &arrays, launch.target))?;
     let func = checked("quirks", quirks::run(func, &arrays, launch, &shader))?;

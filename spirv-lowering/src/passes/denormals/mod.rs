@@ -26,17 +26,40 @@ use rustc_hash::FxHashMap;
 use self::bounds::{Bounds, Operation};
 use self::guard::Guard;
 use self::replay::Replayer;
-use super::{Array, Functions, promote_all};
+use super::{Array, Functions, inline, promote_all};
+use crate::Target;
 use crate::error::Result;
 use crate::ir::*;
 
-pub fn run(func: Function, arrays: &mut PrimaryMap<Region, Array>, functions: &Functions) -> Result<Function> {
+pub fn run(
+    func: Function,
+    arrays: &mut PrimaryMap<Region, Array>,
+    functions: &Functions,
+    target: &Target,
+) -> Result<Function> {
     let uses_doubles = || func.values.values().any(|inst| inst.ty == Ty::F64);
-    let Some(software) = functions.with_denormals.as_ref().filter(|_| uses_doubles()) else { return Ok(func) };
-    let mut b = Builder::edit(simplify(&func)?);
+    let Some(entry) = functions.with_denormals.as_ref().filter(|_| uses_doubles()) else { return Ok(func) };
+    let software = entry.flattened(functions)?;
+    if target.fused_fma.f64 {
+        return add_slow_paths(simplify(&func)?, arrays, software);
+    }
+
+    // An fma that the hardware cannot do is always done in software. As a call, it gets no test of its own.
+    let with_calls = rewrite(&func, |b, value, args| {
+        Ok((Operation::of(&func, value) == Some(Operation::Fma)).then(|| {
+            let no = b.bool(false);
+            let call = b.ins(Op::PureCall(entry.0), Ty::Void, &[args, &[no, no]].concat());
+            b.lane(call, 0, Ty::F64)
+        }))
+    })?;
+    inline::run(&add_slow_paths(with_calls, arrays, software)?, functions, usize::MAX).and_then(promote_all)
+}
+
+fn add_slow_paths(func: Function, arrays: &mut PrimaryMap<Region, Array>, software: &Function) -> Result<Function> {
+    let mut b = Builder::edit(func);
     let mut bounds = bounds::of_all(&b);
     let blocks = loops::speculate(&mut b, &mut bounds)?;
-    let mut pass = Pass { b, bounds, replayer: Replayer::new(software.flattened(functions)?, arrays) };
+    let mut pass = Pass { b, bounds, replayer: Replayer::new(software, arrays) };
     for block in blocks {
         let insts = pass.b.reopen(block);
         let terminator = std::mem::take(&mut pass.b.func.blocks[block].terminator);
