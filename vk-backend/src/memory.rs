@@ -33,9 +33,6 @@ pub(crate) enum Backing {
     Whole(vk::DeviceMemory, Option<Arc<dyn Any + Send + Sync>>),
 }
 
-/// The address space that a new block must leave. Without any, the next thread or compilation would end the process.
-const HEADROOM_BYTES: u64 = 128 << 20;
-
 /// Each device's own `vkMapMemory`.
 static MAPPERS: RwLock<Vec<(vk::Device, vk::PFN_vkMapMemory)>> = RwLock::new(Vec::new());
 
@@ -55,7 +52,7 @@ unsafe extern "system" fn checked_map(
     // SAFETY: the arguments are those of a valid call, which sets the pointer if it succeeds.
     unsafe {
         match map(device, memory, offset, size, flags, pointer) {
-            vk::Result::SUCCESS if *pointer == libc::MAP_FAILED || Pages::new(HEADROOM_BYTES).is_err() => {
+            vk::Result::SUCCESS if *pointer == libc::MAP_FAILED || !Pages::has_headroom() => {
                 vk::Result::ERROR_MEMORY_MAP_FAILED
             }
             outcome => outcome,

@@ -5,6 +5,9 @@ use std::os::fd::{AsRawFd, FromRawFd};
 
 use crate::{Error, Result};
 
+/// The address space that an allocation must leave. Without any, the next thread or compilation would end the process.
+const HEADROOM_BYTES: u64 = 128 << 20;
+
 /// Zeroed pages that are readable and writable, and are unmapped when dropped.
 pub struct Pages {
     address: usize,
@@ -18,7 +21,11 @@ impl Pages {
     }
 
     pub fn new(bytes: u64) -> Result<Self> {
-        Self::map(0, bytes, None).ok_or(Error::OutOfHostMemory)
+        Self::map(0, bytes, None).filter(|_| Self::has_headroom()).ok_or(Error::OutOfHostMemory)
+    }
+
+    pub(crate) fn has_headroom() -> bool {
+        Self::map(0, HEADROOM_BYTES, None).is_some()
     }
 
     /// Pages at exactly this address, unless something is there already. They show `file` if one is given.

@@ -9,6 +9,7 @@ use vk_backend::{Buffer, ImageDesc, Pages, Recorder};
 
 use super::command::{Action, Command, Epilogue, Step};
 use super::device::DeviceRef;
+use super::lent::Loan;
 use super::memory::Memory;
 use super::storage::{Replica, Storage};
 use crate::error::{Error, Result, ensure, error};
@@ -68,13 +69,16 @@ pub unsafe fn host_memory(devices: &[DeviceRef], pointer: *mut u8, size: u64) ->
     let is_mapped =
         unsafe { libc::msync(pointer.wrapping_sub(lead).cast(), lead + size as usize, libc::MS_ASYNC) } == 0;
     ensure!(is_mapped, CL_INVALID_OPERATION, "the {size} bytes at {pointer:p} are not all mapped");
-    shared(devices, size, |gpu| {
+    let loan = Arc::new(Loan::new(pointer.addr() as u64..pointer.addr() as u64 + size));
+    let mut storage = shared(devices, size, |gpu| {
         // SAFETY: by the caller's promise.
-        let buffer = unsafe { Buffer::import(gpu, pointer, size, None) };
+        let buffer = unsafe { Buffer::import(gpu, pointer, size, Some(loan.clone())) };
         buffer
             .map(Replica::Buffer)
             .map_err(|cause| error!(CL_INVALID_OPERATION, "the memory cannot be imported: {cause}"))
-    })
+    })?;
+    storage.loan = Arc::downgrade(&loan);
+    Ok(storage)
 }
 
 pub fn hardware_buffer(devices: &[DeviceRef], buffer: &HardwareBuffer, size: u64) -> Result<Storage> {
