@@ -1,17 +1,14 @@
-//! Puts the two builtin libraries in `OUT_DIR` as OpenCL SPIR-V: `library.spv`, compiled from `library/*.cl`, and
-//! `libclc.spv`, copied from the system.
+//! Compiles the builtin library, `library/*.cl`, and puts it in `OUT_DIR` as OpenCL SPIR-V.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
-const LLVM_VERSIONS: [u32; 2] = [15, 19];
-const LIBCLC_FOLDERS: [&str; 4] = ["/usr/lib/clc", "/usr/lib64/clc", "/usr/share/clc", "/usr/local/share/clc"];
-const LIBCLC_FILE: &str = "spirv64-mesa3d-.spv";
+use llvm_to_spirv::{Options, clang};
 
 fn main() -> ExitCode {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    match compile_library(&out).and_then(|()| copy_libclc(&out)) {
+    match compile_library(&out) {
         Ok(()) => ExitCode::SUCCESS,
         Err(message) => {
             eprintln!("{message}");
@@ -20,46 +17,40 @@ fn main() -> ExitCode {
     }
 }
 
-struct Toolchain {
-    version: u32,
-    clang: PathBuf,
-    translator: PathBuf,
-}
-
-fn find_toolchain() -> Result<Toolchain, String> {
-    let pair = |version| {
-        let clang = which::which(format!("clang-{version}")).ok()?;
-        let translator = which::which(format!("llvm-spirv-{version}")).ok()?;
-        Some(Toolchain { version, clang, translator })
+/// `CLVK_CLANG`, or else the first Clang in `PATH`. A plain `clang` may be too old, so numbered ones come before it.
+fn find_clang() -> Result<PathBuf, String> {
+    println!("cargo::rerun-if-env-changed=CLVK_CLANG");
+    let names = match env::var_os("CLVK_CLANG").filter(|name| !name.is_empty()) {
+        Some(name) => vec![name],
+        None => clang::names().map(Into::into).collect(),
     };
-    LLVM_VERSIONS.into_iter().find_map(pair).ok_or_else(|| {
-        "The builtin library needs clang-15 and llvm-spirv-15, or clang-19 and llvm-spirv-19, on PATH.\n\
-         On Debian 12: sudo apt-get install clang-15 llvm-spirv-15"
+    names.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
+        "The builtin library needs Clang 15 or later, as clang or clang-N in PATH, or named by CLVK_CLANG.\n\
+         On Debian 12: sudo apt-get install clang-15"
             .into()
     })
 }
 
 fn compile_library(out: &Path) -> Result<(), String> {
     println!("cargo::rerun-if-changed=library");
-    let toolchain = find_toolchain()?;
     let (source, bitcode) = (out.join("library.cl"), out.join("library.bc"));
     let includes = include_all(Path::new("library")).map_err(|error| format!("cannot list library/: {error}"))?;
-    fs::write(&source, includes).map_err(|error| format!("cannot write {}: {error}", source.display()))?;
+    write(&source, [clang::HEADER, &includes].concat().as_bytes())?;
 
-    // LLVM's optimiser makes code that the translator cannot express, and -O0 drops the bodies of inline functions.
-    let mut clang = Command::new(toolchain.clang);
-    clang.args(["-cc1", "-triple", "spir64", "-emit-llvm-bc", "-O1", "-disable-llvm-passes"]);
-    clang.args(["-disable-lifetime-markers", "-finclude-default-header", "-fdeclare-opencl-builtins"]);
-    clang.args(["-cl-std=CL3.0", "-cl-ext=+all", "-ffp-contract=off", "-funroll-loops", "-I", "library"]);
-    clang.args(["-Wall", "-Wdouble-promotion", "-Werror"]);
-    if toolchain.version == 15 {
-        clang.arg("-no-opaque-pointers");
-    }
-    run(clang.args(["-x", "cl"]).arg(&source).arg("-o").arg(&bitcode))?;
+    let mut command = Command::new(find_clang()?);
+    command.args(clang::FLAGS).args(["-cl-std=CL3.0", "-cl-ext=+all", "-ffp-contract=off", "-I", "library"]);
+    // Not -Werror: a warning that a newer Clang adds must not stop anyone's build.
+    command.args(["-Wall", "-Wdouble-promotion", "-Werror=double-promotion"]);
+    run(command.args(["-x", "cl"]).arg(&source).arg("-o").arg(&bitcode))?;
 
-    let mut translator = Command::new(toolchain.translator);
-    translator.arg("--spirv-max-version=1.4");
-    run(translator.arg(&bitcode).arg("-o").arg(out.join("library.spv")))
+    let bitcode = fs::read(&bitcode).map_err(|error| format!("cannot read {}: {error}", bitcode.display()))?;
+    let library =
+        llvm_to_spirv::translate(&bitcode, Options { has_doubles: true }).map_err(|error| error.to_string())?;
+    write(&out.join("library.spv"), &library.words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    fs::write(path, bytes).map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// The text of one translation unit that includes every `.cl` file of `folder`, in a fixed order.
@@ -76,26 +67,13 @@ fn include_all(folder: &Path) -> std::io::Result<String> {
 }
 
 fn run(command: &mut Command) -> Result<(), String> {
-    match command.status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("{command:?} failed: {status}")),
-        Err(error) => Err(format!("cannot run {command:?}: {error}")),
+    let output = command.output().map_err(|error| format!("cannot run {command:?}: {error}"))?;
+    let messages = String::from_utf8_lossy(&output.stderr);
+    if !output.status.success() {
+        return Err(format!("{messages}{command:?} failed: {}. It must be Clang 15 or later.", output.status));
     }
-}
-
-fn copy_libclc(out: &Path) -> Result<(), String> {
-    println!("cargo::rerun-if-env-changed=CLVK_LIBCLC");
-    let installed = || LIBCLC_FOLDERS.iter().map(|folder| Path::new(folder).join(LIBCLC_FILE)).find(|p| p.is_file());
-    let path = env::var_os("CLVK_LIBCLC").map(PathBuf::from).or_else(installed).ok_or_else(|| {
-        format!(
-            "The builtin library needs libclc's {LIBCLC_FILE}.\n\
-             On Debian 12: sudo apt-get install libclc-15\n\
-             Elsewhere, set CLVK_LIBCLC to the file's path."
-        )
-    })?;
-    println!("cargo::rerun-if-changed={}", path.display());
-    // Not fs::copy: it would carry over a read-only mode, and the next build could not replace the file.
-    fs::read(&path)
-        .and_then(|bytes| fs::write(out.join("libclc.spv"), bytes))
-        .map_err(|error| format!("cannot copy {}: {error}", path.display()))
+    for line in messages.lines() {
+        println!("cargo::warning={line}");
+    }
+    Ok(())
 }

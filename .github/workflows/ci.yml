@@ -15,7 +15,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-latest
-    # Debian 12 has the Clang, the libclc and the older lavapipe that the tests expect.
+    # Debian 12 has the oldest Clang and the older lavapipe that the tests expect.
     container: rust:1.95-bookworm
     timeout-minutes: 90
     steps:

@@ -48,8 +48,6 @@ settings! {
     "CLVK_PROFILE" "minimal, rpi4, adreno6xx" profile: Option<vk_backend::Profile> = None;
     /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
-    /// The llvm-spirv to translate with. By default it is the one of Clang's version, beside Clang or in `PATH`.
-    "CLVK_LLVM_SPIRV" "a program" llvm_spirv: Option<PathBuf> = None;
     /// `off` neither reads nor writes the disk cache.
     "CLVK_CACHE" "on, off" cache: bool = true;
     /// The disk cache's folder. By default it is `clvk-rs` in `$XDG_CACHE_HOME`, or in `~/.cache`.

@@ -58,9 +58,6 @@ fn visit(linked: &Linked, visits: &mut SecondaryMap<FunctionId, Visit>, id: Func
     let too_deep = || Error::Limit(format!("calls are nested more than {MAX_NESTING} deep, at `{}`", source.name));
     match &visits[id] {
         Visit::Done(reach) if depth + reach.depth <= MAX_NESTING => return Ok(reach.clone()),
-        Visit::Open => {
-            return Err(Error::Link(format!("`{}` is recursive; OpenCL does not allow recursion", source.name)));
-        }
         Visit::No if depth <= MAX_NESTING => visits[id] = Visit::Open,
         _ => return Err(too_deep()),
     }
@@ -68,6 +65,13 @@ fn visit(linked: &Linked, visits: &mut SecondaryMap<FunctionId, Visit>, id: Func
     for inst in source.body.values.values() {
         reach.has_effect |= inst.op.has_effect() && !matches!(inst.op, Op::Store(_) | Op::Call(_));
         match inst.op {
+            Op::Call(callee) if matches!(visits[callee], Visit::Open) => {
+                let name = &linked.functions[callee].name;
+                let place = linked.call_places.get(&id).and_then(|places| places.get(&callee));
+                return Err(
+                    Error::Link(format!("OpenCL does not allow recursion, and `{name}` is recursive")).at(place)
+                );
+            }
             Op::Call(callee) => {
                 let called = visit(linked, visits, callee, depth + 1)?;
                 reach.size = reach.size.saturating_add(called.size);

@@ -19,9 +19,18 @@ pub enum Error {
 
 impl Error {
     /// Says which function the fault is in.
-    pub(crate) fn within(mut self, function: &str) -> Self {
+    pub(crate) fn within(self, function: &str) -> Self {
+        self.followed_by(&format!(" (in `{function}`)"))
+    }
+
+    /// Says where in the source the fault is, if that is known.
+    pub(crate) fn at(self, place: Option<impl std::fmt::Display>) -> Self {
+        self.followed_by(&place.map_or(String::new(), |place| format!(", at {place}")))
+    }
+
+    fn followed_by(mut self, more: &str) -> Self {
         let (Error::Invalid(text) | Error::Link(text) | Error::Unsupported(text) | Error::Limit(text)) = &mut self;
-        text.push_str(&format!(" (in `{function}`)"));
+        text.push_str(more);
         self
     }
 }

@@ -40,8 +40,11 @@ impl Program {
     pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Self, Error> {
         let mut linked = read::link(modules, options, target)?;
         call_graph::check_and_describe(&mut linked)?;
-        let (kernels, entries) =
-            linked.kernels.into_iter().map(|(kernel, id)| (kernel, passes::Entry::new(id))).unzip();
+        let with_entry = |(index, (kernel, id))| match linked.refusals.remove(&index) {
+            Some(error) => (kernel, passes::Entry::refused(id, error)),
+            None => (kernel, passes::Entry::new(id)),
+        };
+        let (kernels, entries) = linked.kernels.into_iter().enumerate().map(with_entry).unzip();
         Ok(Program {
             target: target.clone(),
             kernels,

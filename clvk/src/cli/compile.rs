@@ -61,7 +61,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     }
     let binary = Arc::new(Binary::link(&[&object], LinkOptions::default()));
-    let executable = Executable::new(binary.clone(), &environment)?;
+    let executable =
+        Executable::new(binary.clone(), &environment).map_err(|error| named(&error.to_string(), &arguments.file))?;
     let wanted = |kernel: &Kernel| arguments.kernel.as_ref().is_none_or(|name| *name == kernel.name);
     let kernels: Vec<_> = executable.kernels().iter().enumerate().filter(|(_, kernel)| wanted(kernel)).collect();
     if let Some(name) = arguments.kernel.as_ref().filter(|_| kernels.is_empty()) {
@@ -101,11 +102,15 @@ fn compile(arguments: &Arguments, environment: &Environment) -> Outcome<Binary> 
     if let Some(dir) = file.parent().filter(|dir| !dir.as_os_str().is_empty()) {
         options.search_first(dir);
     }
-    let named = |log: &str| log.replace("<source>", &file.to_string_lossy());
     let (object, warnings) =
-        frontend::compile(&text, &[], &options, environment).map_err(|error| named(&error.to_string()))?;
-    eprint!("{}", named(&warnings));
+        frontend::compile(&text, &[], &options, environment).map_err(|error| named(&error.to_string(), file))?;
+    eprint!("{}", named(&warnings, file));
     Ok(object)
+}
+
+/// A log with the file's name in place of the one that the driver gives every source.
+fn named(log: &str, file: &Path) -> String {
+    log.replace("<source>", &file.to_string_lossy())
 }
 
 fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome<()> {

@@ -91,7 +91,7 @@ fn platforms() {
 fn toolchain(report: &mut Report) -> bool {
     println!("\nToolchain");
     let described = Toolchain::get().and_then(|toolchain| {
-        println!("  Clang: {}\n  Translator: {}", toolchain.clang.display(), toolchain.translator.display());
+        println!("  Clang: {}", toolchain.clang.display());
         toolchain.version().map(|version| println!("  LLVM {version}"))
     });
     described.map_err(|error| report.problem(error)).is_ok()

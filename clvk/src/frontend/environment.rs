@@ -89,9 +89,9 @@ impl Environment {
         flags
     }
 
-    /// The text that goes before a source. It ends by restarting the line numbers.
+    /// The text that goes before every source.
     pub(super) fn prelude(&self) -> String {
-        let mut text = String::from("#line 1 \"<prelude>\"\n");
+        let mut text = format!("#line 1 \"<prelude>\"\n{}", llvm_to_spirv::clang::HEADER);
         for name in &self.extensions {
             // This teaches Clang the name, so that enabling the extension draws no warning.
             text += &format!("#pragma OPENCL EXTENSION {name} : begin\n#pragma OPENCL EXTENSION {name} : end\n");
@@ -99,6 +99,6 @@ impl Environment {
         for name in ASSUMED_FEATURES.iter().filter(|name| !self.has(name)) {
             text += &format!("#undef {name}\n");
         }
-        text + include_str!("prelude.h") + "#line 1 \"<source>\"\n"
+        text
     }
 }

@@ -1,9 +1,12 @@
 //! From OpenCL C, SPIR-V or a program binary to kernels that can be lowered: Clang, build options, the binary
 //! format and the disk cache. Nothing here knows of OpenCL's objects or of Vulkan.
 
+mod attempts;
 mod binary;
 pub mod cache;
 mod clang;
+mod declarations;
+mod diagnostics;
 mod environment;
 mod executable;
 mod identity;
@@ -11,7 +14,6 @@ mod il;
 mod includes;
 mod moment;
 mod options;
-mod repairs;
 mod source;
 mod toolchain;
 mod words;
@@ -29,10 +31,10 @@ pub use toolchain::Toolchain;
 pub enum Error {
     #[error("error: invalid options: {0}")]
     Options(String),
-    /// Clang or the translator is missing, or cannot run.
+    /// Clang is missing, or cannot run.
     #[error("error: {0}")]
     Toolchain(String),
-    /// Clang's own diagnostics.
+    /// Clang's diagnostics, or those of the translation to SPIR-V.
     #[error("{0}")]
     Source(String),
     #[error("error: invalid program binary: {0}")]

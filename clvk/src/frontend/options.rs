@@ -54,18 +54,42 @@ const PASSED: &[&str] =
     &["-cl-finite-math-only", "-cl-mad-enable", "-cl-no-signed-zeros", "-cl-single-precision-constant", "-w"];
 
 /// Permissions that need not be used, and requests that are always met. Clang must not see the optimisation levels:
-/// at some of them it drops `inline` functions, or writes what the translator cannot read.
+/// at some of them it drops `inline` functions, or runs passes whose output is not translated.
 const WITHOUT_EFFECT: &[&str] = &[
     "-O0",
     "-O1",
     "-O2",
     "-O3",
+    "-O4",
+    "-O5",
     "-cl-denorms-are-zero",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
     "-g",
 ];
+
+/// How the options of NVIDIA, Intel, AMD, Arm and Qualcomm start. They tune those vendors' compilers, choose what goes
+/// into their binaries, or lift limits that this driver does not have.
+const VENDOR_PREFIXES: &[&str] = &[
+    "-cl-nv-",
+    "-cl-intel-",
+    "-ze-",
+    "-cl-amd-",
+    "-fbin-",
+    "-fno-bin-",
+    "-save-temps",
+    "-cl-arm-",
+    "-fkernel-",
+    "-fno-kernel-",
+    "-fregister-allocation=",
+    "-cl-qcom-",
+    "-qcom-",
+];
+
+/// AMD's options that share no prefix.
+const VENDOR_OPTIONS: &[&str] =
+    &["-legacy", "-fno-alias", "-fper-pointer-uav", "-fuse-native", "-frontend=clang", "-frontend=edg"];
 
 const RELAXED_MATH: &[&str] = &["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"];
 
@@ -78,13 +102,15 @@ pub struct CompileOptions {
     pub(super) relaxed_math: bool,
     pub(super) exact_divide_sqrt: bool,
     pub(super) uniform_work_groups: bool,
+    /// Launches need not be uniform, even in OpenCL C 1.x.
+    pub(super) non_uniform_work_groups: bool,
     pub arg_info: bool,
 }
 
 impl CompileOptions {
     pub fn parse(text: &[u8]) -> Result<Self> {
         let mut options = Self::default();
-        let mut words = split(text)?.into_iter();
+        let mut words = split(text)?.into_iter().peekable();
         while let Some(word) = words.next() {
             if let [b'-', letter @ (b'D' | b'U' | b'I'), attached @ ..] = word.as_slice() {
                 let value = if attached.is_empty() { words.next().unwrap_or_default() } else { attached.to_vec() };
@@ -95,7 +121,9 @@ impl CompileOptions {
                     _ => options.clang_flags.push(OsString::from_vec([&[b'-', *letter], value.as_slice()].concat())),
                 }
             } else {
-                options.add(&String::from_utf8_lossy(&word))?;
+                let word = String::from_utf8_lossy(&word);
+                options.add(&word)?;
+                words.next_if(|next| is_vendor_value(&word, next));
             }
         }
         Ok(options)
@@ -107,7 +135,7 @@ impl CompileOptions {
     }
 
     fn add(&mut self, word: &str) -> Result<()> {
-        if let Some(name) = word.strip_prefix("-cl-std=") {
+        if let Some(name) = word.strip_prefix("-cl-std=").or(word.strip_prefix("-cl-nv-cstd=")) {
             self.language = Some(Language::parse(name).ok_or_else(|| {
                 Error::Options(format!(
                     "`{word}`: the versions are CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CLC++ and CLC++2021"
@@ -119,12 +147,14 @@ impl CompileOptions {
             self.arg_info = true;
         } else if word == "-cl-uniform-work-group-size" {
             self.uniform_work_groups = true;
+        } else if word == "-cl-arm-non-uniform-work-group-size" {
+            self.non_uniform_work_groups = true;
         } else if RELAXED_MATH.contains(&word) {
             self.relaxed_math = true;
             self.clang_flags.push(word.into());
         } else if PASSED.contains(&word) || is_warning_option(word) {
             self.clang_flags.push(word.into());
-        } else if !WITHOUT_EFFECT.contains(&word) {
+        } else if !WITHOUT_EFFECT.contains(&word) && !is_vendor_option(word) {
             return Err(unknown(word));
         }
         Ok(())
@@ -150,12 +180,14 @@ pub struct LinkOptions {
 impl LinkOptions {
     pub fn parse(text: &[u8]) -> Result<Self> {
         let mut options = Self::default();
-        for word in split(text)? {
+        let mut words = split(text)?.into_iter().peekable();
+        while let Some(word) = words.next() {
             match &*String::from_utf8_lossy(&word) {
                 "-create-library" => options.create_library = true,
                 "-enable-link-options" => options.enable_link_options = true,
                 word if RELAXED_MATH.contains(&word) => options.relaxed_math = true,
                 word if PASSED.contains(&word) || WITHOUT_EFFECT.contains(&word) => {}
+                word if is_vendor_option(word) => drop(words.next_if(|next| is_vendor_value(word, next))),
                 word => return Err(unknown(word)),
             }
         }
@@ -164,6 +196,16 @@ impl LinkOptions {
         }
         Ok(options)
     }
+}
+
+fn is_vendor_option(word: &str) -> bool {
+    VENDOR_OPTIONS.contains(&word) || VENDOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
+}
+
+/// Whether `next` belongs to the option before it, as in `-cl-nv-maxrregcount 32` and `-cl-nv-arch sm_80`.
+fn is_vendor_value(option: &str, next: &[u8]) -> bool {
+    let is_value = next.iter().all(u8::is_ascii_digit) || next.starts_with(b"sm_");
+    is_value && is_vendor_option(option) && !option.contains('=')
 }
 
 /// `-Werror`, `-Wno-unused` and the like, but not `-Wp,...`, which carries other options.

@@ -6,16 +6,22 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::attempts::{self, Attempt, Compiled, Outcome};
 use super::cache::{self, Key};
+use super::executable::guarded;
 use super::includes::{self, Includes};
 use super::moment::Moment;
 use super::options::Language;
-use super::{Binary, CompileOptions, Environment, Error, Il, Result, Toolchain, clang};
+use super::{Binary, CompileOptions, Environment, Error, Il, Result, Toolchain, clang, diagnostics};
 
-const READ_WRITE_IMAGES: &str = "__opencl_c_read_write_images";
-
-const REBUILT_WARNING: &str = "warning: read-write images need OpenCL C 3.0, so the program was built as that \
-     version; pass -cl-std=CL3.0 to ask for it\n";
+/// Keeps as warnings what one Clang or another has since made an error by default.
+const TOLERANT_FLAGS: &[&str] = &[
+    "-Wno-unknown-warning-option",
+    "-Wno-error=implicit-int",
+    "-Wno-error=incompatible-function-pointer-types",
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+];
 
 /// An embedded header of `clCompileProgram`.
 #[derive(Clone, Copy, Debug)]
@@ -56,21 +62,9 @@ pub fn compile(
     if String::from_utf8_lossy(source).contains("include") {
         started.await_file_clock();
     }
-    let language = options.language.unwrap_or(Language::C12);
-    let compiled = match job.run(language) {
-        // Other drivers accept these images in OpenCL C 1.2, and programs rely on it, Khronos's samples among them.
-        Err(Error::Source(log))
-            if options.language.is_none() && environment.has(READ_WRITE_IMAGES) && log.contains(READ_WRITE_IMAGES) =>
-        {
-            match job.run(Language::C30) {
-                Ok(compiled) => Compiled { warnings: format!("{REBUILT_WARNING}{}", compiled.warnings), ..compiled },
-                Err(Error::Source(log)) => return Err(Error::Source(format!("{REBUILT_WARNING}{log}"))),
-                Err(error) => return Err(error),
-            }
-        }
-        result => result?,
-    };
-    let object = Binary::object(compiled.module, options, !language.has_feature_macros());
+    let compiled = attempts::compile(source, options, environment, |attempt| job.run(attempt))?;
+    let is_uniform = !options.language.is_some_and(Language::has_feature_macros) && !options.non_uniform_work_groups;
+    let object = Binary::object(Il::parse(bytemuck::cast_slice(&compiled.words))?, options, is_uniform);
 
     let texts = headers.iter().map(|header| header.text);
     let flags = options.clang_flags.iter().map(|flag| flag.as_encoded_bytes());
@@ -92,12 +86,6 @@ struct Job<'a> {
     environment: &'a Environment,
 }
 
-struct Compiled {
-    module: Il,
-    warnings: String,
-    read: std::collections::BTreeSet<PathBuf>,
-}
-
 impl Job<'_> {
     /// The current folder is left out: relative paths are read again from wherever the next build runs.
     fn key(&self) -> Key {
@@ -109,10 +97,12 @@ impl Job<'_> {
         Key::new("source", &(source.as_bytes(), headers, options, self.environment, self.toolchain.identity()))
     }
 
-    fn run(&self, language: Language) -> Result<Compiled> {
+    /// Runs Clang once, and translates its output.
+    fn run(&self, attempt: &Attempt) -> Result<Outcome> {
+        let language = attempt.language;
         let mut flags: Vec<OsString> =
             language.clang_flags().iter().chain(&includes::CLANG_FLAGS).map(Into::into).collect();
-        flags.extend(self.environment.clang_flags(language).into_iter().map(Into::into));
+        flags.extend(self.environment.clang_flags(language).into_iter().chain(attempt.clang_flags()).map(Into::into));
         // Before 2.0 Clang warns when this extension is enabled, even on a device that has it.
         const SUBGROUPS: &str = "cl_khr_subgroups";
         let names_subgroups = self.source.windows(SUBGROUPS.len()).any(|text| text == SUBGROUPS.as_bytes());
@@ -123,19 +113,32 @@ impl Job<'_> {
             Error::Toolchain(format!("cannot write the embedded headers to a temporary folder (see TMPDIR): {error}"))
         })?;
         flags.extend(self.options.include_dirs.iter().map(|dir| OsString::from_iter(["-I".as_ref(), dir.as_os_str()])));
+        if !self.options.clang_flags.iter().any(|flag| flag == "-Werror") {
+            flags.extend(TOLERANT_FLAGS.iter().map(Into::into));
+        }
         flags.extend(self.options.clang_flags.iter().cloned());
 
         // Clang skips a byte-order mark only at the very start of its input, where the prelude is.
         let source = self.source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.source);
-        let output = clang::run(self.toolchain, &flags, &[self.environment.prelude().as_bytes(), source])?;
+        let prelude = self.environment.prelude() + &attempt.prelude() + "#line 1 \"<source>\"\n";
+        let output = clang::compile(self.toolchain, &flags, &[prelude.as_bytes(), source])?;
         let embedded: std::collections::BTreeSet<_> = self.headers.iter().map(Header::apparent_path).collect();
-        let (warnings, read) =
-            includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());
-        match output.module {
-            Ok(words) => {
-                Ok(Compiled { module: Il::parse(bytemuck::cast_slice(&words))?, warnings, read: &read - &embedded })
+        let (log, read) = includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());
+        let (log, read) = (diagnostics::shorten(&log), &read - &embedded);
+
+        let is_too_large = output.bytes.len() > llvm_to_spirv::MAX_BITCODE_BYTES;
+        if !is_too_large && (output.bytes.is_empty() || output.status.is_some_and(|status| !status.success())) {
+            return match diagnostics::explain_breakdown(&log, &self.toolchain.clang, output.status) {
+                Some(explanation) => Err(Error::Source(explanation)),
+                None => Ok(Outcome::Refused { log, read }),
+            };
+        }
+        let options = llvm_to_spirv::Options { has_doubles: self.environment.has("cl_khr_fp64") };
+        match guarded(|| Ok(llvm_to_spirv::translate(&output.bytes, options)))? {
+            Ok(llvm_to_spirv::Translation { words, overloads }) => {
+                Ok(Outcome::Compiled(Compiled { words, overloads, warnings: log, read }))
             }
-            Err(reason) => Err(Error::Source(warnings + &reason)),
+            Err(error) => Err(Error::Source(format!("{log}{error}\n"))),
         }
     }
 

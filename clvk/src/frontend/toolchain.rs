@@ -1,5 +1,4 @@
-//! Finds a Clang and an llvm-spirv of the same LLVM version. Finding them starts no process, so that a build which
-//! the cache answers stays quick.
+//! Finds Clang. That starts no process, so that a build which the cache answers stays quick.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -7,22 +6,18 @@ use std::sync::OnceLock;
 use super::identity::{DRIVER, FileIdentity};
 use super::{Error, Result, clang};
 
-/// The tested versions, then others that are worth trying.
-const VERSIONS: &[u32] = &[15, 19, 18, 17, 20, 21, 22, 23, 24, 16, 14];
-
-const WHAT_TO_INSTALL: &str = "Install Clang and llvm-spirv of one version (on Debian 12: `apt install clang-15 \
-     llvm-spirv-15`), or set CLVK_CLANG to the path of a Clang that has llvm-spirv beside it. SPIR-V programs and \
-     program binaries need neither";
+const WHAT_TO_INSTALL: &str = "Install Clang 15 or later (on Debian 12: `apt install clang-15`; elsewhere the package \
+     is `clang`), or set CLVK_CLANG to its path. SPIR-V programs and program binaries do not need it";
 
 #[derive(Debug)]
 pub struct Toolchain {
     pub clang: PathBuf,
-    pub translator: PathBuf,
-    version: OnceLock<u32>,
+    /// The major version, if the file's name or folder tells it.
+    pub(super) version_in_name: Option<u32>,
 }
 
 impl Toolchain {
-    /// A failure is not remembered, so a running program can use a toolchain that is installed later.
+    /// A failure is not remembered, so a running program can use a Clang that is installed later.
     pub fn get() -> Result<&'static Self> {
         static FOUND: OnceLock<Toolchain> = OnceLock::new();
         match FOUND.get() {
@@ -32,74 +27,39 @@ impl Toolchain {
     }
 
     fn find() -> Result<Self> {
-        let settings = crate::settings::get();
-        let chosen = |name: &str, path: Option<PathBuf>| {
-            path.map(|path| {
-                which::which(&path).map_err(|_| {
-                    Error::Toolchain(format!(
-                        "{name} is `{}`, which is not a program. {WHAT_TO_INSTALL}",
-                        path.display()
-                    ))
-                })
-            })
-            .transpose()
+        let clang = match &crate::settings::get().clang {
+            Some(path) => {
+                which::which(path).map_err(|_| format!("CLVK_CLANG is `{}`, which is not a program", path.display()))
+            }
+            None => search().ok_or_else(|| "building OpenCL C needs Clang, and none was found".to_owned()),
         };
-        let clang = chosen("CLVK_CLANG", settings.clang.clone())?;
-        let translator = chosen("CLVK_LLVM_SPIRV", settings.llvm_spirv.clone())?;
-
-        let shipped: Vec<_> = DRIVER.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
-        // An application that a desktop or a service starts may have little or nothing in its PATH.
-        let mut system: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-        system.retain(|dir| dir.is_absolute());
-        system.extend(["/usr/bin", "/usr/local/bin"].map(PathBuf::from));
-
-        let pair = match (clang, translator) {
-            (Some(clang), Some(translator)) => Some((clang, translator)),
-            (Some(clang), None) => partner(&clang, "llvm-spirv", &system).map(|translator| (clang, translator)),
-            (None, Some(translator)) => partner(&translator, "clang", &system).map(|clang| (clang, translator)),
-            (None, None) => pair_in(&shipped).or_else(|| pair_in(&system)),
-        };
-        let (clang, translator) = pair.ok_or_else(|| {
-            Error::Toolchain(format!(
-                "building OpenCL C needs Clang and llvm-spirv, and no pair was found. {WHAT_TO_INSTALL}"
-            ))
-        })?;
-        log::info!("compiling with {} and {}", clang.display(), translator.display());
-        Ok(Self { clang, translator, version: OnceLock::new() })
+        let clang = clang.map_err(|cause| Error::Toolchain(format!("{cause}. {WHAT_TO_INSTALL}")))?;
+        log::info!("compiling with {}", clang.display());
+        Ok(Self { version_in_name: version_in_name(&clang), clang })
     }
 
-    /// LLVM's major version.
+    /// LLVM's major version. This may start a process, and builds do not need it.
     pub fn version(&self) -> Result<u32> {
-        if let Some(&version) = self.version.get() {
-            return Ok(version);
-        }
-        let version = version_in_name(&self.clang).map_or_else(|| clang::ask_version(&self.clang), Ok)?;
-        Ok(*self.version.get_or_init(|| version))
+        self.version_in_name.map_or_else(|| clang::ask_version(&self.clang), Ok)
     }
 
-    pub(super) fn identity(&self) -> [Option<FileIdentity>; 2] {
-        [&self.clang, &self.translator].map(|path| FileIdentity::of(path))
+    pub(super) fn identity(&self) -> Option<FileIdentity> {
+        FileIdentity::of(&self.clang)
     }
 }
 
-fn find_in(dirs: &[PathBuf], name: &str) -> Option<PathBuf> {
-    dirs.iter().find_map(|dir| which::which(dir.join(name)).ok())
-}
+/// The best Clang in the first folder that has one which is not known to be too old.
+fn search() -> Option<PathBuf> {
+    let mut dirs: Vec<_> = DRIVER.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
+    dirs.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|dir| dir.is_absolute()));
+    // An application that a desktop or a service starts may have little or nothing in its PATH.
+    dirs.extend(["/usr/bin", "/usr/local/bin"].map(PathBuf::from));
 
-fn pair_in(dirs: &[PathBuf]) -> Option<(PathBuf, PathBuf)> {
-    let suffixes = VERSIONS.iter().map(|version| format!("-{version}")).chain([String::new()]);
-    suffixes.into_iter().find_map(|suffix| {
-        Some((find_in(dirs, &format!("clang{suffix}"))?, find_in(dirs, &format!("llvm-spirv{suffix}"))?))
-    })
-}
-
-/// The tool called `name` that goes with `tool`: one of the same version if there is one, and beside it if possible.
-fn partner(tool: &Path, name: &str, system: &[PathBuf]) -> Option<PathBuf> {
-    let dirs: Vec<_> = tool.parent().map(Path::to_owned).into_iter().chain(system.iter().cloned()).collect();
-    let versioned = version_in_name(tool).map(|version| format!("{name}-{version}"));
-    [&dirs[..1], &dirs[1..]]
-        .into_iter()
-        .find_map(|dirs| versioned.as_ref().and_then(|name| find_in(dirs, name)).or_else(|| find_in(dirs, name)))
+    let candidates = dirs.iter().flat_map(|dir| llvm_to_spirv::clang::names().map(|name| dir.join(name)));
+    // The wheel's `clang` extra installs Zig in a folder beside the driver's. Zig is Clang when given Clang's options.
+    let zig = DRIVER.iter().filter_map(|(path, _)| Some(path.parent()?.with_file_name("ziglang").join("zig")));
+    let mut programs = candidates.chain(zig).filter(|path| path.exists()).filter_map(|path| which::which(path).ok());
+    programs.find(|path| version_in_name(path).is_none_or(|version| version >= llvm_to_spirv::clang::OLDEST_VERSION))
 }
 
 /// The version in a name such as `clang-15` or `llvm-15/bin/clang`, of the path or of what it links to.

@@ -2,7 +2,7 @@
 //!
 //! `CLVK_TEST_MUTANTS` says how many to try, and `CLVK_TEST_FIRST_MUTANT` where to start.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
@@ -10,15 +10,15 @@ use spirv_lowering::{Target, summarize};
 
 use crate::modules::{compile_file, lower};
 
-const HANG: Duration = Duration::from_secs(60);
-const RUNAWAY_KIB: u64 = 2 << 20;
+pub const HANG: Duration = Duration::from_secs(60);
+pub const RUNAWAY_KIB: u64 = 2 << 20;
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
 }
 
 /// The kernel-file tests, or for a short run a few from each folder.
-fn originals(per_folder: usize) -> Vec<Vec<u32>> {
+pub fn kernel_files(per_folder: usize) -> Vec<PathBuf> {
     let sorted = |folder: &Path| {
         let mut paths: Vec<_> =
             folder.read_dir().expect("a folder").map(|entry| entry.expect("an entry").path()).collect();
@@ -26,9 +26,7 @@ fn originals(per_folder: usize) -> Vec<Vec<u32>> {
         paths
     };
     let folders = sorted(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/kernels"));
-    let files =
-        folders.iter().filter(|path| path.is_dir()).flat_map(|folder| sorted(folder).into_iter().take(per_folder));
-    files.filter_map(|file| compile_file(&file)).collect()
+    folders.iter().filter(|path| path.is_dir()).flat_map(|folder| sorted(folder).into_iter().take(per_folder)).collect()
 }
 
 /// Most changes keep the instructions' lengths, so that the damage gets past the first scan.
@@ -64,7 +62,7 @@ fn mutate(words: &mut Vec<u32>, rng: &mut fastrand::Rng) {
     }
 }
 
-fn peak_memory_kib() -> u64 {
+pub fn peak_memory_kib() -> u64 {
     let status = std::fs::read_to_string("/proc/self/status").expect("Linux's process status");
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("the peak resident size");
     line.trim_end_matches("kB").trim().parse().expect("a number")
@@ -73,7 +71,8 @@ fn peak_memory_kib() -> u64 {
 #[test]
 fn damaged_modules_do_no_harm() {
     let (first, count) = (setting("CLVK_TEST_FIRST_MUTANT", 0), setting("CLVK_TEST_MUTANTS", 3000));
-    let originals = originals(if count > 3000 || first > 0 { usize::MAX } else { 2 });
+    let files = kernel_files(if count > 3000 || first > 0 { usize::MAX } else { 2 });
+    let originals: Vec<Vec<u32>> = files.iter().filter_map(|file| compile_file(file)).collect();
     assert!(originals.len() > 10);
     let (progress, watcher) = channel();
     let worker = std::thread::spawn(move || {

@@ -74,6 +74,11 @@ impl Entry {
         Entry(function, OnceLock::new())
     }
 
+    /// A kernel that gives `error` whenever it is to be lowered.
+    pub fn refused(function: FunctionId, error: crate::Error) -> Self {
+        Entry(function, Err(error).into())
+    }
+
     fn flattened(&self, functions: &Functions) -> Result<&Function> {
         self.1.get_or_init(|| flatten(self.0, functions)).as_ref().map_err(Clone::clone)
     }

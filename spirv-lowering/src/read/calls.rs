@@ -64,6 +64,9 @@ impl Reader<'_, '_> {
 
     fn call(&mut self, unit: Unit, id: Id, name: &str, args: &[Value]) -> Result<Values> {
         let function = self.linker.function(unit, id)?;
+        if let (Unit::User(_), Some(place)) = (unit, self.linker.place(self.unit, self.line)) {
+            self.call_places.entry(function).or_insert(place);
+        }
         let declared = &self.linker.declared[function];
         if !args.iter().map(|&arg| self.b.ty(arg)).eq(declared.params.iter().copied()) {
             return Err(Error::Link(format!("`{name}` is called with other types than it is defined with")));

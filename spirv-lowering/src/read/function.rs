@@ -5,7 +5,8 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use spirv::{FunctionParameterAttribute, Op as Spv};
 
-use super::module::{Id, Instruction, Module, invalid, unsupported};
+use super::lines::Place;
+use super::module::{Id, Instruction, Line, Module, invalid, unsupported};
 use super::types::Type;
 use super::{Linker, Unit};
 use crate::error::Result;
@@ -46,9 +47,15 @@ pub(super) struct Reader<'l, 'a> {
     phi_addresses: FxHashMap<Id, Value>,
     /// By predecessor.
     phis: FxHashMap<Id, Vec<Phi>>,
+    /// Where the current instruction comes from.
+    pub line: Option<Line>,
+    pub call_places: CallPlaces,
 }
 
-pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId) -> Result<Function> {
+/// Where a function first calls each of the program's functions.
+pub type CallPlaces = FxHashMap<FunctionId, Place>;
+
+pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId) -> Result<(Function, CallPlaces)> {
     let mut reader = Reader::new(linker, unit);
     reader.b.func.results = reader.linker.declared[function].results.clone();
     let first = reader.survey(id)?;
@@ -60,13 +67,13 @@ pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId
     reader.b.jump(start, &[]);
     // Each block is read after one of its predecessors, and so after all that dominate it.
     while let Some(label) = reader.unread.pop() {
-        reader.read_block(label)?;
+        reader.read_block(label).map_err(|error| error.at(reader.linker.place(unit, reader.line)))?;
     }
     let body = reader.b.finish()?;
     if matches!(unit, Unit::User(_)) || cfg!(debug_assertions) {
         verify(&body)?;
     }
-    Ok(body)
+    Ok((body, reader.call_places))
 }
 
 impl<'l, 'a> Reader<'l, 'a> {
@@ -82,6 +89,8 @@ impl<'l, 'a> Reader<'l, 'a> {
             unread: Vec::new(),
             phi_addresses: FxHashMap::default(),
             phis: FxHashMap::default(),
+            line: None,
+            call_places: CallPlaces::default(),
         }
     }
 
@@ -204,6 +213,7 @@ impl<'l, 'a> Reader<'l, 'a> {
         cursor.take()?;
         loop {
             let inst = cursor.take()?;
+            self.line = cursor.line;
             match inst.op {
                 Spv::Branch
                 | Spv::BranchConditional

@@ -12,7 +12,7 @@ use crate::ir::*;
 use crate::limits::MAX_ARGUMENT_BYTES;
 use crate::{Arg, ArgKind, Kernel, Param};
 
-/// Lists that the translator leaves in strings such as `kernel_arg_type.<kernel>.int*,float,`, by what precedes them.
+/// Lists that front ends leave in strings such as `kernel_arg_type.<kernel>.int*,float,`, by what precedes them.
 type Metadata = FxHashMap<String, Vec<String>>;
 
 impl Linker<'_> {
@@ -32,11 +32,19 @@ impl Linker<'_> {
                     return Err(Error::Link(format!("kernel `{name}` is defined twice")));
                 }
                 self.charge(entry.values.len())?;
+                if let Some(index) = kernel.args.iter().position(|arg| is_oversized(arg.kind)) {
+                    let cause = format!("argument {index} is past the limit of {MAX_ARGUMENT_BYTES} bytes");
+                    self.refusals.insert(kernels.len(), Error::Limit(cause));
+                }
                 kernels.push((kernel, entry));
             }
         }
         Ok(kernels)
     }
+}
+
+fn is_oversized(kind: ArgKind) -> bool {
+    matches!(kind, ArgKind::Value { size } if u64::from(size) > MAX_ARGUMENT_BYTES)
 }
 
 /// Splits at the commas that are outside a template's brackets.
@@ -128,9 +136,9 @@ impl Reader<'_, '_> {
     /// Appends the scalars of argument `index` to `args`.
     fn argument(&mut self, index: u32, param: Instruction, args: &mut Values) -> Result<ArgKind> {
         let ty = self.ty(param.word(0)?)?;
-        let value_kind = |size: u64| match size {
-            ..=MAX_ARGUMENT_BYTES => Ok(ArgKind::Value { size: size as u32 }),
-            _ => Err(Error::Limit(format!("an argument may have {MAX_ARGUMENT_BYTES} bytes"))),
+        let value_kind = |size: u64| match u32::try_from(size) {
+            Ok(size) => Ok(ArgKind::Value { size }),
+            Err(_) => Err(Error::Limit(format!("an argument may have {MAX_ARGUMENT_BYTES} bytes"))),
         };
         let (kind, value) = match ty.kind {
             Kind::Pointer(StorageClass::CrossWorkgroup, _) => {
@@ -145,7 +153,9 @@ impl Reader<'_, '_> {
                 let kind = value_kind(natural.size)?;
                 let align = self.decorated_layout(param.word(1)?, natural).align.max(4);
                 let copy = self.b.slot(Layout { size: natural.size.next_multiple_of(4), align });
-                for offset in (0..natural.size).step_by(4) {
+                // A kernel with a larger argument is never lowered.
+                let fetched = if is_oversized(kind) { 0 } else { natural.size };
+                for offset in (0..fetched).step_by(4) {
                     let word = self.b.param(Param::Arg(index), offset as u32, Ty::I32);
                     self.b.store(Access::new(Space::Private, align), copy, offset, word);
                 }

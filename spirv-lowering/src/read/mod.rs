@@ -12,6 +12,7 @@ mod function;
 mod groups;
 mod images;
 mod kernel;
+mod lines;
 mod memory;
 mod module;
 mod primitives;
@@ -43,6 +44,10 @@ pub struct Linked {
     pub kernels: Vec<(Kernel, FunctionId)>,
     /// The library's arithmetic on denormal doubles, if the target emulates them.
     pub with_denormals: Option<FunctionId>,
+    /// Why a kernel, by its index, cannot be launched. The others are not affected.
+    pub refusals: FxHashMap<usize, Error>,
+    /// Where each function calls the program's own functions, if its module says.
+    pub call_places: FxHashMap<FunctionId, function::CallPlaces>,
 }
 
 pub struct Source {
@@ -91,6 +96,8 @@ struct Linker<'a> {
     /// The local memory of the work-group functions, once one is read.
     group_scratch: Option<Variable>,
     data: Data,
+    file_names: FxHashMap<(Unit, Id), Rc<str>>,
+    refusals: FxHashMap<usize, Error>,
     nesting: usize,
     /// Instructions read so far, which is limited for the whole program.
     work: usize,
@@ -148,6 +155,8 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         uninitialized: Vec::new(),
         data: Data { align: 16, ..Data::default() },
         group_scratch: None,
+        file_names: FxHashMap::default(),
+        refusals: FxHashMap::default(),
         nesting: 0,
         work: 0,
     };
@@ -158,10 +167,13 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         _ => None,
     };
     let mut functions = PrimaryMap::new();
+    let mut call_places = FxHashMap::default();
     while let Some(&Declared { unit, id, .. }) = linker.declared.get(functions.next_key()) {
         let module = linker.module(unit);
         let name = module.name(id).or_else(|| module.link_name(id)).unwrap_or_else(|| format!("%{id}"));
-        let body = function::read(&mut linker, unit, id, functions.next_key()).map_err(|error| error.within(&name))?;
+        let (body, places) =
+            function::read(&mut linker, unit, id, functions.next_key()).map_err(|error| error.within(&name))?;
+        call_places.insert(functions.next_key(), places);
         linker.charge(body.values.len())?;
         functions.push(Source { name, body, is_builtin: !matches!(unit, Unit::User(_)), is_pure: false });
     }
@@ -170,7 +182,15 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         let entry = functions.push(Source { name: kernel.name.clone(), body, is_builtin: false, is_pure: false });
         (kernel, entry)
     });
-    Ok(Linked { kernels: kernels.collect(), functions, variables: linker.variables, data: linker.data, with_denormals })
+    Ok(Linked {
+        kernels: kernels.collect(),
+        refusals: linker.refusals,
+        call_places,
+        functions,
+        variables: linker.variables,
+        data: linker.data,
+        with_denormals,
+    })
 }
 
 fn exports<'a>(modules: &'a [Module]) -> Result<FxHashMap<&'a str, (Unit, Id, bool)>> {

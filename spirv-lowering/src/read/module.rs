@@ -200,7 +200,7 @@ impl<'a> Module<'a> {
     /// The instruction that defines `id` and those after it.
     pub fn from(&self, id: Id) -> Result<Cursor<'_>> {
         match self.definitions.get(id as usize) {
-            Some(&at) if at != 0 => Ok(Cursor { words: &self.words, at: at as usize }),
+            Some(&at) if at != 0 => Ok(Cursor { words: &self.words, at: at as usize, line: None }),
             _ => invalid(format!("%{id} is not defined")),
         }
     }
@@ -245,10 +245,20 @@ impl<'a> Module<'a> {
     }
 }
 
+/// The operands of an `OpLine`.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub file: Id,
+    pub line: u32,
+    pub column: u32,
+}
+
 #[derive(Clone)]
 pub struct Cursor<'a> {
     words: &'a [u32],
     at: usize,
+    /// Where the instruction that was taken last comes from.
+    pub line: Option<Line>,
 }
 
 impl<'a> Cursor<'a> {
@@ -257,8 +267,11 @@ impl<'a> Cursor<'a> {
         loop {
             let (inst, next) = decode(self.words, self.at)?;
             self.at = next;
-            if !matches!(inst.op, Op::Line | Op::NoLine | Op::Nop) {
-                return Ok(inst);
+            match (inst.op, inst.operands) {
+                (Op::Line, &[file, line, column]) => self.line = Some(Line { file, line, column }),
+                (Op::Line | Op::NoLine, _) => self.line = None,
+                (Op::Nop, _) => {}
+                _ => return Ok(inst),
             }
         }
     }

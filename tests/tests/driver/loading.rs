@@ -101,7 +101,7 @@ fn without_clang_the_log_says_what_to_install() {
     in_child(&[("CLVK_CLANG", "/nonexistent/clang")], || {
         let (code, log) = open().try_build("kernel void nothing(void) {}", "").unwrap_err();
         assert!(code == CL_BUILD_PROGRAM_FAILURE || code == CL_COMPILER_NOT_AVAILABLE, "{code:?}");
-        assert!(log.contains("apt install clang-15 llvm-spirv-15"), "{log}");
+        assert!(log.contains("apt install clang-15"), "{log}");
     });
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tests::Child;
 
-use super::toolchain::write_script;
+use super::toolchain::{clang_in_use, write_script};
 use super::{result_of, storing};
 
 fn build_and_run() {
@@ -24,18 +24,11 @@ fn entries(dir: &Path) -> Vec<std::path::PathBuf> {
 fn a_second_process_needs_no_compiler_until_the_cache_is_damaged() {
     let child = Child::of(build_and_run);
     let dir = tempfile::tempdir().unwrap();
-    let [cache, translator, runs] = ["cache", "llvm-spirv", "runs"].map(|name| dir.path().join(name));
-    let doctor = tests::Sandbox::plain(&tests::icd()).command(tests::built("clvk")).arg("doctor").output().unwrap();
-    let report = String::from_utf8(doctor.stdout).unwrap();
-    let tool = |label| report.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim();
-    write_script(&translator, &format!("printf . >> '{}'; exec '{}' \"$@\"", runs.display(), tool("Translator:")));
+    let [cache, clang, runs] = ["cache", "wrapper", "runs"].map(|name| dir.path().join(name));
+    write_script(&clang, &format!("printf . >> '{}'; exec '{}' \"$@\"", runs.display(), clang_in_use()));
     let compilations = |more: &[(&str, &str)]| {
         fs::write(&runs, "").unwrap();
-        let settings = [
-            ("CLVK_CACHE_DIR", cache.to_str().unwrap()),
-            ("CLVK_CLANG", tool("Clang:")),
-            ("CLVK_LLVM_SPIRV", translator.to_str().unwrap()),
-        ];
+        let settings = [("CLVK_CACHE_DIR", cache.to_str().unwrap()), ("CLVK_CLANG", clang.to_str().unwrap())];
         child.run(&[&settings, more].concat());
         fs::read(&runs).unwrap().len()
     };
@@ -50,7 +43,7 @@ fn a_second_process_needs_no_compiler_until_the_cache_is_damaged() {
     }
     assert_eq!([compilations(&[]), compilations(&[])], [1, 0]);
 
-    fs::write(&translator, fs::read_to_string(&translator).unwrap() + "# upgraded\n").unwrap();
+    fs::write(&clang, fs::read_to_string(&clang).unwrap() + "# upgraded\n").unwrap();
     assert_eq!(compilations(&[]), 1, "another toolchain");
 }
 

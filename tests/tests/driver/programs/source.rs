@@ -130,7 +130,7 @@ fn read_write_images_get_opencl_c_3() {
     }\n";
     let source = format!("{invert}{}", storing("__OPENCL_C_VERSION__"));
     let program = cl.build(&source, "");
-    assert!(cl.build_log(&program).starts_with("warning: read-write images need OpenCL C 3.0"));
+    assert!(cl.build_log(&program).starts_with("warning: the program is not valid OpenCL C 1.2"));
     assert_eq!(result_of(&cl, &program), 300);
     assert_eq!(cl.try_build(&source, "-cl-std=CL1.2").unwrap_err().0, CL_BUILD_PROGRAM_FAILURE);
     assert!(cl.try_build(format!("{invert}{}", storing("typo")), "").unwrap_err().1.contains("'typo'"));

@@ -1,23 +1,6 @@
-// Declares the builtins that Clang does not. A declaration hides all of Clang's own overloads of that name, so each
-// is made only in the language versions where Clang has none.
+// The functions of Intel's sub-group extensions, which Clang does not declare by itself.
 
 #define __CLVK_BUILTIN __attribute__((overloadable, convergent))
-
-#ifdef cl_khr_kernel_clock
-#define __CLVK_CLOCK(scope) \
-    ulong __attribute__((overloadable)) clock_read_##scope(void); \
-    uint2 __attribute__((overloadable)) clock_read_hilo_##scope(void);
-#ifdef __opencl_c_kernel_clock_scope_device
-__CLVK_CLOCK(device)
-#endif
-#ifdef __opencl_c_kernel_clock_scope_work_group
-__CLVK_CLOCK(work_group)
-#endif
-#ifdef __opencl_c_kernel_clock_scope_sub_group
-__CLVK_CLOCK(sub_group)
-#endif
-#undef __CLVK_CLOCK
-#endif
 
 #ifdef cl_intel_subgroups
 #ifdef cl_khr_fp16
@@ -38,15 +21,6 @@ __CLVK_CLOCK(sub_group)
     T __CLVK_BUILTIN prefix##scan_inclusive_##op(T);
 #define __CLVK_COLLECTIVES(prefix, T) \
     __CLVK_SCANS(prefix, add, T) __CLVK_SCANS(prefix, min, T) __CLVK_SCANS(prefix, max, T)
-
-// Intel's extension brings the basic sub-group functions to OpenCL C 1.2.
-#if !defined(__OPENCL_CPP_VERSION__) && __OPENCL_C_VERSION__ < 200
-uint __CLVK_BUILTIN get_sub_group_size(void);
-uint __CLVK_BUILTIN get_max_sub_group_size(void);
-uint __CLVK_BUILTIN get_num_sub_groups(void);
-uint __CLVK_BUILTIN get_sub_group_id(void);
-uint __CLVK_BUILTIN get_sub_group_local_id(void);
-#endif
 
 #define __CLVK_SHUFFLES(T) \
     T __CLVK_BUILTIN intel_sub_group_shuffle(T, uint); \

@@ -1,0 +1,136 @@
+//! Decides how often to run Clang on a source, and with what.
+//!
+//! Nearly every source takes one run. Another follows if the first shows that declarations were missing. And with no
+//! `-cl-std`, a source that is not valid OpenCL C 1.2 is tried again under looser rules, because programs rely on what
+//! NVIDIA's compiler lets pass.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::declarations::Declarations;
+use super::diagnostics::is_error;
+use super::options::Language;
+use super::{CompileOptions, Environment, Error, Result};
+
+/// Under one set of rules. Each run can bring to light what the errors of the one before it hid.
+const MAX_RUNS: usize = 6;
+
+/// One run of Clang.
+pub(super) struct Attempt {
+    pub language: Language,
+    /// The extensions that are enabled without the source asking.
+    enabled: Vec<&'static str>,
+    declarations: Declarations,
+}
+
+impl Attempt {
+    /// Clang knows its own extensions only if it is told to, and then defines their macros.
+    pub(super) fn clang_flags(&self) -> impl Iterator<Item = String> {
+        self.enabled.iter().map(|name| format!("-cl-ext=+{name}"))
+    }
+
+    /// The text that goes between the device's prelude and the source.
+    pub(super) fn prelude(&self) -> String {
+        let pragmas = self.enabled.iter().map(|name| format!("#pragma OPENCL EXTENSION {name} : enable\n"));
+        self.declarations.text() + &pragmas.collect::<String>()
+    }
+}
+
+pub(super) struct Compiled {
+    pub words: Vec<u32>,
+    /// The names of the program's overloadable functions.
+    pub overloads: BTreeSet<String>,
+    pub warnings: String,
+    /// The files that were included.
+    pub read: BTreeSet<PathBuf>,
+}
+
+pub(super) enum Outcome {
+    Compiled(Compiled),
+    /// Clang found errors in the source.
+    Refused {
+        log: String,
+        read: BTreeSet<PathBuf>,
+    },
+}
+
+/// Compiles `source` by calling `run` until that succeeds or nothing is left to try.
+pub(super) fn compile(
+    source: &[u8],
+    options: &CompileOptions,
+    environment: &Environment,
+    run: impl Fn(&Attempt) -> Result<Outcome>,
+) -> Result<Compiled> {
+    let mut read_before = BTreeSet::new();
+    let mut try_rules = |language, enabled| {
+        let attempt = Attempt { language, enabled, declarations: Declarations::for_source(source) };
+        let mut outcome = run_until_settled(attempt, &run)?;
+        // A change to a file that only a refused attempt read could make that attempt succeed.
+        match &mut outcome {
+            Outcome::Compiled(compiled) => compiled.read.append(&mut read_before),
+            Outcome::Refused { read, .. } => read_before.append(read),
+        }
+        Ok::<_, Error>(outcome)
+    };
+    let first_log = match try_rules(options.language.unwrap_or(Language::C12), Vec::new())? {
+        Outcome::Compiled(compiled) => return Ok(compiled),
+        Outcome::Refused { log, .. } if options.language.is_some() => return Err(Error::Source(log)),
+        Outcome::Refused { log, .. } => log,
+    };
+
+    let halves = Vec::from_iter(Some("cl_khr_fp16").filter(|name| environment.has(name)));
+    let mut looser_rules = Vec::new();
+    if !halves.is_empty() && first_log.lines().any(|line| is_error(line) && line.contains("half")) {
+        looser_rules.push((Language::C12, halves.clone(), "with cl_khr_fp16 enabled"));
+    }
+    let from_c = ["cl_clang_storage_class_specifiers", "__cl_clang_bitfields"];
+    looser_rules.push((Language::C30, [&halves[..], &from_c].concat(), "as OpenCL C 3.0 with extensions enabled"));
+    for (language, enabled, how) in looser_rules {
+        if let Outcome::Compiled(mut compiled) = try_rules(language, enabled)? {
+            if !options.clang_flags.iter().any(|flag| flag == "-w") {
+                let reason =
+                    first_log.lines().find(|line| is_error(line)).unwrap_or_default().replace("error: ", "note: ");
+                let warning =
+                    format!("warning: the program is not valid OpenCL C 1.2, so it was built {how}\n{reason}\n");
+                compiled.warnings.insert_str(0, &warning);
+            }
+            return Ok(compiled);
+        }
+    }
+    Err(Error::Source(first_log))
+}
+
+/// Repeats an attempt for as long as that shows missing declarations.
+fn run_until_settled(mut attempt: Attempt, run: impl Fn(&Attempt) -> Result<Outcome>) -> Result<Outcome> {
+    let mut best = run(&attempt)?;
+    let mut is_unsettled = learn(&mut attempt.declarations, &best);
+    for _ in 1..MAX_RUNS {
+        if !is_unsettled {
+            break;
+        }
+        let next = run(&attempt)?;
+        is_unsettled = learn(&mut attempt.declarations, &next);
+        // With the builtins declared, a call may turn out ambiguous. The program's own overload then stands.
+        if matches!(next, Outcome::Compiled(_)) || error_count(&next) < error_count(&best) {
+            best = next;
+        }
+    }
+    Ok(best)
+}
+
+fn learn(declarations: &mut Declarations, outcome: &Outcome) -> bool {
+    match outcome {
+        // Clang may have converted the arguments of a call to a hidden builtin, to fit the program's overload.
+        Outcome::Compiled(compiled) => {
+            declarations.restore(compiled.overloads.iter().map(String::as_str), &compiled.read)
+        }
+        Outcome::Refused { log, read } => declarations.learn_from_errors(log, read),
+    }
+}
+
+fn error_count(outcome: &Outcome) -> usize {
+    match outcome {
+        Outcome::Compiled(_) => 0,
+        Outcome::Refused { log, .. } => log.lines().filter(|line| is_error(line)).count(),
+    }
+}

@@ -1,0 +1,30 @@
+//! Places in the source, from a module's `OpLine`s, for the messages of faults.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::Linker;
+use super::Unit;
+use super::module::Line;
+
+#[derive(Clone)]
+pub struct Place {
+    file: Rc<str>,
+    line: u32,
+    column: u32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+impl Linker<'_> {
+    pub fn place(&mut self, unit: Unit, line: Option<Line>) -> Option<Place> {
+        let Line { file, line, column } = line?;
+        let name = self.module(unit).definition(file).ok()?;
+        let file = self.file_names.entry((unit, file)).or_insert_with(|| name.string(1).into()).clone();
+        Some(Place { file, line, column })
+    }
+}
