@@ -11,7 +11,7 @@ build:
 	cargo build --release -p clvk
 
 demo: build
-	cargo build --release -p tests --bin demo
+	cargo build --release -p tools --bin demo
 	$(TARGET)/release/clvk run -- $(TARGET)/release/demo $(TARGET)/mandelbrot.png
 
 # The tests use the debug build, whose compiler verifies its IR after each pass.
@@ -28,7 +28,7 @@ random-kernels: test-programs
 
 bench: build
 	@scripts/install-packages bench
-	cargo build --release -p tests --bin bench
+	cargo build --release -p tools --bin bench
 	$(TARGET)/release/bench $(ARGS)
 
 piglit: build

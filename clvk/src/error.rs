@@ -47,6 +47,12 @@ impl From<vk_backend::Error> for Error {
     }
 }
 
+impl From<os::pages::OutOfMemory> for Error {
+    fn from(_: os::pages::OutOfMemory) -> Self {
+        error!(CL_OUT_OF_HOST_MEMORY, "the process is out of memory, or of address space")
+    }
+}
+
 /// Runs `body`, and turns a panic into an error, so that none reaches C code or ends one of the driver's threads.
 #[inline]
 pub(crate) fn contain<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {

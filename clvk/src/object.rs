@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_int;
 
-use crate::runtime::callbacks;
 use crate::runtime::context::Context;
+use crate::runtime::process::callbacks;
 
 /// A type to which the application holds handles.
 pub trait ApiObject: Send + Sync + 'static {

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::LazyLock;
 
+use os::clock::host_time;
 use parking_lot::Mutex;
-use vk_backend::host_time;
 
 use crate::settings;
 
@@ -36,8 +36,7 @@ pub fn span<T>(category: &str, name: &str, body: impl FnOnce() -> T) -> T {
 }
 
 pub fn on_thread(category: &str, name: &str, times: [u64; 2]) {
-    // SAFETY: `gettid` has no preconditions.
-    slice(unsafe { libc::gettid() } as usize, category, name, times);
+    slice(os::threads::current_id() as usize, category, name, times);
 }
 
 pub fn on_device(device: usize, name: &str, times: [u64; 2]) {

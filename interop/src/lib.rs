@@ -7,6 +7,7 @@ mod descriptor;
 mod memory;
 mod relay;
 mod semaphore;
+pub mod sync_file;
 
 pub use android::HardwareBuffer;
 pub use memory::{Direction, MemoryKind, Shared, import_buffer, import_image};

@@ -1,7 +1,12 @@
-//! What a library must do to live in another program's process. It knows nothing of OpenCL or Vulkan.
+//! What depends on the operating system: pages, clocks, threads, and living in another program's process. It knows
+//! nothing of OpenCL or Vulkan.
 
+pub mod c_output;
+pub mod clock;
 pub mod exit_handlers;
 pub mod float_mode;
 pub mod fork;
 pub mod libraries;
+pub mod pages;
 pub mod signals;
+pub mod threads;

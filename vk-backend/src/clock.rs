@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::{ext, vk};
+use os::clock::host_time;
 use parking_lot::Mutex;
 
 use crate::{Adapter, Device, Recorder, Result};
@@ -10,14 +11,6 @@ use crate::{Adapter, Device, Recorder, Result};
 const QUERIES_PER_POOL: u32 = 128;
 /// The two clocks drift apart by parts in a million, so they are compared again after this many nanoseconds.
 const CALIBRATION_LIFE: u64 = 1_000_000_000;
-
-/// Nanoseconds of `CLOCK_MONOTONIC`.
-pub fn host_time() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write, and this clock always exists.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
 
 pub(crate) struct Clock {
     calibrated: Option<ext::calibrated_timestamps::Device>,

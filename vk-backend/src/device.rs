@@ -66,10 +66,13 @@ pub fn is_exiting() -> bool {
     *EXITING.read_recursive()
 }
 
+pub fn open_devices() -> Vec<&'static Device> {
+    OPEN.lock().clone()
+}
+
 /// Gives the chosen devices some seconds to finish their work.
 pub fn settle_where(is_chosen: impl Fn(&Adapter) -> bool) {
-    let open = OPEN.lock().clone();
-    open.iter().filter(|device| is_chosen(&device.adapter)).for_each(|device| device.settle());
+    open_devices().iter().filter(|device| is_chosen(&device.adapter)).for_each(|device| device.settle());
 }
 
 impl Device {

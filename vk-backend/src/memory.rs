@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
+use os::pages::{self, Pages};
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Adapter, Device, Error, Pages, Result};
+use crate::{Adapter, Device, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -52,7 +53,7 @@ unsafe extern "system" fn checked_map(
     // SAFETY: the arguments are those of a valid call, which sets the pointer if it succeeds.
     unsafe {
         match map(device, memory, offset, size, flags, pointer) {
-            vk::Result::SUCCESS if *pointer == libc::MAP_FAILED || !Pages::has_headroom() => {
+            vk::Result::SUCCESS if pages::is_failed_mapping(*pointer) || !Pages::has_headroom() => {
                 vk::Result::ERROR_MEMORY_MAP_FAILED
             }
             outcome => outcome,

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use os::clock::host_time;
 use parking_lot::RwLockReadGuard;
 
 use crate::device::{EXITING, LastUse};
 use crate::hazards::{Barrier, Hazards};
 use crate::recorder::{Batch, Cursors, Recorder};
-use crate::{Device, Error, Kind, Result, host_time};
+use crate::{Device, Error, Kind, Result};
 
 /// A point in a device's stream: the timeline value that one batch signals. The default is already reached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,28 +4,44 @@ use std::ffi::{c_char, c_void};
 
 use opencl_sys::*;
 
-use super::args::{Callback, Descriptor, Handle, HostPointer, In, Out, UserData};
-use super::boundary::{self, entry_point, entry_points};
-use super::command_buffer::Recorded;
-use super::event::Events;
-use super::image::{Description, RawFormat};
-use super::transfer::Triple;
-use super::{
-    absent, command_buffer, context, device, event, external, image, image_transfer, kernel, kernel_info, launch,
-    memory, mutable_dispatch, platform, program, queue, sampler, semaphore, svm, transfer,
-};
+use crate::api::device;
+use crate::api::device::context;
+use crate::api::device::platform;
+use crate::api::ext::absent;
+use crate::api::ext::command_buffer;
+use crate::api::ext::command_buffer::Recorded;
+use crate::api::ext::external;
+use crate::api::ext::mutable_dispatch;
+use crate::api::ext::semaphore;
+use crate::api::ffi::args::{Callback, Descriptor, Handle, HostPointer, In, Out, UserData};
+use crate::api::ffi::boundary::{self, entry_point, entry_points};
+use crate::api::memory;
+use crate::api::memory::image;
+use crate::api::memory::image::{Description, RawFormat};
+use crate::api::memory::image_transfer;
+use crate::api::memory::sampler;
+use crate::api::memory::svm;
+use crate::api::memory::transfer;
+use crate::api::memory::transfer::Triple;
+use crate::api::program;
+use crate::api::program::kernel;
+use crate::api::program::kernel_info;
+use crate::api::queue;
+use crate::api::queue::event;
+use crate::api::queue::event::Events;
+use crate::api::queue::launch;
 use crate::object::Ref;
-use crate::runtime::command_buffer::{CommandBuffer, KernelCommand};
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
-use crate::runtime::event::Event;
-use crate::runtime::kernel::Kernel;
+use crate::runtime::device::platform::Platform;
 use crate::runtime::memory::Memory;
-use crate::runtime::platform::Platform;
+use crate::runtime::memory::sampler::Sampler;
 use crate::runtime::program::Program;
-use crate::runtime::queue::Queue;
-use crate::runtime::sampler::Sampler;
-use crate::runtime::semaphore::Semaphore;
+use crate::runtime::program::kernel::Kernel;
+use crate::runtime::schedule::command_buffer::{CommandBuffer, KernelCommand};
+use crate::runtime::schedule::event::Event;
+use crate::runtime::schedule::queue::Queue;
+use crate::runtime::sharing::semaphore::Semaphore;
 
 entry_points! {
     dispatched {

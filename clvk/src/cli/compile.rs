@@ -46,7 +46,7 @@ enum Stage {
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let environment = if arguments.device {
-        let device = clvk::runtime::platform::get().devices().next();
+        let device = clvk::runtime::device::platform::get().devices().next();
         device.ok_or("error: there is no device; `clvk doctor` says why")?.environment().clone()
     } else {
         environment()

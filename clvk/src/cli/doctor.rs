@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use clvk::frontend::Toolchain;
 use clvk::frontend::cache::Cache;
 use clvk::runtime::device::DeviceRef;
-use clvk::runtime::platform;
+use clvk::runtime::device::platform;
 use clvk::settings::DESCRIPTIONS;
 use opencl_sys::*;
 

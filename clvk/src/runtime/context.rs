@@ -1,18 +1,19 @@
 //! A context: a set of devices, and the callback through which its errors reach the application.
 
+use std::any::Any;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
-use super::device::DeviceRef;
-use super::memory::Memory;
-use super::semaphore::ForeignWaits;
-use super::workers::Lane;
-use super::{callbacks, svm};
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Destructors, Object, Ref};
+use crate::runtime::device::DeviceRef;
+use crate::runtime::process::callbacks;
+use crate::runtime::process::workers::JobQueue;
+
+/// How many types are used with [`Context::state`].
+const STATE_TYPES: usize = 3;
 
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
@@ -22,11 +23,9 @@ pub struct Context {
     pub properties: Vec<cl_context_properties>,
     listener: Option<Listener>,
     /// Runs event callbacks and reports of failed commands, in order.
-    pub(super) callbacks: Arc<Lane>,
-    pub svm: svm::Allocations,
-    /// The buffers whose device addresses the application may know.
-    pub(super) addressed: Mutex<Vec<Weak<Object<Memory>>>>,
-    pub(super) foreign_waits: ForeignWaits,
+    pub(super) callbacks: Arc<JobQueue>,
+    /// What higher layers keep for each context. See [`Context::state`].
+    states: [OnceLock<Box<dyn Any + Send + Sync>>; STATE_TYPES],
     /// User events whose status has not been set.
     pub(super) open_user_events: AtomicUsize,
     pub destructors: Destructors,
@@ -47,18 +46,23 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<Listener>,
     ) -> Result<Ref<Self>> {
-        let (svm, addressed, foreign_waits, open_user_events, destructors) = Default::default();
+        let (states, open_user_events, destructors) = Default::default();
         Ok(Object::new(Self {
             devices,
             properties,
             listener,
-            callbacks: Lane::new(1),
-            svm,
-            addressed,
-            foreign_waits,
+            callbacks: JobQueue::new(1),
+            states,
             open_user_events,
             destructors,
         }))
+    }
+
+    /// The context's one value of type `T`, which is made on first use. This is how higher layers keep things, such as
+    /// SVM allocations, for as long as a context lives, without the context having to know of them.
+    pub(super) fn state<T: Any + Default + Send + Sync>(&self) -> &T {
+        let found = self.states.iter().find_map(|slot| slot.get_or_init(|| Box::new(T::default())).downcast_ref());
+        found.expect("a context has a slot for each type of state")
     }
 
     /// The place of `device` in [`Context::devices`].

@@ -1,38 +1,23 @@
 //! OpenCL's objects and how their commands run. Inputs here have been checked by `api`.
 //!
-//! A `queue` takes a `command`. Most are recorded at once by the device's `engine`, which later completes their
-//! `event`. The rest are held until they can run, on one of the `workers`.
+//! The modules are layers, and each imports only from those below it in this list:
+//!
+//! | Layer | Has |
+//! |---|---|
+//! | `sharing` | semaphores, and memory that changes owner |
+//! | `schedule` | queues, events, failures, command buffers; submitting and retiring |
+//! | `command` | what a command does: its effects, transfers, launches and replays |
+//! | `program` | builds, kernels, and a pipeline for each variant |
+//! | `memory` | storage, buffers, images, maps and SVM |
+//! | `context` | a set of devices, and the application's callback |
+//! | `device` | the platform, its devices, and their extensions |
+//! | `process` | threads, callbacks, forks and the exit |
 
-pub mod arguments;
-pub(crate) mod callbacks;
 pub mod command;
-pub mod command_buffer;
 pub mod context;
 pub mod device;
-pub mod engine;
-pub mod event;
-pub(crate) mod exit;
-pub mod extensions;
-pub mod external;
-mod failure;
-pub(crate) mod fork;
-pub mod format;
-pub mod image;
-pub mod kernel;
-pub mod launch;
-mod lent;
-pub mod loaded;
-pub mod mapping;
 pub mod memory;
-pub mod platform;
-pub mod printf;
+pub(crate) mod process;
 pub mod program;
-pub mod queue;
-pub mod range;
-mod residency;
-pub mod sampler;
-pub mod semaphore;
-pub mod storage;
-pub mod svm;
-pub mod transfer;
-mod workers;
+pub mod schedule;
+pub mod sharing;

@@ -1,13 +1,11 @@
 //! An ordinary graphics pipeline that samples a texture into an off-screen target. Nothing here knows of OpenCL.
 
-use std::io::Cursor;
-
 use anyhow::Result;
 use ash::{Device, vk};
+use naga::back::spv;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::gpu::{Backing, FORMAT, Gpu, WHOLE_IMAGE, whole_copy};
-
-const SHADERS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/screen.spv"));
 
 pub struct Screen {
     size: u32,
@@ -117,9 +115,15 @@ fn descriptors(gpu: &Gpu, texture: vk::ImageView) -> Result<(vk::DescriptorSetLa
     }
 }
 
+fn shaders() -> Result<Vec<u32>> {
+    let module = naga::front::wgsl::parse_str(include_str!("screen.wgsl"))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module)?;
+    Ok(spv::write_vec(&module, &info, &spv::Options::default(), None)?)
+}
+
 fn pipeline(gpu: &Gpu, pass: vk::RenderPass, layout: vk::PipelineLayout, size: u32) -> Result<vk::Pipeline> {
-    let code = ash::util::read_spv(&mut Cursor::new(SHADERS))?;
-    // SAFETY: the build script validated the shaders.
+    let code = shaders()?;
+    // SAFETY: naga has validated the shaders.
     let module = unsafe {
         gpu.own(
             gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None)?,

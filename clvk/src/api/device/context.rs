@@ -1,0 +1,99 @@
+//! Entry points of contexts.
+
+use std::ffi::{CString, c_char, c_void};
+
+use opencl_sys::*;
+
+use crate::api::device;
+use crate::api::ffi::args::{Callback, Handle, In, UserData};
+use crate::api::ffi::info::Info;
+use crate::error::{Result, ensure, fail};
+use crate::object::Ref;
+use crate::runtime::context::{Context, Listener};
+use crate::runtime::device::{Device, platform};
+
+pub type Notify = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
+
+pub fn create(
+    properties: In<isize>,
+    count: cl_uint,
+    list: In<Handle<Device>>,
+    notify: Notify,
+    data: UserData,
+) -> Result<Ref<Context>> {
+    let properties = check_properties(properties)?;
+    ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of devices is empty");
+    let listener = listener(notify, data)?;
+    let mut devices = Vec::new();
+    for handle in list.slice(count as usize) {
+        let device = handle.device()?;
+        if !devices.contains(&device) {
+            devices.push(device);
+        }
+    }
+    Context::new(devices, properties, listener)
+}
+
+pub fn create_from_type(
+    properties: In<isize>,
+    device_type: cl_device_type,
+    notify: Notify,
+    data: UserData,
+) -> Result<Ref<Context>> {
+    let properties = check_properties(properties)?;
+    let listener = listener(notify, data)?;
+    Context::new(device::of_type(device_type)?, properties, listener)
+}
+
+fn check_properties(list: In<isize>) -> Result<Vec<isize>> {
+    let properties = list.properties(CL_INVALID_PROPERTY)?;
+    for (name, value) in properties.pairs() {
+        if name == CL_CONTEXT_PLATFORM {
+            let ours = Handle::of(platform::get()).address();
+            ensure!(value as usize == ours, CL_INVALID_PLATFORM, "{value:#x} is not this platform");
+        } else if name == CL_CONTEXT_INTEROP_USER_SYNC {
+            ensure!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not a boolean");
+        } else {
+            fail!(CL_INVALID_PROPERTY, "{name:#x} is not a supported context property");
+        }
+    }
+    Ok(properties.0)
+}
+
+fn listener(notify: Notify, data: UserData) -> Result<Option<Listener>> {
+    ensure!(notify.is_some() || data.is_null(), CL_INVALID_VALUE, "there is user data but no callback");
+    Ok(notify.map(|notify| -> Listener {
+        Box::new(move |message| {
+            let message = CString::new(message.replace('\0', " ")).unwrap_or_default();
+            notify(message.as_ptr(), std::ptr::null(), 0, data);
+        })
+    }))
+}
+
+pub fn get_info(context: Handle<Context>, name: cl_uint) -> Result<Info> {
+    let context = context.get()?;
+    Ok(match name {
+        CL_CONTEXT_REFERENCE_COUNT => Info::of(context.references()),
+        CL_CONTEXT_NUM_DEVICES => Info::of(context.devices.len() as cl_uint),
+        CL_CONTEXT_DEVICES => Info::handles(context.devices.iter().copied()),
+        CL_CONTEXT_PROPERTIES => Info::list(&context.properties),
+        _ => return Err(Info::unknown(name)),
+    })
+}
+
+pub fn on_destruction(handle: Handle<Context>, callback: Callback<Context>, data: UserData) -> Result<()> {
+    let context = handle.get()?;
+    let Some(callback) = callback else { fail!(CL_INVALID_VALUE, "the callback is null") };
+    context.destructors.push(move || callback(handle, data));
+    Ok(())
+}
+
+/// Also submits what the driver has recorded on its own account, such as a new image's layout. Left until the process
+/// exits, that would call into Vulkan layers that have already been taken apart.
+pub fn release(handle: Handle<Context>) -> Result<()> {
+    for gpu in handle.get()?.devices.iter().filter_map(|device| device.gpu_if_open()) {
+        // A lost device is no reason to keep the context.
+        let _ = gpu.flush(gpu.recorded());
+    }
+    handle.release()
+}

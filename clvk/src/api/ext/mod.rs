@@ -1,0 +1,9 @@
+//! Entry points and queries of extensions, a file for each.
+
+pub mod absent;
+pub mod command_buffer;
+pub mod external;
+pub mod interop_info;
+pub mod mutable_dispatch;
+pub mod semaphore;
+pub mod spirv_queries;

@@ -1,0 +1,61 @@
+//! Entry points of samplers.
+
+use opencl_sys::*;
+
+use crate::api::ffi::args::{Handle, In};
+use crate::api::ffi::info::Info;
+use crate::error::{Result, ensure, fail};
+use crate::object::{Object, Ref};
+use crate::runtime::context::Context;
+use crate::runtime::memory::sampler::{ADDRESSING_MODES, Sampler};
+
+fn state(normalized: u64, addressing: u64, filter: u64) -> Result<spirv_lowering::Sampler> {
+    let Some(&(_, addressing)) = ADDRESSING_MODES.iter().find(|row| u64::from(row.0) == addressing) else {
+        fail!(CL_INVALID_VALUE, "{addressing:#x} is not an addressing mode");
+    };
+    let linear = filter == u64::from(CL_FILTER_LINEAR);
+    ensure!(linear || filter == u64::from(CL_FILTER_NEAREST), CL_INVALID_VALUE, "{filter:#x} is not a filter mode");
+    ensure!(normalized <= 1, CL_INVALID_VALUE, "{normalized} is not a boolean");
+    Ok(spirv_lowering::Sampler { normalized: normalized == 1, addressing, linear })
+}
+
+pub fn create(
+    context: Handle<Context>,
+    normalized: cl_bool,
+    addressing: cl_uint,
+    filter: cl_uint,
+) -> Result<Ref<Sampler>> {
+    let context = context.get()?;
+    let state = state(normalized.into(), addressing.into(), filter.into())?;
+    Ok(Object::new(Sampler { context, state, properties: Vec::new() }))
+}
+
+pub fn create_with_properties(context: Handle<Context>, list: In<cl_sampler_properties>) -> Result<Ref<Sampler>> {
+    let (context, list) = (context.get()?, list.properties(CL_INVALID_VALUE)?);
+    let (mut normalized, mut addressing, mut filter) = (1, CL_ADDRESS_CLAMP.into(), CL_FILTER_NEAREST.into());
+    for (name, value) in list.pairs() {
+        match u32::try_from(name) {
+            Ok(CL_SAMPLER_NORMALIZED_COORDS) => normalized = value,
+            Ok(CL_SAMPLER_ADDRESSING_MODE) => addressing = value,
+            Ok(CL_SAMPLER_FILTER_MODE) => filter = value,
+            _ => fail!(CL_INVALID_VALUE, "{name:#x} is not a sampler property"),
+        }
+    }
+    Ok(Object::new(Sampler { context, state: state(normalized, addressing, filter)?, properties: list.0 }))
+}
+
+pub fn get_info(sampler: Handle<Sampler>, name: cl_uint) -> Result<Info> {
+    let sampler = sampler.get()?;
+    let state = sampler.state;
+    Ok(match name {
+        CL_SAMPLER_REFERENCE_COUNT => Info::of(sampler.references()),
+        CL_SAMPLER_CONTEXT => Info::handle(&sampler.context),
+        CL_SAMPLER_NORMALIZED_COORDS => Info::flag(state.normalized),
+        CL_SAMPLER_ADDRESSING_MODE => {
+            Info::of(ADDRESSING_MODES.iter().find(|row| row.1 == state.addressing).map_or(0, |row| row.0))
+        }
+        CL_SAMPLER_FILTER_MODE => Info::of(if state.linear { CL_FILTER_LINEAR } else { CL_FILTER_NEAREST }),
+        CL_SAMPLER_PROPERTIES => Info::list(&sampler.properties),
+        _ => return Err(Info::unknown(name)),
+    })
+}

@@ -1,0 +1,171 @@
+//! A command as a value: what it touches, where it runs, and how.
+
+pub mod effects;
+pub mod launch;
+mod map;
+mod printf;
+pub mod range;
+pub(super) mod replay;
+mod startup;
+pub mod transfer;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use opencl_sys::*;
+use vk_backend::Recorder;
+
+use self::effects::Effect;
+use self::launch::{Launch, Report};
+use self::transfer::{Copy, Fill, ReadBack};
+use crate::error::Result;
+use crate::runtime::device::DeviceRef;
+use crate::runtime::memory::storage::{Store, Use};
+
+#[derive(Clone)]
+pub struct Command {
+    pub kind: cl_command_type,
+    pub is_blocking: bool,
+    pub action: Action,
+}
+
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "boxing a launch would cost each an allocation")]
+pub enum Action {
+    /// Only takes its place in the order.
+    Marker,
+    Touch(Touch),
+    Copy(Copy),
+    /// Several copies on the device, for a box whose two sides differ in shape.
+    Copies(Vec<Copy>),
+    Fill(Fill),
+    Launch(Launch),
+    Call(Arc<Call>),
+    Step(Arc<dyn Step>),
+}
+
+/// Work for the device that an extension defines.
+pub trait Step: Send + Sync {
+    /// Names the storage that it touches. It has no effect on host memory.
+    fn effects(&self, visit: &mut dyn FnMut(Effect));
+
+    fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>>;
+}
+
+/// Moves no data itself, but counts as a use of memory: a migration, or a map of memory that the host reaches anyway.
+#[derive(Clone, Default)]
+pub struct Touch {
+    pub uses: Vec<(Store, Range<u64>, Use)>,
+    pub host_reads: Option<Range<u64>>,
+    pub host_writes: Option<Range<u64>>,
+}
+
+/// A function that runs on the host, between copies to and from where it finds its data.
+pub struct Call {
+    pub before: Vec<Action>,
+    pub function: Box<dyn Fn() -> Result<()> + Send + Sync>,
+    pub after: Vec<Action>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Device,
+    /// On the host, once all that it follows has completed.
+    Host,
+    /// The same, and so brief that the enqueuing thread should do it.
+    Here,
+}
+
+/// What the host does once the device has run a command.
+pub enum Epilogue {
+    ReadBack(ReadBack),
+    Report(Report),
+    Several(Vec<Epilogue>),
+}
+
+impl Epilogue {
+    pub(super) fn run(&self) -> Result<()> {
+        match self {
+            Self::ReadBack(read_back) => read_back.run(),
+            Self::Report(report) => report.run(),
+            Self::Several(all) => all.iter().map(Self::run).fold(Ok(()), Result::and),
+        }
+    }
+}
+
+impl Command {
+    pub fn new(kind: cl_command_type, action: Action) -> Self {
+        Self { kind, is_blocking: false, action }
+    }
+
+    pub fn blocking(self, blocking: cl_bool) -> Self {
+        Self { is_blocking: blocking != CL_FALSE, ..self }
+    }
+
+    pub(super) fn label(&self) -> &str {
+        match &self.action {
+            Action::Launch(launch) => &launch.info().name,
+            Action::Copy(_) | Action::Copies(_) => "copy",
+            Action::Fill(_) => "fill",
+            _ => "other command",
+        }
+    }
+
+    /// With an empty wait list, these wait for every earlier command.
+    pub(super) fn is_marker(&self) -> bool {
+        matches!(self.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER)
+    }
+
+    /// `is_clear` tells whether all that the command follows has completed.
+    pub(super) fn placement(&self, device: DeviceRef, is_clear: impl Fn() -> bool) -> Placement {
+        match &self.action {
+            Action::Copy(copy) => copy.placement(device, is_clear),
+            Action::Fill(fill) if fill.is_on_host() => Placement::Host,
+            Action::Call(_) => Placement::Host,
+            Action::Marker | Action::Touch(_) if self.is_blocking && is_clear() => Placement::Here,
+            Action::Marker | Action::Touch(_) | Action::Fill(_) => Placement::Device,
+            Action::Copies(_) | Action::Launch(_) | Action::Step(_) => Placement::Device,
+        }
+    }
+
+    /// Records a command that was placed on the device.
+    #[inline]
+    pub fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>> {
+        Ok(match &self.action {
+            Action::Launch(launch) => launch.record(recorder)?.map(Epilogue::Report),
+            Action::Copy(copy) => copy.record(recorder, device)?.map(Epilogue::ReadBack),
+            Action::Copies(all) => {
+                all.iter().try_for_each(|copy| copy.record(recorder, device).map(drop)).map(|()| None)?
+            }
+            Action::Fill(fill) => fill.record(recorder, device).map(|()| None)?,
+            Action::Touch(touch) => {
+                touch.uses.iter().for_each(|(store, ..)| store.keep(recorder, device));
+                None
+            }
+            Action::Step(step) => step.record(recorder, device)?,
+            Action::Marker => None,
+            Action::Call(_) => unreachable!("calls are placed on the host"),
+        })
+    }
+
+    /// Runs a command that was placed on the host, to its end.
+    pub(super) fn run(&self, device: DeviceRef) -> Result<()> {
+        self.action.run(device)
+    }
+}
+
+impl Action {
+    fn run(&self, device: DeviceRef) -> Result<()> {
+        match self {
+            Self::Marker | Self::Touch(_) => Ok(()),
+            Self::Copy(copy) => copy.run(device),
+            Self::Fill(fill) => fill.run(),
+            Self::Call(call) => {
+                call.before.iter().try_for_each(|action| action.run(device))?;
+                os::float_mode::preserved(&call.function)?;
+                call.after.iter().try_for_each(|action| action.run(device))
+            }
+            Self::Launch(_) | Self::Copies(_) | Self::Step(_) => unreachable!("these are placed on the device"),
+        }
+    }
+}

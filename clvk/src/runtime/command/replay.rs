@@ -1,0 +1,51 @@
+//! Replays: commands that are turned into a Vulkan command buffer once, and then run many times.
+
+use std::sync::Arc;
+
+use vk_backend::{Recorder, Recording};
+
+use super::effects::Effect;
+use super::{Action, Command, Epilogue, Step};
+use crate::error::Result;
+use crate::runtime::device::DeviceRef;
+
+/// Runs of commands, each with its Vulkan command buffer. A launch that reports to the host needs new memory for each
+/// report, so it has none, and is recorded again each time.
+pub struct Replay(Vec<(Vec<Command>, Option<Arc<Recording>>)>);
+
+impl Replay {
+    pub fn action(commands: &[Command], device: DeviceRef) -> Result<Action> {
+        let gpu = device.gpu()?;
+        let reports = |command: &Command| matches!(&command.action, Action::Launch(launch) if launch.reports());
+        let mut runs = Vec::new();
+        for run in commands.chunk_by(|a, b| reports(a) == reports(b)) {
+            let record =
+                |recorder: &mut Recorder| run.iter().try_for_each(|command| command.record(recorder, device).map(drop));
+            let recording = if reports(&run[0]) { None } else { Some(Arc::new(gpu.prerecord(record)?.1)) };
+            runs.push((run.to_vec(), recording));
+        }
+        Ok(Action::Step(Arc::new(Self(runs))))
+    }
+}
+
+impl Step for Replay {
+    fn effects(&self, visit: &mut dyn FnMut(Effect)) {
+        self.0.iter().flat_map(|(commands, _)| commands).for_each(|command| command.action.effects(visit));
+    }
+
+    fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>> {
+        let mut epilogues = Vec::new();
+        for (commands, recording) in &self.0 {
+            if let Some(recording) = recording {
+                // SAFETY: `commands` holds all that the recording uses.
+                unsafe { recorder.replay(recording) };
+                continue;
+            }
+            for command in commands {
+                epilogues.extend(command.record(recorder, device)?);
+            }
+        }
+        recorder.submit_now();
+        Ok((!epilogues.is_empty()).then_some(Epilogue::Several(epilogues)))
+    }
+}

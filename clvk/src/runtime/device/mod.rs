@@ -1,0 +1,211 @@
+//! An OpenCL device: a Vulkan adapter, and what follows from its capabilities for the compiler and the application.
+
+pub mod extensions;
+pub mod platform;
+
+use std::sync::OnceLock;
+
+use opencl_sys::*;
+use spirv_lowering::{PerWidth, Target};
+use vk_backend::{Adapter, Capabilities, Faults, Kind};
+
+use self::extensions::Named;
+use crate::error::{Result, error};
+use crate::frontend::Environment;
+use crate::object::{ApiObject, Object, Ref};
+use crate::runtime::process::{exit, fork};
+use crate::{settings, trace};
+
+/// Devices last as long as the process.
+pub type DeviceRef = &'static Object<Device>;
+
+/// Which devices hold a memory object's contents is kept in one 64-bit mask.
+pub const MAX_DEVICES: usize = 64;
+
+/// The room for one launch's `printf` output.
+pub const PRINTF_BYTES: u64 = 1 << 20;
+
+pub struct Device {
+    /// The device's place in the platform's list.
+    pub index: usize,
+    pub adapter: Adapter,
+    pub target: Target,
+    pub extensions: Vec<Named>,
+    /// The optional OpenCL C features, such as `__opencl_c_images`.
+    pub c_features: Vec<Named>,
+    environment: Environment,
+    gpu: OnceLock<Result<&'static vk_backend::Device>>,
+}
+
+impl ApiObject for Device {
+    const INVALID: cl_int = CL_INVALID_DEVICE;
+    const NAME: &'static str = "device";
+}
+
+impl Device {
+    pub(super) fn new(index: usize, mut adapter: Adapter) -> Ref<Self> {
+        restrict(&mut adapter.capabilities);
+        // No device that a profile stands for is known to have this.
+        adapter.quirks.independent_subgroups &= settings::get().profile.is_none();
+        let target = target(&adapter);
+        let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
+        let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
+        let environment = Environment {
+            target: target.clone(),
+            extensions: names(&extensions),
+            features: names(&c_features),
+            embedded_profile: extensions::is_embedded(&adapter),
+            exact_divide_sqrt: true,
+            max_global_variable_size: 1 << 20,
+        };
+        Object::new(Self { index, adapter, target, extensions, c_features, environment, gpu: OnceLock::new() })
+    }
+
+    /// The device as the compiler sees it.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// Opens the Vulkan device, the first time that it is called.
+    pub fn gpu(&self) -> Result<&'static vk_backend::Device> {
+        self.gpu.get_or_init(|| self.open()).clone()
+    }
+
+    pub fn gpu_if_open(&self) -> Option<&'static vk_backend::Device> {
+        self.gpu.get()?.as_ref().ok().copied()
+    }
+
+    fn open(&self) -> Result<&'static vk_backend::Device> {
+        let settings = settings::get();
+        let faults = Faults {
+            memory_limit: settings.memory_limit.map(|mebibytes| u64::from(mebibytes) << 20),
+            lose_at_dispatch: settings.lose_device.map(u64::from),
+        };
+        let gpu = vk_backend::Device::open(&self.adapter, faults)
+            .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{} did not open: {cause}", self.name()))?;
+        fork::note_opened_device();
+        exit::prepare();
+        if trace::is_on() {
+            trace::name_device(self.index, self.name());
+            gpu.on_submit.get_or_init(|| |times| trace::on_thread("submit", "vkQueueSubmit", times));
+        }
+        Ok(gpu)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.adapter.identity.name
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.adapter.capabilities
+    }
+
+    /// Whether the device has the extension or the OpenCL C feature of this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.extensions.iter().chain(&self.c_features).any(|named| named.name == name)
+    }
+
+    pub fn device_type(&self) -> cl_device_type {
+        let is_cpu = self.adapter.identity.kind == Kind::Software && !settings::get().as_gpu;
+        if is_cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
+    }
+
+    /// The alignment of buffers and sub-buffers, in bytes: enough for a `long16`, and for an image over the buffer.
+    pub fn base_alignment(&self) -> u64 {
+        self.capabilities().limits.min_texel_buffer_offset_alignment.max(128)
+    }
+
+    pub fn max_allocation(&self) -> u64 {
+        // Whole pages, so that rounding a size up never takes it past Vulkan's limit.
+        self.capabilities().max_allocation_bytes.min(isize::MAX as u64) & !0xffff
+    }
+
+    pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
+        let can_import = self.capabilities().host_import_alignment.is_some();
+        // A software device's addresses are taken on the host by the memory itself, so only imports can be shared.
+        let can_share = self.capabilities().device_addresses
+            && self.adapter.quirks.mappable_addresses
+            && (can_import || self.adapter.identity.kind != Kind::Software);
+        if !can_share || cfg!(not(target_pointer_width = "64")) {
+            return 0;
+        }
+        CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | if can_import { CL_DEVICE_SVM_FINE_GRAIN_BUFFER } else { 0 }
+    }
+}
+
+/// Takes away what the settings switch off, before anything is derived from it.
+fn restrict(capabilities: &mut Capabilities) {
+    let settings = settings::get();
+    if let Some(profile) = settings.profile {
+        profile.restrict(capabilities);
+    }
+    // The builtins of each float width work on its bits.
+    capabilities.float16 &= capabilities.int16;
+    capabilities.float64 &= capabilities.int64 && settings.fp64;
+    capabilities.unified_memory &= !settings.discrete;
+    capabilities.device_addresses &= settings.buffers == settings::Buffers::Addresses;
+    if !capabilities.device_addresses {
+        let range = capabilities.limits.max_storage_buffer_range;
+        capabilities.max_allocation_bytes = capabilities.max_allocation_bytes.min(range.into());
+        // An import is whole pages, so a stray access within its bounds could reach the application's other data.
+        capabilities.host_import_alignment = None;
+    }
+    if !settings.push_descriptors {
+        capabilities.max_push_descriptors = 0;
+    }
+    for count in &mut capabilities.limits.max_compute_work_group_count {
+        *count = settings.max_groups.clamp(1, *count);
+    }
+}
+
+fn target(adapter: &Adapter) -> Target {
+    let (has, quirks) = (&adapter.capabilities, &adapter.quirks);
+    let per_width = |[f16, f32, f64]: [bool; 3]| PerWidth { f16, f32, f64 };
+    let [keeps_f16, keeps_f32, keeps_f64] =
+        [0, 1, 2].map(|width| has.preserve_denormals[width] || quirks.keeps_denormals[width]);
+    let is_software = adapter.identity.kind == Kind::Software;
+    // OpenCL demands denormal doubles. A processor's flush-to-zero mode covers doubles too, where a GPU's is for floats.
+    let emulates_double_denormals = has.float64 && !keeps_f64 && is_software;
+    Target {
+        int8: has.int8,
+        int16: has.int16,
+        int64: has.int64,
+        float16: has.float16,
+        float64: has.float64,
+        storage8: has.storage8,
+        storage16: has.storage16,
+        int64_atomics: has.int64_atomics,
+        float32_atomic_add: has.float32_atomic_add,
+        vulkan_memory_model: has.memory_model,
+        preserve_special_values: per_width(has.preserve_special_values),
+        preserve_denormals: per_width(has.preserve_denormals),
+        round_to_nearest: PerWidth {
+            f32: has.round_to_nearest[1] && !quirks.rounding_mode_keeps_denormals,
+            ..per_width(has.round_to_nearest)
+        },
+        fused_fma: per_width(quirks.fused_fma),
+        denormals: PerWidth { f16: keeps_f16, f32: keeps_f32, f64: keeps_f64 || emulates_double_denormals },
+        emulates_double_denormals,
+        exact_divide_sqrt: quirks.exact_divide_sqrt,
+        exact_double_divide_sqrt: quirks.exact_double_divide_sqrt,
+
+        precise_exp2: quirks.precise_exp2,
+        image_read_without_format: has.image_read_without_format,
+        image_write_without_format: has.image_write_without_format,
+        subgroup_size: if has.subgroups { has.subgroup_size } else { 0 },
+        subgroup_clock: has.subgroup_clock,
+        device_clock: has.device_clock,
+        buffer_descriptors: !has.device_addresses,
+        max_push_constant_bytes: has.limits.max_push_constants_size,
+        is_software,
+        speculates_uniform_loads: quirks.speculates_uniform_loads,
+        switches_at_barriers: quirks.switches_at_barriers,
+        coarse_byte_filter: quirks.coarse_byte_filter,
+        cuts_long_loops: quirks.cuts_long_loops,
+        forgets_loop_values: quirks.forgets_loop_values,
+        drops_shift_masks: quirks.drops_shift_masks,
+        misreads_private_indices: quirks.misreads_private_indices,
+        // A driver that cannot be asked to keep special values is free to fold them away.
+        folds_float_zero: quirks.folds_float_zero || !has.preserve_special_values[1],
+    }
+}

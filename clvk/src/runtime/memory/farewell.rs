@@ -1,0 +1,55 @@
+//! Runs a released memory object's destructor callbacks. They free the application's memory, so they wait until the
+//! commands that use the object have finished, and Vulkan has let go of that memory.
+
+use std::sync::Weak;
+use std::time::Duration;
+
+use vk_backend::Ticket;
+
+use super::Memory;
+use super::lent::Loan;
+use crate::object::{Destructors, Ref};
+use crate::runtime::context::Context;
+use crate::runtime::process::workers;
+
+/// Dropping it runs the callbacks, or has a background thread wait and run them.
+pub(super) struct Farewell {
+    /// With the parent and the context, whose own callbacks come later.
+    remains: Option<(Destructors, Option<Ref<Memory>>, Ref<Context>)>,
+    last_uses: Vec<(&'static vk_backend::Device, Ticket)>,
+    loan: Weak<Loan>,
+}
+
+impl Farewell {
+    pub(super) fn of(memory: &mut Memory) -> Self {
+        Self {
+            loan: if memory.parent.is_none() { memory.storage.loan.clone() } else { Weak::new() },
+            last_uses: memory.storage.last_uses().collect(),
+            remains: Some((std::mem::take(&mut memory.destructors), memory.parent.clone(), memory.context.clone())),
+        }
+    }
+}
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        // Once the Vulkan driver is shutting down, nothing more is given back to it.
+        let is_lent = |loan: &Weak<Loan>| loan.strong_count() > 0 && !vk_backend::is_exiting();
+        if self.last_uses.iter().all(|(gpu, ticket)| gpu.completed() >= *ticket) && !is_lent(&self.loan) {
+            return;
+        }
+        let (remains, last_uses, loan) = (self.remains.take(), std::mem::take(&mut self.last_uses), self.loan.clone());
+        workers::BACKGROUND.push(move || {
+            for (gpu, ticket) in &last_uses {
+                // A lost device has finished with the memory too.
+                let _ = gpu.wait(*ticket);
+            }
+            while is_lent(&loan) && last_uses.iter().all(|(gpu, _)| gpu.check().is_ok()) {
+                last_uses.iter().for_each(|(gpu, _)| gpu.collect());
+                if is_lent(&loan) {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+            }
+            drop(remains);
+        });
+    }
+}

@@ -1,0 +1,186 @@
+//! Images, and what a kernel binds for each.
+//!
+//! An image that is made from a buffer or another image shares that object's storage, so transfers need no special
+//! case. Where Vulkan cannot show that storage to a shader in the image's format, the shader gets a stand-in, which is
+//! filled before each launch and emptied after one that writes it.
+
+use std::sync::{Arc, OnceLock};
+
+use opencl_sys::*;
+use spirv_lowering::ImageShape;
+use vk_backend::{Access, Buffer, Descriptor, Extent, HostPlace, ImageDesc, Layout, Location, Place, TexelView, vk};
+
+use super::format::Format;
+use super::import::Import;
+use super::{Memory, filled_storage};
+use crate::error::{Result, ensure, error};
+use crate::object::Ref;
+use crate::runtime::context::Context;
+use crate::runtime::device::{Device, DeviceRef};
+
+#[derive(Clone, Copy)]
+pub struct Geometry {
+    pub shape: ImageShape,
+    pub format: Format,
+    /// Width, height, and depth or layers. A 1D array has a height of 1.
+    pub size: [u64; 3],
+}
+
+pub struct Image {
+    pub geometry: Geometry,
+    desc: ImageDesc,
+    /// One for each of the context's devices.
+    bindings: Vec<OnceLock<Binding>>,
+}
+
+enum Binding {
+    Storage,
+    Texels(TexelView),
+    CopiedTexels(TexelView, Buffer),
+    Copied(vk_backend::Image),
+}
+
+impl Geometry {
+    /// Whether the size is within the device's limits.
+    pub fn fits(&self, device: &Device) -> bool {
+        let limits = &device.capabilities().limits;
+        let side = limits.max_image_dimension2_d.min(limits.max_image_dimension1_d);
+        let largest = match self.shape {
+            ImageShape::Buffer => [limits.max_texel_buffer_elements, 1, 1],
+            ImageShape::D3 => [limits.max_image_dimension3_d; 3],
+            _ => [side, side, limits.max_image_array_layers],
+        };
+        (0..3).all(|axis| self.size[axis] <= largest[axis].into())
+    }
+
+    pub fn extent(&self) -> Extent {
+        Extent(self.in_bytes(self.size))
+    }
+
+    /// Coordinates or a size in texels, with the first turned into bytes.
+    pub fn in_bytes(&self, [x, y, z]: [u64; 3]) -> [u64; 3] {
+        [x * self.format.bytes(), y, z]
+    }
+}
+
+impl Image {
+    fn new(context: &Context, geometry: Geometry) -> Result<Self> {
+        let view_type = match geometry.shape {
+            ImageShape::Buffer | ImageShape::D1 => vk::ImageViewType::TYPE_1D,
+            ImageShape::D1Array => vk::ImageViewType::TYPE_1D_ARRAY,
+            ImageShape::D2 => vk::ImageViewType::TYPE_2D,
+            ImageShape::D2Array => vk::ImageViewType::TYPE_2D_ARRAY,
+            ImageShape::D3 => vk::ImageViewType::TYPE_3D,
+        };
+        let format =
+            geometry.format.vulkan().ok_or_else(|| error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "Vulkan lacks the format"))?;
+        let desc = ImageDesc {
+            view_type,
+            format,
+            texel_bytes: geometry.format.bytes(),
+            size: geometry.size.map(|side| side as u32),
+        };
+        Ok(Self { geometry, desc, bindings: context.devices.iter().map(|_| OnceLock::new()).collect() })
+    }
+
+    /// An image with storage of its own. `host` is the memory that the flags say to use or to copy.
+    pub fn create(
+        context: Ref<Context>,
+        flags: cl_mem_flags,
+        geometry: Geometry,
+        host: Option<HostPlace>,
+    ) -> Result<Memory> {
+        let (image, extent) = (Self::new(&context, geometry)?, geometry.extent());
+        let storage = filled_storage(&context, flags, extent.bytes(), Some(image.desc), host)?;
+        let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0).map(|host| host.0);
+        let mut memory = Memory::over(context, flags, Arc::new(storage));
+        memory.layout = used.map_or(Layout::packed(0, extent), |layout| Layout { offset: 0, ..layout });
+        memory.size = memory.layout.slice_pitch * extent.0[2];
+        memory.host_address = used.map_or(0, |layout| layout.offset);
+        memory.image = Some(image);
+        Ok(memory)
+    }
+
+    /// An image in another program's memory.
+    pub fn import(
+        context: Ref<Context>,
+        flags: cl_mem_flags,
+        geometry: Geometry,
+        import: &Import,
+        row_pitch: u64,
+    ) -> Result<Memory> {
+        let (image, extent) = (Self::new(&context, geometry)?, geometry.extent());
+        let mut memory = Memory::over(context, flags, Arc::new(import.image(image.desc, extent.bytes(), row_pitch)?));
+        (memory.layout, memory.image) = (Layout::packed(0, extent), Some(image));
+        Ok(memory)
+    }
+
+    /// An image of a buffer's bytes with these pitches, or of another image's texels.
+    pub fn alias(parent: &Ref<Memory>, flags: cl_mem_flags, geometry: Geometry, pitches: Layout) -> Result<Memory> {
+        let size = if parent.image.is_some() { parent.size } else { pitches.slice_pitch };
+        let mut memory = Memory::child(parent, flags, 0..size);
+        if parent.image.is_none() {
+            memory.layout = pitches.moved([parent.layout.offset, 0, 0]);
+        }
+        memory.image = Some(Self::new(&parent.context, geometry)?);
+        Ok(memory)
+    }
+}
+
+/// An image as a launch on one device uses it.
+pub(crate) struct Bound<'a> {
+    pub descriptor: Descriptor<'a>,
+    pub extent: Extent,
+    /// Where the contents are kept.
+    pub home: Place<'a>,
+    /// Where the shader finds them, if that is elsewhere.
+    pub stand_in: Option<Place<'a>>,
+}
+
+impl<'a> Bound<'a> {
+    pub fn access(&self, writes: bool) -> Access<'a> {
+        self.stand_in.unwrap_or(self.home).access(self.extent, writes)
+    }
+}
+
+/// The first call for an image and a device may allocate, so it must not be made while recording.
+pub(crate) fn bind(memory: &Memory, device: DeviceRef) -> Result<Bound<'_>> {
+    let image = memory.image.as_ref().expect("only images are set as image arguments");
+    let (cell, storage) = (&image.bindings[memory.context.slot(device)?], &memory.storage);
+    let extent = image.geometry.extent();
+    if cell.get().is_none() {
+        ensure!(image.geometry.fits(device), CL_INVALID_IMAGE_SIZE, "an image is too large for {}", device.name());
+        storage.prepare(device)?;
+        let binding = make_binding(memory, image, device)?;
+        cell.get_or_init(|| binding);
+    }
+    let home = match storage.image_desc() {
+        Some(_) => Place::Image(storage.image(device), [0; 3]),
+        None => Place::Buffer(storage.buffer(device), memory.layout),
+    };
+    let (descriptor, stand_in) = match cell.wait() {
+        Binding::Storage => (Descriptor::Image(storage.image(device)), None),
+        Binding::Texels(view) => (Descriptor::Texels(view), None),
+        Binding::CopiedTexels(view, buffer) => {
+            (Descriptor::Texels(view), Some(Place::Buffer(buffer, Layout::packed(0, extent))))
+        }
+        Binding::Copied(copy) => (Descriptor::Image(copy), Some(Place::Image(copy, [0; 3]))),
+    };
+    Ok(Bound { descriptor, extent, home, stand_in })
+}
+
+fn make_binding(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Binding> {
+    let (gpu, format, bytes) = (device.gpu()?, image.desc.format, image.geometry.extent().bytes());
+    if memory.storage.image_desc().is_some_and(|stored| stored.format == format) {
+        return Ok(Binding::Storage);
+    }
+    if image.geometry.shape != ImageShape::Buffer {
+        return Ok(Binding::Copied(vk_backend::Image::new(gpu, image.desc)?));
+    }
+    if let Some(view) = TexelView::new(memory.storage.buffer(device), format, memory.layout.offset, bytes)? {
+        return Ok(Binding::Texels(view));
+    }
+    let buffer = Buffer::new(gpu, bytes, 1, Location::Device)?;
+    let view = TexelView::new(&buffer, format, 0, bytes)?.expect("a view can start where a buffer does");
+    Ok(Binding::CopiedTexels(view, buffer))
+}

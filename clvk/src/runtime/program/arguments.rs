@@ -1,0 +1,34 @@
+//! The values that have been set for a kernel's arguments.
+
+use std::sync::Weak;
+
+use smallvec::SmallVec;
+
+use crate::object::Object;
+use crate::runtime::memory::Memory;
+
+#[derive(Clone)]
+pub enum Value {
+    Unset,
+    Bytes(SmallVec<[u8; 16]>),
+    /// Weak, because setting an argument must not delay the object's destruction.
+    Memory(Weak<Object<Memory>>),
+    /// An SVM pointer or a device address. 0 is also the null buffer.
+    Pointer(u64),
+    /// The size of a `local` argument.
+    Local(u64),
+    Sampler(spirv_lowering::Sampler),
+}
+
+#[derive(Clone)]
+pub struct Arguments {
+    pub values: Vec<Value>,
+    /// Device addresses that the kernel reaches by way of memory.
+    pub indirect: Vec<u64>,
+}
+
+impl Arguments {
+    pub fn unset(count: usize) -> Self {
+        Self { values: vec![Value::Unset; count], indirect: Vec::new() }
+    }
+}

@@ -1,0 +1,4 @@
+//! Semaphores, and the ownership of memory that is shared with other programs.
+
+pub mod ownership;
+pub mod semaphore;
