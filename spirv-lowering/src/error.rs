@@ -24,8 +24,8 @@ impl Error {
     }
 
     /// Says where in the source the fault is, if that is known.
-    pub(crate) fn at(self, place: Option<impl std::fmt::Display>) -> Self {
-        self.followed_by(&place.map_or(String::new(), |place| format!(", at {place}")))
+    pub(crate) fn at(self, location: Option<impl std::fmt::Display>) -> Self {
+        self.followed_by(&location.map_or(String::new(), |location| format!(", at {location}")))
     }
 
     fn followed_by(mut self, more: &str) -> Self {

@@ -4,9 +4,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
 use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
-use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, Sampler, Target, Variant};
+use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PassTime, Sampler, Target, Variant};
 
 use super::{Outcome, in_file};
 
@@ -24,12 +26,18 @@ pub struct Arguments {
     /// Build options, as for clBuildProgram.
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     options: String,
-    /// Only this kernel, for `ir` and `vulkan`.
+    /// Only this kernel, unless a binary or OpenCL SPIR-V is written.
     #[arg(long)]
     kernel: Option<String>,
     /// Compiles for this machine's first device, as the CLVK_* settings leave it, and not for one that has everything.
     #[arg(long)]
     device: bool,
+    /// Prints the IR to standard error each time that this pass has run. It can be repeated, and `all` is every pass.
+    #[arg(long, value_name = "PASS", value_parser = pass_parser(), hide_possible_values = true)]
+    print_after: Vec<String>,
+    /// Prints the time that each pass takes to standard error.
+    #[arg(long)]
+    time_passes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -42,6 +50,12 @@ enum Stage {
     Ir,
     /// Vulkan SPIR-V, for a typical launch.
     Vulkan,
+    /// The same, as assembly text.
+    VulkanText,
+}
+
+fn pass_parser() -> PossibleValuesParser {
+    PossibleValuesParser::new(spirv_lowering::pass_names().into_iter().chain(["all"]))
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -52,7 +66,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
         environment()
     };
     let output = arguments.output.as_deref();
-    if output.is_none() && arguments.emit != Stage::Ir {
+    let is_traced = arguments.time_passes || !arguments.print_after.is_empty();
+    if is_traced && arguments.emit == Stage::Spirv {
+        return Err("error: no pass runs for --emit spirv".into());
+    }
+    if output.is_none() && !is_traced && !matches!(arguments.emit, Stage::Ir | Stage::VulkanText) {
         return Err("error: say where to write, with -o".into());
     }
     let object = compile(arguments, &environment)?;
@@ -69,10 +87,26 @@ pub fn run(arguments: &Arguments) -> Outcome {
         return Err(format!("error: the program has no kernel `{name}`").into());
     }
 
+    if is_traced {
+        trace(arguments, &executable, &kernels)?;
+    }
+    let lower = |index: usize, kernel: &Kernel| {
+        executable.lower(index, &typical_launch(kernel)).map_err(|error| format!("kernel `{}`: {error}", kernel.name))
+    };
     match (arguments.emit, output) {
         (Stage::Ir, _) => {
-            let texts = kernels.iter().map(|&(index, kernel)| executable.ir_text(index, &typical_launch(kernel)));
-            write(output, texts.collect::<Result<String, _>>()?.as_bytes())?;
+            let mut text = String::new();
+            for &(index, kernel) in &kernels {
+                text += &executable.inspect(|program| program.ir_text(index, &typical_launch(kernel)))?;
+            }
+            write(output, text.as_bytes())?;
+        }
+        (Stage::VulkanText, _) => {
+            let mut text = String::new();
+            for &(index, kernel) in &kernels {
+                text += &format!("; {}\n{}", kernel.name, spirv_lowering::disassemble(&lower(index, kernel)?.words)?);
+            }
+            write(output, text.as_bytes())?;
         }
         (Stage::Vulkan, Some(output)) => {
             let is_folder = kernels.len() != 1 || output.is_dir();
@@ -80,16 +114,53 @@ pub fn run(arguments: &Arguments) -> Outcome {
                 std::fs::create_dir_all(output).map_err(|error| in_file(output, &error))?;
             }
             for &(index, kernel) in &kernels {
-                let shader = executable.lower(index, &typical_launch(kernel));
-                let shader = shader.map_err(|error| format!("kernel `{}`: {error}", kernel.name))?;
+                let shader = lower(index, kernel)?;
                 let file = format!("{}.spv", kernel.name.replace('/', "_"));
                 let path = if is_folder { output.join(file) } else { output.to_owned() };
                 write(Some(&path), bytemuck::cast_slice(&shader.words))?;
             }
         }
-        _ => write(output, &binary.encode())?,
+        (Stage::Binary, Some(_)) => write(output, &binary.encode())?,
+        (Stage::Binary | Stage::Vulkan, None) | (Stage::Spirv, _) => {}
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Lowers each kernel, and prints what `--print-after` and `--time-passes` ask for.
+fn trace(arguments: &Arguments, executable: &Executable, kernels: &[(usize, &Kernel)]) -> Outcome<()> {
+    let mut print_after = arguments.print_after.clone();
+    if print_after.iter().any(|pass| pass == "all") {
+        print_after = spirv_lowering::pass_names().into_iter().map(String::from).collect();
+    }
+    let mut out = std::io::BufWriter::new(std::io::stderr());
+    for &(index, kernel) in kernels {
+        let trace = executable.inspect(|program| Ok(program.trace(index, &typical_launch(kernel), &print_after)))?;
+        for snapshot in &trace.snapshots {
+            writeln!(out, "{snapshot}")?;
+        }
+        if let Some(error) = trace.error {
+            return Err(format!("kernel `{}`: {error}", kernel.name).into());
+        }
+        let has_run = |pass: &str| trace.times.iter().any(|row| row.pass == pass);
+        for pass in arguments.print_after.iter().filter(|&pass| pass != "all" && !has_run(pass)) {
+            writeln!(out, "// {}: this device does not need the pass {pass}", kernel.name)?;
+        }
+        if arguments.time_passes {
+            print_times(&mut out, &kernel.name, &trace.times)?;
+        }
+    }
+    Ok(out.flush()?)
+}
+
+fn print_times(out: &mut impl Write, kernel: &str, times: &[PassTime]) -> std::io::Result<()> {
+    let total: Duration = times.iter().map(|row| row.time).sum();
+    let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
+    writeln!(out, "{:<26}{:>6}{:>11}{:>7}", format!("kernel {kernel}"), "runs", "ms", "%")?;
+    for PassTime { pass, runs, time } in times {
+        let share = 100.0 * time.div_duration_f64(total);
+        writeln!(out, "  {pass:<24}{runs:>6}{:>11.3}{share:>7.1}", milliseconds(*time))?;
+    }
+    writeln!(out, "  {:<30}{:>11.3}", "total", milliseconds(total))
 }
 
 fn compile(arguments: &Arguments, environment: &Environment) -> Outcome<Binary> {

@@ -85,10 +85,13 @@ impl Executable {
         Ok(self.shaders.lock().entry(which).or_insert(Arc::new(shader)).clone())
     }
 
-    /// The compiler's IR for one variant, as text.
-    pub fn ir_text(&self, kernel: usize, variant: &Variant) -> Result<String> {
+    /// Runs `work` on the linked program, past the caches, to look inside the compiler.
+    pub fn inspect<T: Send>(
+        &self,
+        work: impl FnOnce(&Program) -> Result<T, spirv_lowering::Error> + Send,
+    ) -> Result<T> {
         let program = self.linker.program()?;
-        guarded(|| program.ir_text(kernel, variant))
+        guarded(|| work(program))
     }
 }
 

@@ -4,6 +4,7 @@ mod code;
 mod limits;
 mod modules;
 mod mutants;
+mod text;
 mod translation;
 
 use std::process::Command;

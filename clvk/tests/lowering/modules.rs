@@ -5,12 +5,14 @@ use std::process::Command;
 
 use spirv_lowering::{ArgFacts, ArgKind, Error, Kernel, Options, Program, Sampler, Shader, Target, Variant};
 
-/// The module of a source file, if Clang accepts it.
+/// The module of a source file, if Clang accepts it. A kernel file is compiled with the options that it names.
 pub fn compile_file(file: &Path) -> Option<Vec<u32>> {
+    let source = std::fs::read_to_string(file).expect("a source file");
+    let options = source.lines().find_map(|line| line.strip_prefix("//! options ")).unwrap_or("-cl-std=CL3.0 -w");
     let mut command = Command::new(env!("CARGO_BIN_EXE_clvk"));
     command
         .env("CLVK_CACHE", "off")
-        .args(["compile", "--emit", "spirv", "-o", "/dev/stdout", "--options=-cl-std=CL3.0 -w"])
+        .args(["compile", "--emit", "spirv", "-o", "/dev/stdout", "--options", options])
         .arg(file);
     let output = command.output().expect("the clvk command runs");
     output.status.success().then(|| output.stdout.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
@@ -22,7 +24,7 @@ pub fn compile(source: &str) -> Vec<u32> {
     compile_file(file.path()).expect("the source compiles")
 }
 
-fn variant(kernel: &Kernel) -> Variant {
+pub fn variant(kernel: &Kernel) -> Variant {
     const RGBA: u32 = 0x10B5;
     const FLOAT: u32 = 0x10DE;
     let args = kernel.args.iter().map(|arg| match arg.kind {

@@ -2,17 +2,16 @@
 //!
 //! Every value is a scalar: the reader splits vectors and aggregates. A pointer is a 64-bit integer with no pointee
 //! type, and loads and stores carry the type and the address space. Blocks take parameters in place of phis. Constants,
-//! addresses and inputs are *leaves*, which belong to no block.
+//! addresses and inputs are *leaves*, which belong to no block. [`text`] prints and parses all of it.
 
 mod builder;
 mod cfg;
 mod evaluate;
 mod fold;
 mod known;
-mod loops;
 mod op;
 mod rewrite;
-mod text;
+pub mod text;
 mod verify;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -23,7 +22,6 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Dominators};
 pub use evaluate::evaluate;
 pub use known::Known;
-pub use loops::Loops;
 pub use op::*;
 pub use rewrite::{copy_body, rewrite, rewrite_under, simplify};
 pub use verify::verify;
@@ -226,12 +224,45 @@ pub struct Layout {
     pub align: u64,
 }
 
+/// A variable that is declared outside functions.
+#[derive(Clone, Copy)]
+pub struct VariableData {
+    pub layout: Layout,
+    /// Where it starts in the program's data. A local variable has no such place.
+    pub offset: u64,
+    pub is_constant: bool,
+}
+
+/// The storage of a [`Region`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Array {
+    /// It is in Workgroup storage, and not private.
+    pub is_local: bool,
+    pub element: Ty,
+    pub length: u64,
+    /// The low word of its first element's address.
+    pub start: u64,
+}
+
+impl Array {
+    /// A private array of the compiler's own, which no pointer reaches.
+    pub fn scratch(element: Ty, length: u64) -> Self {
+        Array { is_local: false, element, length, start: 0 }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.length * self.element.bytes()
+    }
+}
+
 /// A function. Its parameters are those of its entry block, which no edge leads to.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub values: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, Layout>,
+    /// Empty until memory is laid out.
+    pub regions: PrimaryMap<Region, Array>,
     pub results: Vec<Ty>,
     leaves: FxHashMap<(Op, Ty), Value>,
 }
@@ -276,6 +307,11 @@ impl Function {
             }
         }
         None
+    }
+
+    /// Whether the operation loads, stores or updates an array in Workgroup storage.
+    pub fn accesses_local_array(&self, op: Op) -> bool {
+        matches!(op.access(), Some(Access { space: Space::Region(region), .. }) if self.regions[region].is_local)
     }
 
     /// The instructions of the reachable blocks, definitions before uses.

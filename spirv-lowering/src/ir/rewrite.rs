@@ -16,6 +16,7 @@ pub fn rewrite(
 ) -> Result<Function> {
     let mut b = Builder::new();
     b.func.results = source.results.clone();
+    b.func.regions = source.regions.clone();
     b.func.values.reserve(source.values.len());
     b.func.blocks.reserve(source.blocks.len());
     let params = &source.blocks[Function::ENTRY].params;
@@ -32,12 +33,20 @@ pub fn rewrite_under(
     mut rule: impl FnMut(&mut Builder, Value, &[Value]) -> Result<Option<Value>>,
 ) -> Result<Function> {
     let (mut b, mut copied) = (Builder::new(), Ok(Vec::new()));
+    b.func.regions = kernel.regions.clone();
     let condition = condition(&mut b);
     b.when(condition, |b| copied = copy_body(b, kernel, &[], &mut rule));
     copied?;
     b.finish()
 }
 
+/// A copy with no rule: constant folding, and the removal of dead code, copies and unreachable blocks.
+///
+/// ```text
+/// x = add a, 0
+/// y = mul x, b              =>     return a
+/// return x
+/// ```
 pub fn simplify(source: &Function) -> Result<Function> {
     rewrite(source, |_, _, _| Ok(None))
 }

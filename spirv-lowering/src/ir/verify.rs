@@ -13,11 +13,10 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
         (Op::Const(_) | Op::Address(..) | Op::Input(_) | Op::Param, [])
         | (Op::Tuple | Op::Call(_) | Op::PureCall(_), _) => true,
         (Op::Copy, _) => all(1, ty),
-        (Op::Lane(lane), _) => match (args.len(), func.op(args[0])) {
-            (1, Op::Call(_) | Op::PureCall(_)) => true,
-            (1, Op::Tuple) => func.args(args[0]).get(lane as usize).is_some_and(|&value| func.ty(value) == ty),
-            (1, op) => lane < op.lanes() && types[0] == ty,
-            _ => false,
+        (Op::Lane(lane), &[from]) => match func.op(args[0]) {
+            Op::Call(_) | Op::PureCall(_) => true,
+            Op::Tuple => func.args(args[0]).get(lane as usize).is_some_and(|&value| func.ty(value) == ty),
+            op => lane < op.lanes() && from == ty,
         },
         (Op::Int(op, _), _) => {
             all(2, ty) && (ty.is_int() || ty == Ty::Bool && matches!(op, IntOp::And | IntOp::Or | IntOp::Xor))
@@ -51,7 +50,7 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
         (Op::Offset(_), &[Ty::POINTER, index]) => ty == Ty::POINTER && index.is_int(),
         (Op::Load(access), &[pointer]) => pointer == address(access) && ty.is_number(),
         (Op::Store(access), &[pointer, first, ref rest @ ..]) => {
-            let lanes_agree = rest.len() + 1 == access.lanes.into() && rest.iter().all(|&other| other == first);
+            let lanes_agree = rest.len() + 1 == usize::from(access.lanes) && rest.iter().all(|&other| other == first);
             pointer == address(access) && ty == Ty::Void && first.is_number() && lanes_agree
         }
         (Op::Atomic(atomic, access), &[pointer, Ty::I32, Ty::I32, ref operands @ ..]) => {

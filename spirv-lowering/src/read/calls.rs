@@ -64,8 +64,8 @@ impl Reader<'_, '_> {
 
     fn call(&mut self, unit: Unit, id: Id, name: &str, args: &[Value]) -> Result<Values> {
         let function = self.linker.function(unit, id)?;
-        if let (Unit::User(_), Some(place)) = (unit, self.linker.place(self.unit, self.line)) {
-            self.call_places.entry(function).or_insert(place);
+        if let (Unit::User(_), Some(location)) = (unit, self.linker.location(self.unit, self.line)) {
+            self.call_locations.entry(function).or_insert(location);
         }
         let declared = &self.linker.declared[function];
         if !args.iter().map(|&arg| self.b.ty(arg)).eq(declared.params.iter().copied()) {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use spirv::{FunctionParameterAttribute, Op as Spv};
 
-use super::lines::Place;
+use super::lines::SourceLocation;
 use super::module::{Id, Instruction, Line, Module, invalid, unsupported};
 use super::types::Type;
 use super::{Linker, Unit};
@@ -49,13 +49,13 @@ pub(super) struct Reader<'l, 'a> {
     phis: FxHashMap<Id, Vec<Phi>>,
     /// Where the current instruction comes from.
     pub line: Option<Line>,
-    pub call_places: CallPlaces,
+    pub call_locations: CallLocations,
 }
 
 /// Where a function first calls each of the program's functions.
-pub type CallPlaces = FxHashMap<FunctionId, Place>;
+pub type CallLocations = FxHashMap<FunctionId, SourceLocation>;
 
-pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId) -> Result<(Function, CallPlaces)> {
+pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId) -> Result<(Function, CallLocations)> {
     let mut reader = Reader::new(linker, unit);
     reader.b.func.results = reader.linker.declared[function].results.clone();
     let first = reader.survey(id)?;
@@ -67,13 +67,13 @@ pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId
     reader.b.jump(start, &[]);
     // Each block is read after one of its predecessors, and so after all that dominate it.
     while let Some(label) = reader.unread.pop() {
-        reader.read_block(label).map_err(|error| error.at(reader.linker.place(unit, reader.line)))?;
+        reader.read_block(label).map_err(|error| error.at(reader.linker.location(unit, reader.line)))?;
     }
     let body = reader.b.finish()?;
     if matches!(unit, Unit::User(_)) || cfg!(debug_assertions) {
         verify(&body)?;
     }
-    Ok((body, reader.call_places))
+    Ok((body, reader.call_locations))
 }
 
 impl<'l, 'a> Reader<'l, 'a> {
@@ -90,7 +90,7 @@ impl<'l, 'a> Reader<'l, 'a> {
             phi_addresses: FxHashMap::default(),
             phis: FxHashMap::default(),
             line: None,
-            call_places: CallPlaces::default(),
+            call_locations: CallLocations::default(),
         }
     }
 

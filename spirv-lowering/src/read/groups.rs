@@ -4,7 +4,6 @@
 use smallvec::smallvec;
 use spirv::{GroupOperation, Op as Spv, Scope};
 
-use super::VariableData;
 use super::function::{Expression, Reader};
 use super::module::{Instruction, invalid, unsupported};
 use crate::error::Result;

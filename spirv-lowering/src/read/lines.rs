@@ -1,4 +1,4 @@
-//! Places in the source, from a module's `OpLine`s, for the messages of faults.
+//! Locations in the source, from a module's `OpLine`s, for the messages of faults.
 
 use std::fmt;
 use std::rc::Rc;
@@ -8,23 +8,23 @@ use super::Unit;
 use super::module::Line;
 
 #[derive(Clone)]
-pub struct Place {
+pub struct SourceLocation {
     file: Rc<str>,
     line: u32,
     column: u32,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for SourceLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
     }
 }
 
 impl Linker<'_> {
-    pub fn place(&mut self, unit: Unit, line: Option<Line>) -> Option<Place> {
+    pub fn location(&mut self, unit: Unit, line: Option<Line>) -> Option<SourceLocation> {
         let Line { file, line, column } = line?;
         let name = self.module(unit).definition(file).ok()?;
         let file = self.file_names.entry((unit, file)).or_insert_with(|| name.string(1).into()).clone();
-        Some(Place { file, line, column })
+        Some(SourceLocation { file, line, column })
     }
 }

@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod atomics;
+mod call_graph;
 mod calls;
 mod composite;
 mod constants;
@@ -29,7 +30,7 @@ use rustc_hash::FxHashMap;
 use spirv::{Capability, Decoration, Op};
 
 use crate::error::{Error, Result};
-use crate::ir::{Function, FunctionId, Layout, Ty, Variable};
+use crate::ir::{Function, FunctionId, Ty, Variable, VariableData};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_NESTING};
 use crate::{Data, Feature, Kernel, Options, Summary, Target};
 use module::{Id, Module, invalid};
@@ -37,33 +38,25 @@ use types::Type;
 
 /// A program in the IR, before any pass.
 pub struct Linked {
-    pub functions: PrimaryMap<FunctionId, Source>,
+    pub functions: PrimaryMap<FunctionId, SourceFunction>,
     pub variables: PrimaryMap<Variable, VariableData>,
     pub data: Data,
-    /// Each kernel, and a function without parameters that fetches its arguments and calls it.
-    pub kernels: Vec<(Kernel, FunctionId)>,
+    pub kernels: Vec<Kernel>,
+    /// For each kernel, a function without parameters that fetches its arguments and calls it.
+    pub entry_functions: Vec<FunctionId>,
     /// The library's arithmetic on denormal doubles, if the target emulates them.
     pub with_denormals: Option<FunctionId>,
     /// Why a kernel, by its index, cannot be launched. The others are not affected.
     pub refusals: FxHashMap<usize, Error>,
-    /// Where each function calls the program's own functions, if its module says.
-    pub call_places: FxHashMap<FunctionId, function::CallPlaces>,
 }
 
-pub struct Source {
+/// A function as it was read.
+pub struct SourceFunction {
     pub name: String,
     pub body: Function,
     pub is_builtin: bool,
     /// A builtin that is a function of its arguments alone.
     pub is_pure: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct VariableData {
-    pub layout: Layout,
-    /// Where it starts in the program's data. A local variable has no such place.
-    pub offset: u64,
-    pub is_constant: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -167,30 +160,34 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         _ => None,
     };
     let mut functions = PrimaryMap::new();
-    let mut call_places = FxHashMap::default();
+    let mut call_locations = FxHashMap::default();
     while let Some(&Declared { unit, id, .. }) = linker.declared.get(functions.next_key()) {
         let module = linker.module(unit);
         let name = module.name(id).or_else(|| module.link_name(id)).unwrap_or_else(|| format!("%{id}"));
-        let (body, places) =
+        let (body, locations) =
             function::read(&mut linker, unit, id, functions.next_key()).map_err(|error| error.within(&name))?;
-        call_places.insert(functions.next_key(), places);
+        call_locations.insert(functions.next_key(), locations);
         linker.charge(body.values.len())?;
-        functions.push(Source { name, body, is_builtin: !matches!(unit, Unit::User(_)), is_pure: false });
+        functions.push(SourceFunction { name, body, is_builtin: !matches!(unit, Unit::User(_)), is_pure: false });
     }
     linker.initialize_variables()?;
     let kernels = entries.into_iter().map(|(kernel, body)| {
-        let entry = functions.push(Source { name: kernel.name.clone(), body, is_builtin: false, is_pure: false });
+        let entry =
+            functions.push(SourceFunction { name: kernel.name.clone(), body, is_builtin: false, is_pure: false });
         (kernel, entry)
     });
-    Ok(Linked {
-        kernels: kernels.collect(),
+    let (kernels, entry_functions) = kernels.unzip();
+    let mut linked = Linked {
+        kernels,
+        entry_functions,
         refusals: linker.refusals,
-        call_places,
         functions,
         variables: linker.variables,
         data: linker.data,
         with_denormals,
-    })
+    };
+    call_graph::check_and_describe(&mut linked, &call_locations)?;
+    Ok(linked)
 }
 
 fn exports<'a>(modules: &'a [Module]) -> Result<FxHashMap<&'a str, (Unit, Id, bool)>> {

@@ -10,6 +10,7 @@ use spirv::{BuiltIn, Op as Spv, StorageClass};
 
 use super::Writer;
 use super::module::Id;
+use crate::analysis::Loops;
 use crate::error::Result;
 use crate::ir::*;
 

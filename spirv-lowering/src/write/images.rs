@@ -4,9 +4,9 @@ use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, MemorySeman
 
 use super::Writer;
 use super::module::Id;
+use crate::context::ImageArg;
 use crate::error::{Error, Result};
 use crate::ir::*;
-use crate::passes::ImageArg;
 use crate::{Addressing, Binding, ImageAccess, ImageShape, Sampler};
 
 /// Values of `cl_channel_type`.

@@ -91,7 +91,7 @@ impl Writer<'_> {
     fn typed_pointer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<(Id, StorageClass)> {
         let (class, base, index) = match access.space {
             Space::Region(region) => {
-                let array = self.arrays[region];
+                let array = self.func.regions[region];
                 let class = if array.is_local { StorageClass::Workgroup } else { StorageClass::Function };
                 let variable = *self.array_variables[region].get_or_insert_with(|| {
                     let array_type = self.m.array(pointee, array.length as u32);

@@ -14,14 +14,14 @@ mod subgroups;
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op as Spv, StorageClass};
 
 use crate::Shader;
+use crate::context::Launch;
 use crate::error::{Error, Result};
 use crate::ir::*;
-use crate::passes::{Array, Launch, Lowered};
 use module::{Id, Module, string};
 use structure::{Condition, Statement};
 
@@ -45,7 +45,6 @@ struct Writer<'a> {
     loop_merges: Vec<Id>,
     leaving: SecondaryMap<Block, BTreeSet<exits::Carrier>>,
     builtins: Vec<(BuiltIn, Id)>,
-    arrays: &'a PrimaryMap<Region, Array>,
     array_variables: SecondaryMap<Region, Option<Id>>,
     /// The pointer types through which global memory is reached.
     buffer_types: FxHashMap<(Id, Option<Decoration>), Id>,
@@ -57,15 +56,16 @@ struct Writer<'a> {
     binding_ids: Vec<(Id, Id)>,
 }
 
-pub fn write(Lowered { func, arrays, shader }: Lowered, launch: &Launch) -> Result<Shader> {
-    let structure = structure::structure(&func)?;
+/// Adds the words and the bindings to `shader`, whose other fields the passes have filled in.
+pub fn write(func: &Function, shader: Shader, launch: &Launch) -> Result<Shader> {
+    let structure = structure::structure(func)?;
     let mut m = Module::new(!launch.target.int64);
     let word = m.scalar(Ty::I32);
     let mut writer = Writer {
         glsl: m.id(),
         next: m.variable(StorageClass::Function, word),
         m,
-        func: &func,
+        func,
         launch,
         shader,
         ids: SecondaryMap::with_capacity(func.values.len()),
@@ -76,13 +76,12 @@ pub fn write(Lowered { func, arrays, shader }: Lowered, launch: &Launch) -> Resu
         params: SecondaryMap::new(),
         announced: structure.announced,
         loop_merges: Vec::new(),
-        leaving: if launch.target.forgets_loop_values { exits::leaving_loops(&func)? } else { SecondaryMap::new() },
+        leaving: if launch.target.forgets_loop_values { exits::leaving_loops(func)? } else { SecondaryMap::new() },
         builtins: Vec::new(),
-        arrays: &arrays,
         array_variables: SecondaryMap::new(),
         buffer_types: FxHashMap::default(),
         buffer_views: FxHashMap::default(),
-        ordered: memory::ordered_memory(&func),
+        ordered: memory::ordered_memory(func),
         binding_ids: Vec::new(),
     };
     writer.plan_spills(&structure.body);

@@ -8,6 +8,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
+use crate::analysis::Loops;
 use crate::error::Result;
 use crate::ir::*;
 

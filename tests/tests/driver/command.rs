@@ -59,6 +59,11 @@ fn compile_shows_each_stage_and_cache_clears_them() {
     assert!(!failed.succeeded() && failed.stderr.contains("my kernels/two.cl:2:46: error"), "{}", failed.stderr);
     let ir = compile(&["--emit", "ir", "--kernel", "up", "--options", "-DN=2"]).expect_success().stdout;
     assert!(ir.contains("24690") || ir.contains("0x6072"), "{ir}");
+    let shown = |more: &[&str]| compile(&[&["--kernel", "up", "--options", "-DN=2"], more].concat());
+    assert!(shown(&["--emit", "vulkan-text"]).expect_success().stdout.contains("OpEntryPoint GLCompute"));
+    let traced = shown(&["--print-after", "specialize", "--time-passes"]).expect_success().stderr;
+    assert!(traced.contains("after specialize\nblock0") && traced.contains("\n  lay-out-memory "), "{traced}");
+    assert!(shown(&["--print-after", "nonsense"]).stderr.contains("invalid value 'nonsense'"));
     compile(&["--emit", "vulkan", "--device", "-o", "out", "--options", "-DN=2"]).expect_success();
     for name in ["out/up.spv", "out/nothing.spv"] {
         assert!(fs::read(sandbox.path(name)).unwrap().starts_with(&0x0723_0203_u32.to_ne_bytes()));

@@ -1,0 +1,51 @@
+//! The IR's text form holds everything that a pass can produce.
+
+use std::collections::BTreeSet;
+
+use spirv_lowering::{Options, Program, Target, pass_names};
+
+use crate::modules::{compile_file, variant};
+use crate::mutants::kernel_files;
+
+/// Between them, these two make every pass run.
+fn targets() -> [Target; 2] {
+    let small_and_faulty = Target {
+        max_push_constant_bytes: 16,
+        buffer_descriptors: true,
+        storage16: true,
+        speculates_uniform_loads: true,
+        folds_float_zero: true,
+        drops_shift_masks: true,
+        misreads_private_indices: true,
+        cuts_long_loops: true,
+        switches_at_barriers: true,
+        ..Target::default()
+    };
+    [Target { emulates_double_denormals: true, ..Target::with_everything() }, small_and_faulty]
+}
+
+#[test]
+fn the_ir_of_every_kernel_file_round_trips_after_every_pass() {
+    let passes: Vec<String> = pass_names().into_iter().map(String::from).collect();
+    let mut have_run = BTreeSet::new();
+    for file in kernel_files(usize::MAX) {
+        let is_valid = !std::fs::read_to_string(&file).expect("a kernel file").contains("\n//! rejected");
+        let mut snapshots = 0;
+        let module = compile_file(&file);
+        for target in targets() {
+            // The small target lacks what some files need.
+            let link = |module: &Vec<u32>| Program::link(&[module], &Options::default(), &target).ok();
+            let Some(program) = module.as_ref().and_then(link) else { continue };
+            for (index, kernel) in program.kernels().iter().enumerate() {
+                let trace = program.trace(index, &variant(kernel), &passes);
+                for snapshot in &trace.snapshots {
+                    snapshot.check_round_trip().unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+                }
+                snapshots += trace.snapshots.len();
+                have_run.extend(trace.times.iter().map(|row| row.pass));
+            }
+        }
+        assert!(snapshots > 0 || !is_valid, "{} did not reach the IR", file.display());
+    }
+    assert_eq!(have_run, pass_names().into_iter().chain(["write"]).collect());
+}

@@ -1,0 +1,13 @@
+//! Facts about a function that passes compute when they need them. Nothing here changes the IR.
+//!
+//! The control-flow graph, dominators and known bits are in [`crate::ir`], because its builder and verifier use them.
+
+mod alignment;
+mod loops;
+mod provenance;
+mod trip_count;
+
+pub use alignment::Alignments;
+pub use loops::Loops;
+pub use provenance::{Pointee, Provenance};
+pub use trip_count::{TripCounter, short_loops};

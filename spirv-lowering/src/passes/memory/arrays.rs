@@ -1,0 +1,110 @@
+//! Places private and local objects: each class of them becomes one Vulkan array, whose element type suits the accesses
+//! that it gets.
+
+use crate::context::Launch;
+use crate::ir::*;
+use crate::{ArgFacts, Target};
+
+/// The low word of the first tagged address. Pointers a little before an object then keep their tag.
+const FIRST_ADDRESS: u64 = 0x4000_0000;
+
+/// The accesses that a class gets. Sizes are sets, with a bit for each of 1, 2, 4 and 8 bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    sizes: u64,
+    stored_sizes: u64,
+    atomic_sizes: u64,
+    /// The type of the first access, and whether any other differed.
+    first: Option<Ty>,
+    is_mixed: bool,
+    /// An access may start at any byte of an element.
+    may_straddle: bool,
+}
+
+impl Usage {
+    pub fn note(&mut self, op: Op, ty: Ty) {
+        self.sizes |= ty.bytes();
+        match op {
+            Op::Store(_) => self.stored_sizes |= ty.bytes(),
+            Op::Atomic(..) => self.atomic_sizes |= ty.bytes(),
+            _ => {}
+        }
+        self.is_mixed |= *self.first.get_or_insert(ty) != ty;
+    }
+
+    pub fn note_doubtful_alignment(&mut self) {
+        (self.may_straddle, self.is_mixed) = (true, true);
+    }
+
+    fn element(&self, is_local: bool, target: &Target) -> Option<Ty> {
+        let first = self.first?;
+        let bytes = if is_local && self.atomic_sizes != 0 {
+            1 << self.atomic_sizes.ilog2()
+        } else if self.sizes.is_power_of_two() {
+            self.sizes
+        } else if is_local {
+            // Neighbouring bytes belong to other work-items, so no store may be narrower than an element.
+            1 << (self.stored_sizes | 4).trailing_zeros()
+        } else {
+            4
+        };
+        // A store across two local elements takes atomic operations, which every device has for words.
+        let bytes = match bytes {
+            2 if is_local && self.may_straddle => 1,
+            8 if is_local && self.may_straddle && self.atomic_sizes < 8 => 4,
+            _ => bytes,
+        };
+        let element = if self.is_mixed { Ty::int(bytes) } else { first };
+        let is_missing = element == Ty::I8 && !target.int8
+            || element == Ty::I16 && !target.int16
+            || element == Ty::I64 && !target.int64;
+        Some(if is_missing { Ty::I32 } else { element })
+    }
+}
+
+/// Hands out the addresses of one space.
+pub struct Allocator {
+    space: Space,
+    next: u64,
+}
+
+impl Allocator {
+    pub fn new(space: Space) -> Self {
+        Allocator { space, next: FIRST_ADDRESS }
+    }
+
+    /// Places the objects of a class, and returns their addresses, and their array if anything accesses it.
+    pub fn place(&mut self, layouts: &[Layout], usage: Usage, target: &Target) -> (Vec<u64>, Option<Array>) {
+        let start = self.next.next_multiple_of(layouts.iter().map(|layout| layout.align).fold(16, u64::max));
+        self.next = start;
+        let tag = self.space.tag().unwrap_or(0) << 32;
+        let place = |layout: &Layout| {
+            let address = self.next.next_multiple_of(layout.align.max(8));
+            // Past this the kernel is refused anyway.
+            self.next = (address + layout.size.max(1)).min(1 << 48);
+            tag | address & u64::from(u32::MAX)
+        };
+        let addresses = layouts.iter().map(place).collect();
+        let is_local = self.space == Space::Local;
+        let array = |element: Ty| Array {
+            is_local,
+            element,
+            length: (self.next - start).div_ceil(element.bytes()).max(1),
+            start,
+        };
+        (addresses, usage.element(is_local, target).map(array))
+    }
+}
+
+pub fn layout_of(object: Object, align: u64, func: &Function, launch: &Launch) -> Layout {
+    match object {
+        Object::Slot(slot) => func.slots[slot],
+        Object::Local(variable) => launch.variables[variable].layout,
+        Object::Arrivals => Layout { size: 8, align },
+        Object::LocalArg(arg) => match launch.variant.args[arg as usize] {
+            ArgFacts::Local { bytes } => Layout { size: bytes.into(), align },
+            _ => Layout { size: 0, align },
+        },
+        _ => Layout { size: 0, align },
+    }
+}

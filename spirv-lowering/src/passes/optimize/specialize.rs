@@ -1,0 +1,185 @@
+//! Puts in what a variant knows: the shape of the range, samplers, image formats and the alignment of buffers.
+//!
+//! ```text
+//! n = get_local_size(0)          n = 64
+//! i = get_global_id(0)     =>    i = zext (WorkgroupId.x * 64 + LocalInvocationId.x)
+//! ```
+
+use spirv::{BuiltIn, Scope};
+
+use crate::context::Launch;
+use crate::error::{Error, Result};
+use crate::ir::*;
+use crate::{ArgFacts, Param, Shader};
+
+pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
+    shader.uses_subgroups = func.values.values().any(|inst| involves_subgroups(func, inst));
+    let is_linear = shader.uses_subgroups;
+    let rule = |b: &mut Builder, value: Value, args: &[Value]| {
+        let ty = func.ty(value);
+        Ok(match func.op(value) {
+            Op::Input(Input::Query(query, dimension)) => {
+                let answer = Range { b, launch, is_linear }.query(query, dimension)?;
+                Some(b.zext(answer, ty))
+            }
+            Op::Input(Input::Sampler(arg)) => match launch.variant.args[arg as usize] {
+                ArgFacts::Sampler(sampler) => Some(b.int(ty, sampler.bits().into())),
+                _ => return Err(Error::Invalid(format!("the variant has no sampler for argument {arg}"))),
+            },
+            Op::Address(object @ Object::BufferArg(arg), _) => {
+                let is_aligned = matches!(launch.variant.args[arg as usize], ArgFacts::Buffer { aligned: true, .. });
+                Some(b.address(object, if is_aligned { 16 } else { 1 }))
+            }
+            Op::Image(op @ (ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType)) => {
+                let image = launch.image(b, args[0])?;
+                Some(match (op, args.last().and_then(|&axis| b.constant(axis))) {
+                    (ImageOp::Order, _) => b.word(image.order),
+                    (ImageOp::ChannelType, _) => b.word(image.channel_type),
+                    (_, Some(axis @ 0..3)) => b.param(Param::ImageExtent(image.arg, axis as u8), 0, Ty::I32),
+                    _ => b.word(1),
+                })
+            }
+            _ => None,
+        })
+    };
+    if !launch.variant.overhangs {
+        return rewrite(func, rule);
+    }
+    rewrite_under(func, |b| Range { b, launch, is_linear }.is_inside(), rule)
+}
+
+fn involves_subgroups(func: &Function, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Input(Input::Query(query, _)) => query.is_about_subgroups(),
+        Op::Barrier => func.constant(inst.args[0]) == Some(Scope::Subgroup as u64),
+        op => matches!(op, Op::Subgroup(_)),
+    }
+}
+
+/// Answers the work-item functions, in 64 bits. In a plain range the answers are extensions of bounded 32-bit values,
+/// which lets folding keep the kernel's index arithmetic in 32 bits.
+struct Range<'a> {
+    b: &'a mut Builder,
+    launch: &'a Launch<'a>,
+    /// The shader's work-group is one row, because some drivers start a new sub-group with each row.
+    is_linear: bool,
+}
+
+impl Range<'_> {
+    fn builtin(&mut self, builtin: BuiltIn, component: u8, max: u32) -> Value {
+        let value =
+            if max == 0 { self.b.word(0) } else { self.b.input(Input::Builtin(builtin, component, max), Ty::I32) };
+        self.b.zext(value, Ty::I64)
+    }
+
+    fn multiply_add(&mut self, a: Value, factor: Value, addend: Value) -> Value {
+        let product = self.b.binary(IntOp::Mul, a, factor);
+        self.b.binary(IntOp::Add, product, addend)
+    }
+
+    fn query(&mut self, query: Query, dimension: u8) -> Result<Value> {
+        let variant = self.launch.variant;
+        let items = |size: [u32; 3]| size.iter().fold(1u32, |product, &side| product.saturating_mul(side));
+        let (size, local_items) = (self.launch.target.subgroup_size, items(variant.local_size));
+        if !query.is_about_subgroups() {
+            return Ok(self.work_item(query, dimension));
+        }
+        if size == 0 {
+            return Err(Error::Unsupported("sub-groups, which the device lacks".into()));
+        }
+        let (count, enqueued_count) = (local_items.div_ceil(size), items(variant.enqueued_local_size).div_ceil(size));
+        Ok(match query {
+            Query::SubgroupId => self.builtin(BuiltIn::SubgroupId, 0, count - 1),
+            Query::SubgroupLocalId => self.builtin(BuiltIn::SubgroupLocalInvocationId, 0, size - 1),
+            Query::SubgroupCount => self.b.int(Ty::I64, count.into()),
+            Query::EnqueuedSubgroupCount => self.b.int(Ty::I64, enqueued_count.into()),
+            Query::SubgroupMaxSize => self.b.word(size),
+            _ => {
+                let id = self.builtin(BuiltIn::SubgroupId, 0, count - 1);
+                let is_last = self.b.compare_imm(IntCompare::Eq, id, u64::from(count - 1));
+                let (last, full) = (self.b.word(local_items - (count - 1) * size), self.b.word(size));
+                self.b.select(is_last, last, full)
+            }
+        })
+    }
+
+    fn work_item(&mut self, query: Query, dimension: u8) -> Value {
+        let variant = self.launch.variant;
+        let local_size = variant.local_size[dimension as usize];
+        let most_groups = (i32::MAX as u32 / local_size).max(1);
+        let ask = |range: &mut Self, query| range.work_item(query, dimension);
+        match (query, variant.plain_range) {
+            (Query::WorkDim, _) => self.b.param(Param::WorkDim, 0, Ty::I32),
+            (Query::LocalSize, _) => self.b.int(Ty::I64, local_size.into()),
+            (Query::EnqueuedLocalSize, _) => {
+                self.b.int(Ty::I64, variant.enqueued_local_size[dimension as usize].into())
+            }
+            (Query::LocalId, _) if self.is_linear && local_size > 1 => {
+                let product = |sides: &[u32]| sides.iter().product::<u32>();
+                let last = product(&variant.local_size) - 1;
+                let linear = self.b.input(Input::Builtin(BuiltIn::LocalInvocationId, 0, last), Ty::I32);
+                let below = product(&variant.local_size[..dimension as usize]);
+                let mut id = self.b.binary_imm(IntOp::UDiv, linear, below.into());
+                if last / below >= local_size {
+                    id = self.b.binary_imm(IntOp::URem, id, local_size.into());
+                }
+                self.b.zext(id, Ty::I64)
+            }
+            (Query::LocalId, _) => self.builtin(BuiltIn::LocalInvocationId, dimension, local_size - 1),
+            (Query::GlobalOffset, true) => self.b.int(Ty::I64, 0),
+            (Query::GlobalOffset, false) => self.b.param(Param::GlobalOffset(dimension), 0, Ty::I64),
+            (Query::GroupCount, true) => self.builtin(BuiltIn::NumWorkgroups, dimension, most_groups),
+            (Query::GroupCount, false) => self.b.param(Param::GroupCount(dimension), 0, Ty::I64),
+            (Query::GlobalSize, true) if variant.overhangs => {
+                let low = self.b.param(Param::GlobalSize(dimension), 0, Ty::I32);
+                let size = self.b.binary_imm(IntOp::And, low, i32::MAX as u64);
+                self.b.zext(size, Ty::I64)
+            }
+            (Query::GlobalSize, true) => {
+                let count = ask(self, Query::GroupCount);
+                self.b.binary_imm(IntOp::Mul, count, local_size.into())
+            }
+            (Query::GlobalSize, false) => self.b.param(Param::GlobalSize(dimension), 0, Ty::I64),
+            (Query::GroupId, true) => self.builtin(BuiltIn::WorkgroupId, dimension, most_groups - 1),
+            (Query::GroupId, false) => {
+                let first = self.b.param(Param::FirstGroup(dimension), 0, Ty::I64);
+                let id = self.builtin(BuiltIn::WorkgroupId, dimension, u32::MAX);
+                self.b.binary(IntOp::Add, first, id)
+            }
+            (Query::GlobalId, _) => {
+                let (id, offset) = (self.id_in_range(dimension), ask(self, Query::GlobalOffset));
+                self.b.binary(IntOp::Add, id, offset)
+            }
+            _ => {
+                let is_global = query == Query::GlobalLinearId;
+                let mut linear = self.b.int(Ty::I64, 0);
+                for dimension in (0..3).rev() {
+                    let size = self.work_item(if is_global { Query::GlobalSize } else { Query::LocalSize }, dimension);
+                    let id =
+                        if is_global { self.id_in_range(dimension) } else { self.work_item(Query::LocalId, dimension) };
+                    linear = self.multiply_add(linear, size, id);
+                }
+                linear
+            }
+        }
+    }
+
+    /// Whether this work-item is one of the range's.
+    fn is_inside(&mut self) -> Value {
+        let mut is_inside = self.b.bool(true);
+        for dimension in (0..3).filter(|&dimension| self.launch.variant.local_size[dimension as usize] > 1) {
+            let (id, size) = (self.id_in_range(dimension), self.work_item(Query::GlobalSize, dimension));
+            let is_below = self.b.compare(IntCompare::ULt, id, size);
+            is_inside = self.b.binary(IntOp::And, is_inside, is_below);
+        }
+        is_inside
+    }
+
+    /// The global id without the offset.
+    fn id_in_range(&mut self, dimension: u8) -> Value {
+        // A plain range is one dispatch, so if that is a remainder its only group has the id 0.
+        let size = if self.launch.variant.plain_range { Query::LocalSize } else { Query::EnqueuedLocalSize };
+        let [group, size, local] = [Query::GroupId, size, Query::LocalId].map(|query| self.work_item(query, dimension));
+        self.multiply_add(group, size, local)
+    }
+}

@@ -1,0 +1,114 @@
+//! The table of passes, in the order in which they run. docs/compiler.md says how to add one.
+
+use super::legalize::*;
+use super::memory::*;
+use super::optimize::*;
+use super::pass::Step::{All, Repeat, Run, When};
+use super::pass::{Pass, Step};
+use super::workarounds::*;
+use crate::ir::simplify;
+
+/// Makes a function ready to be inlined. All kernels that call it share the result.
+pub const FOR_EACH_FUNCTION: &[Step] = &[
+    Run(Pass::on_function("make-reducible", make_reducible::run)),
+    Run(Pass::on_function("promote-variables-once", promote_variables::once)),
+    IF_CONVERSION,
+];
+
+/// Makes a kernel one function. All of its variants share the result.
+pub const FOR_EACH_KERNEL: &[Step] = &[
+    Run(Pass::on_program("inline", inline::run)),
+    PROMOTE_VARIABLES,
+    Run(Pass::on_program("inline-builtins", inline::builtins)),
+    PROMOTE_VARIABLES,
+    CLEAN_UP,
+];
+
+/// Makes a kernel ready to be written, for one launch.
+pub const FOR_EACH_VARIANT: &[Step] = &[
+    Run(Pass::on_variant("specialize", |func, env| specialize::run(&func, &env.launch, &mut env.shader))),
+    All(PROPAGATE_CONSTANTS),
+    // Each round unrolls one level of a nest of loops.
+    Repeat { pass: Pass::repeatable("unroll", unroll::run), then: PROPAGATE_CONSTANTS, at_most: 4 },
+    Run(Pass::on_function("sequential-consistency", sequential_consistency::run)),
+    When(
+        |target| target.switches_at_barriers,
+        Pass::on_variant("forward-progress", |func, env| forward_progress::run(func, &env.launch, &env.shader)),
+    ),
+    // From here on no object has an address of its own, and the arrays are known.
+    Run(Pass::on_variant("lay-out-memory", |func, env| lay_out_memory::run(&func, &env.launch, &mut env.shader))),
+    CLEAN_UP,
+    Run(Pass::on_function("hoist-invariants", hoist_invariants::run)),
+    Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, env.launch.target))),
+    CLEAN_UP,
+    Run(Pass::on_variant("coalesce-accesses", |func, env| coalesce_accesses::run(func, env.launch.target))),
+    Run(Pass::on_function("divide-by-constants", divide_by_constants::run)),
+    Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
+    When(
+        |target| target.emulates_double_denormals,
+        Pass::on_variant("emulate-denormals", |func, env| emulate_denormals::run(func, env.callees, env.launch.target)),
+    ),
+    Run(Pass::on_variant("widen-accesses", |func, env| widen_accesses::run(func, env.launch.target))),
+    Run(Pass::on_variant("lockstep", |func, env| lockstep::run(func, env.launch.target))),
+    All(WORKAROUNDS),
+    Run(Pass::on_function("simplify", |func| simplify(&func))),
+    // From here on no pass may ask for another parameter, such as the run-time zero.
+    Run(Pass::on_variant("lay-out-parameters", |func, env| {
+        lay_out_parameters::run(&func, &env.launch, &mut env.shader)
+    })),
+    Run(Pass::on_variant("widen-integers", |func, env| widen_integers::run(func, env.launch.target))),
+    Run(Pass::on_variant("split-int64", |func, env| split_int64::run(func, env.launch.target))),
+];
+
+/// These come late, so that no optimisation undoes them.
+const WORKAROUNDS: &[Step] = &[
+    When(
+        |target| target.speculates_uniform_loads,
+        Pass::on_function("hide-uniform-addresses", |func| hide_uniform_addresses::run(&func)),
+    ),
+    When(|target| target.folds_float_zero, Pass::on_function("hide-float-zeros", |func| hide_float_zeros::run(&func))),
+    When(
+        |target| target.drops_shift_masks,
+        Pass::on_function("hide-shift-counts", |func| hide_shift_counts::run(&func)),
+    ),
+    When(
+        |target| target.misreads_private_indices,
+        Pass::on_function("hide-private-indices", |func| hide_private_indices::run(&func)),
+    ),
+    When(|target| target.cuts_long_loops, Pass::on_function("detect-cut-loops", detect_cut_loops::run)),
+    When(
+        |target| target.cuts_long_loops,
+        Pass::on_variant("mask-padding-lanes", |func, env| mask_padding_lanes::run(func, &env.launch, &env.shader)),
+    ),
+];
+
+const PROPAGATE_CONSTANTS: &[Step] = &[
+    PROMOTE_VARIABLES,
+    Run(Pass::on_variant("fold-constant-loads", |func, env| fold_constant_loads::run(&func, &env.launch))),
+    CLEAN_UP,
+];
+
+const CLEAN_UP: Step = All(&[Run(Pass::on_function("value-numbering", value_numbering::run)), IF_CONVERSION]);
+const IF_CONVERSION: Step = Run(Pass::on_function("if-conversion", if_conversion::run));
+const PROMOTE_VARIABLES: Step = Run(Pass::on_function("promote-variables", promote_variables::run));
+
+/// Every pass once, in the order in which they first run.
+pub fn all_passes() -> Vec<Pass> {
+    let mut passes = Vec::new();
+    for steps in [FOR_EACH_FUNCTION, FOR_EACH_KERNEL, FOR_EACH_VARIANT] {
+        collect(steps, &mut passes);
+    }
+    passes
+}
+
+fn collect(steps: &[Step], passes: &mut Vec<Pass>) {
+    for step in steps {
+        let (pass, nested): (_, &[Step]) = match *step {
+            Run(pass) | When(_, pass) => (Some(pass), &[]),
+            All(steps) => (None, steps),
+            Repeat { pass, then, .. } => (Some(pass), then),
+        };
+        passes.extend(pass.filter(|pass| passes.iter().all(|known| known.name != pass.name)));
+        collect(nested, passes);
+    }
+}
