@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # Folders whose parts must not import one another in a cycle, each with its module's path within its crate.
 LAYERED = {
     "clvk/src/runtime": ["runtime"],
+    "spirv-lowering/src": [],
+    "spirv-lowering/src/passes": ["passes"],
 }
 
 # Crates that must reach the operating system through `os`. `interop` is exempt, as its handles are file descriptors.

@@ -20,7 +20,7 @@ const AFTER: &str = "\n--- after\n";
 
 type Outcome<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// What a file can change, with lines such as `set target.subgroup_size = 8`. The value is JSON.
+/// What a file can change, with lines such as `set target.features.subgroup_size = 8`. The value is JSON.
 #[derive(Serialize, Deserialize)]
 struct Setup {
     target: Target,

@@ -14,15 +14,12 @@
 mod analysis;
 mod context;
 mod error;
-#[cfg(test)]
-mod file_tests;
 mod interface;
 mod ir;
 mod limits;
 mod passes;
 mod program;
 mod read;
-mod target;
 mod trace;
 mod write;
 
@@ -30,7 +27,7 @@ pub use error::Error;
 pub use interface::*;
 pub use limits::MAX_MODULE_BYTES;
 pub use program::Program;
-pub use target::{PerWidth, Target};
+pub use shader_target::{Features, FloatBehavior, PerWidth, Target, Workarounds};
 pub use trace::{PassTime, Snapshot, Trace};
 
 /// Checks that `words` (of either byte order) are laid out as an OpenCL SPIR-V module, and says what it needs.
@@ -49,3 +46,6 @@ pub fn disassemble(words: &[u32]) -> Result<String, Error> {
     let module = rspirv::dr::load_words(words).map_err(|error| Error::Invalid(error.to_string()))?;
     Ok(module.disassemble() + "\n")
 }
+
+#[cfg(test)]
+mod file_tests;

@@ -22,7 +22,7 @@ impl Program {
     /// Reads and links `modules`. Undefined symbols, recursion and unsupported instructions are found here.
     pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Self> {
         let linked = read::link(modules, options, target)?;
-        Ok(Program { target: target.clone(), cache: Cache::new(&linked), linked })
+        Ok(Program { target: *target, cache: Cache::new(&linked), linked })
     }
 
     pub fn kernels(&self) -> &[Kernel] {

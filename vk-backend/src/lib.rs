@@ -23,6 +23,7 @@ mod quirks;
 mod recorder;
 mod staging;
 mod stream;
+mod target;
 mod transfer;
 
 pub use adapter::{Adapter, Instance, adapters};

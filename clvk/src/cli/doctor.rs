@@ -105,7 +105,7 @@ fn devices(report: &mut Report, can_compile: bool) {
         for reason in &device.adapter.quirks.reasons {
             println!("     Quirk: {reason}");
         }
-        if device.adapter.quirks.cuts_long_loops {
+        if device.adapter.quirks.workarounds.cuts_long_loops {
             println!("     Kernels with long loops fail on this lavapipe. `clvk update-lavapipe` gets a newer one");
         }
         match can_compile.then(|| test_kernel(device)) {

@@ -49,7 +49,7 @@ impl Executable {
     pub fn new(binary: Arc<Binary>, environment: &Environment) -> Result<Self> {
         binary.check(environment)?;
         let key = Key::new("program", &(&*binary, &environment.target));
-        let linker = Linker { binary, target: environment.target.clone(), program: OnceLock::new() };
+        let linker = Linker { binary, target: environment.target, program: OnceLock::new() };
         let interface = cache::load_or_make(&key, || {
             linker
                 .program()

@@ -3,6 +3,7 @@
 use spirv_lowering::{MemoryUse, Shader, Target};
 
 use crate::modules::{compile, lower};
+use crate::smallest_target;
 
 const OP_STORE: u32 = 62;
 const OP_BITWISE_XOR: u32 = 198;
@@ -57,13 +58,15 @@ fn arrays_that_reach_no_result_are_dropped() {
 
 #[test]
 fn doubles_share_their_slow_paths_or_need_none() {
-    let mut target = Target { emulates_double_denormals: true, ..Target::with_everything() };
-    (target.denormals.f64, target.exact_double_divide_sqrt) = (true, true);
+    let mut target = Target::with_everything();
+    (target.features.is_software, target.floats.exact_divide_sqrt.f64) = (true, true);
     let slow_paths = |expression: &str| {
         let source = "kernel void k(global double *p, int n) { double x = p[0], y = p[1]; *p = RESULT; }";
         let module = compile(&source.replace("RESULT", expression));
-        let [with, without] = [true, false].map(|emulates_double_denormals| {
-            let shader = lower(&module, &Target { emulates_double_denormals, ..target.clone() }).expect("it lowers");
+        let [with, without] = [false, true].map(|driver_keeps_denormals| {
+            let mut target = target;
+            target.floats.keeps_denormals.f64 = driver_keeps_denormals;
+            let shader = lower(&module, &target).expect("it lowers");
             count(&shader[0], OP_SELECTION_MERGE) + count(&shader[0], OP_LOOP_MERGE)
         });
         with - without
@@ -76,7 +79,8 @@ fn doubles_share_their_slow_paths_or_need_none() {
 
 #[test]
 fn workarounds_touch_only_the_code_that_needs_them() {
-    let target = Target { drops_shift_masks: true, misreads_private_indices: true, ..Target::with_everything() };
+    let mut target = Target::with_everything();
+    (target.workarounds.drops_shift_masks, target.workarounds.misreads_private_indices) = (true, true);
     let hidden = |body: &str| {
         let source = format!("kernel void k(global int *p) {{ int a[3] = {{p[0], p[1], p[2]}}; {body}; }}");
         count(&lower(&compile(&source), &target).expect("it lowers")[0], OP_BITWISE_XOR)
@@ -124,8 +128,8 @@ fn a_device_with_only_32_bit_types_gets_valid_code() {
          }",
     );
     for (storage, int64) in [(false, false), (true, false), (true, true)] {
-        let target =
-            Target { storage8: storage, storage16: storage, int64, max_push_constant_bytes: 128, ..Target::default() };
+        let mut target = smallest_target();
+        (target.features.storage8, target.features.storage16, target.features.int64) = (storage, storage, int64);
         assert_eq!(crate::complaint(&lower(&module, &target).expect("it lowers")[0]), None);
     }
 }

@@ -76,10 +76,8 @@ fn damaged_modules_do_no_harm() {
     assert!(originals.len() > 10);
     let (progress, watcher) = channel();
     let worker = std::thread::spawn(move || {
-        let targets = [
-            Target::with_everything(),
-            Target { max_push_constant_bytes: 128, cuts_long_loops: true, ..Target::default() },
-        ];
+        let mut targets = [Target::with_everything(), crate::smallest_target()];
+        targets[1].workarounds.cuts_long_loops = true;
         let mut lowered = 0u64;
         for seed in first..first + count {
             progress.send(seed).expect("the watcher waits");

@@ -2,26 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use spirv_lowering::{Options, Program, Target, pass_names};
+use spirv_lowering::{Options, Program, Target, Workarounds, pass_names};
 
 use crate::modules::{compile_file, variant};
 use crate::mutants::kernel_files;
+use crate::smallest_target;
 
 /// Between them, these two make every pass run.
 fn targets() -> [Target; 2] {
-    let small_and_faulty = Target {
-        max_push_constant_bytes: 16,
-        buffer_descriptors: true,
-        storage16: true,
+    let (mut large, mut small) = (Target::with_everything(), smallest_target());
+    large.features.is_software = true;
+    small.features.max_push_constant_bytes = 16;
+    (small.features.buffer_descriptors, small.features.storage16) = (true, true);
+    small.workarounds = Workarounds {
         speculates_uniform_loads: true,
-        folds_float_zero: true,
         drops_shift_masks: true,
         misreads_private_indices: true,
         cuts_long_loops: true,
         switches_at_barriers: true,
-        ..Target::default()
+        ..Workarounds::default()
     };
-    [Target { emulates_double_denormals: true, ..Target::with_everything() }, small_and_faulty]
+    [large, small]
 }
 
 #[test]

@@ -11,7 +11,8 @@ mod runner;
 mod table;
 mod workarounds;
 
-#[cfg(test)]
-pub use pass::Environment;
 pub use runner::{Cache, Runner};
 pub use table::all_passes;
+
+#[cfg(test)]
+pub use pass::Environment;

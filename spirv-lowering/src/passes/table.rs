@@ -32,7 +32,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Repeat { pass: Pass::repeatable("unroll", unroll::run), then: PROPAGATE_CONSTANTS, at_most: 4 },
     Run(Pass::on_function("sequential-consistency", sequential_consistency::run)),
     When(
-        |target| target.switches_at_barriers,
+        |target| target.workarounds.switches_at_barriers,
         Pass::on_variant("forward-progress", |func, env| forward_progress::run(func, &env.launch, &env.shader)),
     ),
     // From here on no object has an address of its own, and the arrays are known.
@@ -45,7 +45,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_function("divide-by-constants", divide_by_constants::run)),
     Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
     When(
-        |target| target.emulates_double_denormals,
+        |target| target.emulates_double_denormals(),
         Pass::on_variant("emulate-denormals", |func, env| emulate_denormals::run(func, env.callees, env.launch.target)),
     ),
     Run(Pass::on_variant("widen-accesses", |func, env| widen_accesses::run(func, env.launch.target))),
@@ -63,21 +63,24 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
 /// These come late, so that no optimisation undoes them.
 const WORKAROUNDS: &[Step] = &[
     When(
-        |target| target.speculates_uniform_loads,
+        |target| target.workarounds.speculates_uniform_loads,
         Pass::on_function("hide-uniform-addresses", |func| hide_uniform_addresses::run(&func)),
     ),
-    When(|target| target.folds_float_zero, Pass::on_function("hide-float-zeros", |func| hide_float_zeros::run(&func))),
     When(
-        |target| target.drops_shift_masks,
+        |target| target.folds_special_values(),
+        Pass::on_function("hide-float-zeros", |func| hide_float_zeros::run(&func)),
+    ),
+    When(
+        |target| target.workarounds.drops_shift_masks,
         Pass::on_function("hide-shift-counts", |func| hide_shift_counts::run(&func)),
     ),
     When(
-        |target| target.misreads_private_indices,
+        |target| target.workarounds.misreads_private_indices,
         Pass::on_function("hide-private-indices", |func| hide_private_indices::run(&func)),
     ),
-    When(|target| target.cuts_long_loops, Pass::on_function("detect-cut-loops", detect_cut_loops::run)),
+    When(|target| target.workarounds.cuts_long_loops, Pass::on_function("detect-cut-loops", detect_cut_loops::run)),
     When(
-        |target| target.cuts_long_loops,
+        |target| target.workarounds.cuts_long_loops,
         Pass::on_variant("mask-padding-lanes", |func, env| mask_padding_lanes::run(func, &env.launch, &env.shader)),
     ),
 ];

@@ -87,8 +87,8 @@ impl Reader<'_, '_> {
     pub fn clock(&mut self, scope: Value) -> Result<Values> {
         let target = self.linker.target;
         let scope = match self.b.constant(scope) {
-            Some(scope) if scope == Scope::Subgroup as u64 && target.subgroup_clock => Scope::Subgroup,
-            Some(_) if target.device_clock => Scope::Device,
+            Some(scope) if scope == Scope::Subgroup as u64 && target.features.subgroup_clock => Scope::Subgroup,
+            Some(_) if target.features.device_clock => Scope::Device,
             _ => return unsupported("a clock that the device lacks"),
         };
         let clock = self.b.ins(Op::Clock(scope), Ty::I32, &[]);

@@ -38,7 +38,7 @@ fn takes_floats(combiner: Spv) -> bool {
 
 impl Reader<'_, '_> {
     pub fn subgroup_size(&self) -> Result<u32> {
-        match self.linker.target.subgroup_size {
+        match self.linker.target.features.subgroup_size {
             0 => unsupported("sub-groups, which the device lacks"),
             size => Ok(size),
         }

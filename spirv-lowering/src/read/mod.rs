@@ -156,7 +156,7 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
     let entries = linker.kernels()?;
     linker.declare_program_variables()?;
     let with_denormals = match linker.lookup(Unit::Library, "__clvk_with_denormals") {
-        Some((unit, id)) if target.emulates_double_denormals => Some(linker.function(unit, id)?),
+        Some((unit, id)) if target.emulates_double_denormals() => Some(linker.function(unit, id)?),
         _ => None,
     };
     let mut functions = PrimaryMap::new();

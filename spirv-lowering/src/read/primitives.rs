@@ -12,7 +12,7 @@ use crate::ir::*;
 impl Reader<'_, '_> {
     pub fn primitive(&mut self, name: &str, result: &Type, args: &[Value]) -> Result<Values> {
         match name {
-            "__fact_subgroup_size" => return Ok(smallvec![self.b.word(self.linker.target.subgroup_size)]),
+            "__fact_subgroup_size" => return Ok(smallvec![self.b.word(self.linker.target.features.subgroup_size)]),
             "__prim_clock_" => return self.clock(args[0]),
             _ => {}
         }
@@ -34,23 +34,23 @@ impl Reader<'_, '_> {
         Some(match name {
             "relaxed_math" => options.relaxed_math,
             "want_exact_divide_sqrt" => options.exact_divide_sqrt,
-            "exact_divide_sqrt_f32" => target.exact_divide_sqrt,
-            "exact_divide_sqrt_f64" => target.exact_double_divide_sqrt,
+            "exact_divide_sqrt_f32" => target.floats.exact_divide_sqrt.f32,
+            "exact_divide_sqrt_f64" => target.floats.exact_divide_sqrt.f64,
 
-            "coarse_byte_filter" => target.coarse_byte_filter,
-            "precise_exp2" => target.precise_exp2,
-            "software" => target.is_software,
-            "fused_fma_f16" => target.fused_fma.f16,
-            "fused_fma_f32" => target.fused_fma.f32,
-            "fused_fma_f64" => target.fused_fma.f64,
-            "denormals_f16" => target.denormals.f16,
-            "denormals_f32" => target.denormals.f32,
-            "denormals_f64" => target.denormals.f64,
-            "emulated_denormals_f64" => target.emulates_double_denormals,
-            "round_to_nearest_f16" => target.round_to_nearest.f16,
-            "float16" => target.float16,
-            "float64" => target.float64,
-            "int64" => target.int64,
+            "coarse_byte_filter" => target.workarounds.coarse_byte_filter,
+            "precise_exp2" => target.floats.precise_exp2,
+            "software" => target.features.is_software,
+            "fused_fma_f16" => target.has_fused_fma(16),
+            "fused_fma_f32" => target.has_fused_fma(32),
+            "fused_fma_f64" => target.has_fused_fma(64),
+            "denormals_f16" => target.has_denormals(16),
+            "denormals_f32" => target.has_denormals(32),
+            "denormals_f64" => target.has_denormals(64),
+            "emulated_denormals_f64" => target.emulates_double_denormals(),
+            "round_to_nearest_f16" => target.features.round_to_nearest.f16,
+            "float16" => target.features.float16,
+            "float64" => target.features.float64,
+            "int64" => target.features.int64,
             _ => return None,
         })
     }

@@ -36,7 +36,7 @@ impl Writer<'_> {
     /// The index of the element at `address`. Every access is aligned to its size, which is a power of two.
     pub fn element_index(&mut self, address: Value, bytes: u32) -> Id {
         let address = self.id(address);
-        let offset = match self.launch.target.int64 {
+        let offset = match self.launch.target.features.int64 {
             true => self.m.scalar_value(Spv::UConvert, Ty::I32, &[address]),
             false => self.m.scalar_value(Spv::CompositeExtract, Ty::I32, &[address, 0]),
         };

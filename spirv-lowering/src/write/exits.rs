@@ -1,4 +1,4 @@
-//! The workaround for [`Target::forgets_loop_values`](crate::Target::forgets_loop_values).
+//! The workaround for [`crate::Workarounds::forgets_loop_values`].
 //!
 //! A loop that values leave starts with an exit that is never taken, which gives them other values. Each then needs a
 //! real phi after the loop, and the driver updates those lane by lane.

@@ -66,7 +66,8 @@ impl Writer<'_> {
         let (first, ty) = if op == ImageOp::Sample { (2, Ty::F32) } else { (1, Ty::I32) };
         let coordinates = self.ids_of(&args[first..first + image.shape.coordinates()]);
         let coordinates = self.m.gather(ty, &coordinates);
-        let is_ordered = self.launch.target.vulkan_memory_model && self.ordered.contains(MemorySemantics::IMAGE_MEMORY);
+        let is_ordered =
+            self.launch.target.features.vulkan_memory_model && self.ordered.contains(MemorySemantics::IMAGE_MEMORY);
         let storage_operands = Vec::from_iter(is_ordered.then_some(ImageOperands::NON_PRIVATE_TEXEL.bits()));
         let convert = |this: &mut Self, to: Id, texel: Id| {
             if texel_type == words_type { texel } else { this.m.value(Spv::Bitcast, to, &[texel]) }
@@ -146,7 +147,7 @@ impl Writer<'_> {
         let (variable, ty) = self.bind(binding, ty);
         match image.access {
             ImageAccess::Write => self.m.decorate(variable, Decoration::NonReadable, &[]),
-            ImageAccess::ReadWrite if !self.launch.target.vulkan_memory_model => {
+            ImageAccess::ReadWrite if !self.launch.target.features.vulkan_memory_model => {
                 self.m.decorate(variable, Decoration::Coherent, &[])
             }
             _ => {}
@@ -156,7 +157,7 @@ impl Writer<'_> {
 
     fn storage_format(&mut self, image: &ImageArg) -> Result<ImageFormat> {
         let (target, is_read) = (self.launch.target, image.access == ImageAccess::ReadWrite);
-        if target.image_write_without_format && (!is_read || target.image_read_without_format) {
+        if target.features.image_write_without_format && (!is_read || target.features.image_read_without_format) {
             self.m.require(Capability::StorageImageWriteWithoutFormat, None);
             self.m.capabilities.extend(is_read.then_some(Capability::StorageImageReadWithoutFormat));
             return Ok(ImageFormat::Unknown);

@@ -101,7 +101,7 @@ impl Writer<'_> {
                 let is_outside = self.func.constant(address).is_some_and(|index| index >= array.length);
                 (class, variable, if is_outside { self.m.word(0) } else { self.id(address) })
             }
-            _ if self.launch.target.buffer_descriptors => {
+            _ if self.launch.target.features.buffer_descriptors => {
                 let source = access.buffer.ok_or_else(|| Error::Invalid("an access to an unknown buffer".into()))?;
                 let (bytes, decoration) = (ty.bytes() as u32 * u32::from(access.lanes), self.storage(access, ty)?);
                 let chain = [
@@ -123,18 +123,18 @@ impl Writer<'_> {
         let target = self.launch.target;
         match ty.bytes() {
             1 => self.need(
-                target.storage8,
+                target.features.storage8,
                 Capability::StorageBuffer8BitAccess,
                 Some("SPV_KHR_8bit_storage"),
                 "8-bit storage",
             )?,
-            2 => self.need(target.storage16, Capability::StorageBuffer16BitAccess, None, "16-bit storage")?,
+            2 => self.need(target.features.storage16, Capability::StorageBuffer16BitAccess, None, "16-bit storage")?,
             _ => {}
         }
         let is_shared = access.volatile || self.ordered.contains(Semantics::UNIFORM_MEMORY);
         Ok(match access.invariant {
             true => Some(Decoration::NonWritable),
-            false => (is_shared && !target.vulkan_memory_model).then_some(Decoration::Coherent),
+            false => (is_shared && !target.features.vulkan_memory_model).then_some(Decoration::Coherent),
         })
     }
 
@@ -146,7 +146,11 @@ impl Writer<'_> {
             self.m.address_of(block)
         });
         let address = self.id(address);
-        Ok(self.m.value(if target.int64 { Spv::ConvertUToPtr } else { Spv::Bitcast }, pointer_type, &[address]))
+        Ok(self.m.value(
+            if target.features.int64 { Spv::ConvertUToPtr } else { Spv::Bitcast },
+            pointer_type,
+            &[address],
+        ))
     }
 
     fn memory_operands(&mut self, access: Access, class: StorageClass, publish: MemoryAccess) -> Vec<u32> {
@@ -161,7 +165,7 @@ impl Writer<'_> {
             }
         };
         mask.set(MemoryAccess::VOLATILE, access.volatile);
-        if self.launch.target.vulkan_memory_model {
+        if self.launch.target.features.vulkan_memory_model {
             if access.volatile {
                 mask |= MemoryAccess::NON_PRIVATE_POINTER | publish;
                 operands.push(self.m.word(scope as u32));
@@ -175,7 +179,7 @@ impl Writer<'_> {
 
     fn semantics(&mut self, ordering: Option<Ordering>) -> Id {
         let Some(Ordering { acquires, releases, mut memory }) = ordering else { return self.m.word(0) };
-        if self.launch.target.vulkan_memory_model {
+        if self.launch.target.features.vulkan_memory_model {
             memory.set(Semantics::MAKE_VISIBLE, acquires);
             memory.set(Semantics::MAKE_AVAILABLE, releases);
         }
@@ -212,7 +216,7 @@ impl Writer<'_> {
 
     fn atomic(&mut self, atomic: Atomic, inst: &Inst, ty: Ty, pointer: Id, class: StorageClass) -> Result<Id> {
         if ty == Ty::I64 {
-            self.need(self.launch.target.int64_atomics, Capability::Int64Atomics, None, "64-bit atomics")?;
+            self.need(self.launch.target.features.int64_atomics, Capability::Int64Atomics, None, "64-bit atomics")?;
         }
         // The given scope is of no use: the translator marks OpenCL 1's device-wide atomics as work-group ones.
         let scope = if class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };

@@ -59,7 +59,7 @@ struct Writer<'a> {
 /// Adds the words and the bindings to `shader`, whose other fields the passes have filled in.
 pub fn write(func: &Function, shader: Shader, launch: &Launch) -> Result<Shader> {
     let structure = structure::structure(func)?;
-    let mut m = Module::new(!launch.target.int64);
+    let mut m = Module::new(!launch.target.features.int64);
     let word = m.scalar(Ty::I32);
     let mut writer = Writer {
         glsl: m.id(),
@@ -76,7 +76,11 @@ pub fn write(func: &Function, shader: Shader, launch: &Launch) -> Result<Shader>
         params: SecondaryMap::new(),
         announced: structure.announced,
         loop_merges: Vec::new(),
-        leaving: if launch.target.forgets_loop_values { exits::leaving_loops(func)? } else { SecondaryMap::new() },
+        leaving: if launch.target.workarounds.forgets_loop_values {
+            exits::leaving_loops(func)?
+        } else {
+            SecondaryMap::new()
+        },
         builtins: Vec::new(),
         array_variables: SecondaryMap::new(),
         buffer_types: FxHashMap::default(),
@@ -327,11 +331,11 @@ impl Writer<'_> {
     fn finish(mut self) -> Result<Shader> {
         let target = self.launch.target;
         for (ty, has, capability, what) in [
-            (Ty::I8, target.int8, Capability::Int8, "8-bit integers"),
-            (Ty::I16, target.int16, Capability::Int16, "16-bit integers"),
-            (Ty::I64, target.int64, Capability::Int64, "64-bit integers"),
-            (Ty::F16, target.float16, Capability::Float16, "half precision (cl_khr_fp16)"),
-            (Ty::F64, target.float64, Capability::Float64, "double precision (cl_khr_fp64)"),
+            (Ty::I8, target.features.int8, Capability::Int8, "8-bit integers"),
+            (Ty::I16, target.features.int16, Capability::Int16, "16-bit integers"),
+            (Ty::I64, target.features.int64, Capability::Int64, "64-bit integers"),
+            (Ty::F16, target.features.float16, Capability::Float16, "half precision (cl_khr_fp16)"),
+            (Ty::F64, target.features.float64, Capability::Float64, "double precision (cl_khr_fp64)"),
         ] {
             if self.m.uses(ty) {
                 self.need(has, capability, None, what)?;
@@ -340,12 +344,12 @@ impl Writer<'_> {
         let m = &mut self.m;
         m.require(Capability::Shader, None);
         let mut addressing = spirv::AddressingModel::Logical;
-        if !target.buffer_descriptors {
+        if !target.features.buffer_descriptors {
             addressing = spirv::AddressingModel::PhysicalStorageBuffer64;
             m.require(Capability::PhysicalStorageBufferAddresses, Some("SPV_KHR_physical_storage_buffer"));
         }
         let mut model = spirv::MemoryModel::GLSL450;
-        if target.vulkan_memory_model {
+        if target.features.vulkan_memory_model {
             model = spirv::MemoryModel::Vulkan;
             m.require(Capability::VulkanMemoryModel, Some("SPV_KHR_vulkan_memory_model"));
             m.require(Capability::VulkanMemoryModelDeviceScope, None);
@@ -364,17 +368,19 @@ impl Writer<'_> {
         let size = self.launch.variant.local_size;
         let [x, y, z] = if self.shader.uses_subgroups { [size.iter().product(), 1, 1] } else { size };
         m.preamble.push(Spv::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, x, y, z]);
+        let mut round_to_nearest = target.features.round_to_nearest;
+        round_to_nearest.f32 &= !target.workarounds.rounding_mode_keeps_denormals;
         for (wanted, mode, capability) in [
             (
-                target.preserve_special_values,
+                target.features.preserve_special_values,
                 ExecutionMode::SignedZeroInfNanPreserve,
                 Capability::SignedZeroInfNanPreserve,
             ),
-            (target.preserve_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
-            (target.round_to_nearest, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
+            (target.features.preserve_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
+            (round_to_nearest, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
         ] {
             for ty in [Ty::F16, Ty::F32, Ty::F64] {
-                if wanted.of(ty) && m.uses(ty) {
+                if wanted.of(ty.bits()) && m.uses(ty) {
                     m.require(capability, Some("SPV_KHR_float_controls"));
                     m.preamble.push(Spv::ExecutionMode, &[main, mode as u32, ty.bits() as u32]);
                 }

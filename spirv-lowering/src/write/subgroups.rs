@@ -22,7 +22,7 @@ impl Writer<'_> {
                 (opcode, Capability::GroupNonUniformArithmetic, &inst.args[2..])
             }
         };
-        self.need(self.launch.target.subgroup_size != 0, capability, None, "sub-groups")?;
+        self.need(self.launch.target.features.subgroup_size != 0, capability, None, "sub-groups")?;
         operands.extend(self.ids_of(values));
         let result_type = self.m.vector(inst.ty, inst.op.lanes());
         Ok(self.m.value(opcode, result_type, &operands))

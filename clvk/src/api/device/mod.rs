@@ -216,15 +216,15 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
             Info::text(&(0..=6).map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
         }
         CL_DEVICE_ILS_WITH_VERSION => versions("SPIR-V", &[0, 1, 2, 3, 4, 5, 6].map(|minor| (1, minor))),
-        CL_DEVICE_HALF_FP_CONFIG => Info::of(when(fp16, float(target.denormals.f16))),
+        CL_DEVICE_HALF_FP_CONFIG => Info::of(when(fp16, float(target.has_denormals(16)))),
         CL_DEVICE_SINGLE_FP_CONFIG => {
             let exact = when(device.environment().exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
-            Info::of(float(target.denormals.f32) | exact)
+            Info::of(float(target.has_denormals(32)) | exact)
         }
         // OpenCL 1 demands the directed modes of doubles. The language offers them only in conversions, which have
         // them.
         CL_DEVICE_DOUBLE_FP_CONFIG => {
-            Info::of(when(fp64, float(target.denormals.f64) | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF))
+            Info::of(when(fp64, float(target.has_denormals(64)) | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF))
         }
         // Work-items are what the device runs side by side, so vectors in the source gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT

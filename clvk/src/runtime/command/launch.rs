@@ -227,7 +227,7 @@ impl Launch {
 
     pub fn record(&self, recorder: &mut Recorder) -> vk_backend::Result<Option<Report>> {
         let device = self.device();
-        let (report, is_bound) = (self.stage_report(recorder)?, device.target.buffer_descriptors);
+        let (report, is_bound) = (self.stage_report(recorder)?, !device.capabilities().device_addresses);
         let mut accesses = SmallVec::<[Access; 10]>::new();
         let mut images = SmallVec::<[_; 2]>::new();
         for (index, memory, writes) in self.objects() {

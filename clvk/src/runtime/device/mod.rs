@@ -6,7 +6,7 @@ pub mod platform;
 use std::sync::OnceLock;
 
 use opencl_sys::*;
-use spirv_lowering::{PerWidth, Target};
+use spirv_lowering::Target;
 use vk_backend::{Adapter, Capabilities, Faults, Kind};
 
 use self::extensions::Named;
@@ -47,11 +47,11 @@ impl Device {
         restrict(&mut adapter.capabilities);
         // No device that a profile stands for is known to have this.
         adapter.quirks.independent_subgroups &= settings::get().profile.is_none();
-        let target = target(&adapter);
+        let target = adapter.target();
         let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
         let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
         let environment = Environment {
-            target: target.clone(),
+            target,
             extensions: names(&extensions),
             features: names(&c_features),
             embedded_profile: extensions::is_embedded(&adapter),
@@ -155,57 +155,5 @@ fn restrict(capabilities: &mut Capabilities) {
     }
     for count in &mut capabilities.limits.max_compute_work_group_count {
         *count = settings.max_groups.clamp(1, *count);
-    }
-}
-
-fn target(adapter: &Adapter) -> Target {
-    let (has, quirks) = (&adapter.capabilities, &adapter.quirks);
-    let per_width = |[f16, f32, f64]: [bool; 3]| PerWidth { f16, f32, f64 };
-    let [keeps_f16, keeps_f32, keeps_f64] =
-        [0, 1, 2].map(|width| has.preserve_denormals[width] || quirks.keeps_denormals[width]);
-    let is_software = adapter.identity.kind == Kind::Software;
-    // OpenCL demands denormal doubles. A processor's flush-to-zero mode covers doubles too, where a GPU's is for floats.
-    let emulates_double_denormals = has.float64 && !keeps_f64 && is_software;
-    Target {
-        int8: has.int8,
-        int16: has.int16,
-        int64: has.int64,
-        float16: has.float16,
-        float64: has.float64,
-        storage8: has.storage8,
-        storage16: has.storage16,
-        int64_atomics: has.int64_atomics,
-        float32_atomic_add: has.float32_atomic_add,
-        vulkan_memory_model: has.memory_model,
-        preserve_special_values: per_width(has.preserve_special_values),
-        preserve_denormals: per_width(has.preserve_denormals),
-        round_to_nearest: PerWidth {
-            f32: has.round_to_nearest[1] && !quirks.rounding_mode_keeps_denormals,
-            ..per_width(has.round_to_nearest)
-        },
-        fused_fma: per_width(quirks.fused_fma),
-        denormals: PerWidth { f16: keeps_f16, f32: keeps_f32, f64: keeps_f64 || emulates_double_denormals },
-        emulates_double_denormals,
-        exact_divide_sqrt: quirks.exact_divide_sqrt,
-        exact_double_divide_sqrt: quirks.exact_double_divide_sqrt,
-
-        precise_exp2: quirks.precise_exp2,
-        image_read_without_format: has.image_read_without_format,
-        image_write_without_format: has.image_write_without_format,
-        subgroup_size: if has.subgroups { has.subgroup_size } else { 0 },
-        subgroup_clock: has.subgroup_clock,
-        device_clock: has.device_clock,
-        buffer_descriptors: !has.device_addresses,
-        max_push_constant_bytes: has.limits.max_push_constants_size,
-        is_software,
-        speculates_uniform_loads: quirks.speculates_uniform_loads,
-        switches_at_barriers: quirks.switches_at_barriers,
-        coarse_byte_filter: quirks.coarse_byte_filter,
-        cuts_long_loops: quirks.cuts_long_loops,
-        forgets_loop_values: quirks.forgets_loop_values,
-        drops_shift_masks: quirks.drops_shift_masks,
-        misreads_private_indices: quirks.misreads_private_indices,
-        // A driver that cannot be asked to keep special values is free to fold them away.
-        folds_float_zero: quirks.folds_float_zero || !has.preserve_special_values[1],
     }
 }

@@ -114,7 +114,7 @@ fn compile(entry: &DeviceKernel, variant: &Variant) -> Result<KernelPipeline> {
 
     let identity = &device.adapter.identity;
     let key = || cache::Key::new("pipeline", &(identity.pipeline_cache_uuid, identity.driver_version, &shader.words));
-    let key = device.adapter.quirks.caches_pipelines.then(key);
+    let key = (!device.adapter.quirks.compiles_at_dispatch).then(key);
     let mut data = key.as_ref().map(|key| cache::load::<Vec<u8>>(key).unwrap_or_default());
     let was_cached = data.as_ref().is_some_and(|data| !data.is_empty());
     exit::check_compiler()?;

@@ -14,7 +14,7 @@ use crate::ir::*;
 use crate::passes::optimize::value_numbering;
 
 pub fn run(func: Function, target: &Target) -> Result<Function> {
-    if target.int64 {
+    if target.features.int64 {
         return Ok(func);
     }
     let split = rewrite(&func, |b, value, args| {

@@ -14,7 +14,7 @@ use crate::ir::*;
 use crate::passes::memory::cell::Cell;
 
 pub fn run(func: Function, target: &Target) -> Result<Function> {
-    let (bytes, shorts) = (target.storage8, target.storage16);
+    let (bytes, shorts) = (target.features.storage8, target.features.storage16);
     if bytes && shorts {
         return Ok(func);
     }

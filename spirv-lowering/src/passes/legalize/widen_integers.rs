@@ -10,10 +10,10 @@ use crate::error::Result;
 use crate::ir::*;
 
 pub fn run(func: Function, target: &Target) -> Result<Function> {
-    if target.int8 && target.int16 {
+    if target.features.int8 && target.features.int16 {
         return Ok(func);
     }
-    let is_missing = |ty: Ty| ty == Ty::I8 && !target.int8 || ty == Ty::I16 && !target.int16;
+    let is_missing = |ty: Ty| ty == Ty::I8 && !target.features.int8 || ty == Ty::I16 && !target.features.int16;
     rewrite(&func, |b, value, args| {
         let Inst { op, ty, args: old_args, .. } = &func.values[value];
         let types: smallvec::SmallVec<[Ty; 4]> = old_args.iter().map(|&arg| func.ty(arg)).collect();

@@ -55,9 +55,9 @@ impl Usage {
             _ => bytes,
         };
         let element = if self.is_mixed { Ty::int(bytes) } else { first };
-        let is_missing = element == Ty::I8 && !target.int8
-            || element == Ty::I16 && !target.int16
-            || element == Ty::I64 && !target.int64;
+        let is_missing = element == Ty::I8 && !target.features.int8
+            || element == Ty::I16 && !target.features.int16
+            || element == Ty::I64 && !target.features.int64;
         Some(if is_missing { Ty::I32 } else { element })
     }
 }

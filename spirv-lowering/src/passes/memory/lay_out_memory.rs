@@ -75,10 +75,10 @@ impl Operation {
 }
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
-    let mut plan = Plan::survey(func, launch.target.float32_atomic_add);
+    let mut plan = Plan::survey(func, launch.target.features.float32_atomic_add);
     plan.place_arrays(launch, shader)?;
     plan.describe_buffers(launch, shader);
-    plan.reachable = launch.target.buffer_descriptors.then(|| reachable_buffers(launch));
+    plan.reachable = launch.target.features.buffer_descriptors.then(|| reachable_buffers(launch));
     let mut lowered = rewrite(func, |b, value, args| {
         Ok(match func.op(value) {
             Op::Address(Object::BufferArg(arg), _) => Some(b.param(Param::Arg(arg), 0, Ty::POINTER)),

@@ -27,7 +27,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
         shader.param_bytes = (*offset + size).next_multiple_of(4);
         shader.params.push((*offset, param));
     }
-    shader.params_in_buffer = shader.param_bytes > launch.target.max_push_constant_bytes;
+    shader.params_in_buffer = shader.param_bytes > launch.target.features.max_push_constant_bytes;
 
     rewrite(func, |b, value, _| {
         let Op::Input(Input::Word(param, byte)) = func.op(value) else { return Ok(None) };

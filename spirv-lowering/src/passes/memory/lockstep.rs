@@ -20,7 +20,7 @@ use crate::ir::*;
 
 pub fn run(func: Function, target: &Target) -> Result<Function> {
     // A software device's sub-group is the lanes of one vector, which cannot drift.
-    if target.is_software || !func.values.values().any(|inst| is_watched(&func, inst.op)) {
+    if target.features.is_software || !func.values.values().any(|inst| is_watched(&func, inst.op)) {
         return Ok(func);
     }
     let cfg = Cfg::new(&func);

@@ -43,7 +43,7 @@ struct Chunk {
 pub fn run(func: Function, target: &Target) -> Result<Function> {
     let cfg = Cfg::new(&func);
     let mut b = Builder::edit(func);
-    let sizes: &[u64] = if target.storage16 && target.int16 { &[16, 8, 4, 2] } else { &[16, 8, 4] };
+    let sizes: &[u64] = if target.features.storage16 && target.features.int16 { &[16, 8, 4, 2] } else { &[16, 8, 4] };
     for &block in &cfg.order {
         // A merged load takes the place of its first member, and a merged store that of its last.
         let mut chunks: FxHashMap<Value, Chunk> = FxHashMap::default();
@@ -153,7 +153,11 @@ fn cut_into_chunks(base: Value, mut members: Vec<Member>, sizes: &[u64], is_load
 fn emit(b: &mut Builder, chunk: &Chunk, target: &Target) {
     let first = chunk.members[0];
     let is_uniform = first.ty.bytes() >= 4 && chunk.members.iter().all(|member| member.ty == first.ty);
-    let ty = if is_uniform && (first.ty != Ty::I64 || target.int64) { first.ty } else { Ty::int(chunk.size.min(4)) };
+    let ty = if is_uniform && (first.ty != Ty::I64 || target.features.int64) {
+        first.ty
+    } else {
+        Ty::int(chunk.size.min(4))
+    };
     let lanes = chunk.size / ty.bytes();
     let access = Access { lanes: lanes as u8, ..first.access.aligned(chunk.size) };
     let pointer = b.offset_imm(chunk.base, chunk.offset);

@@ -19,7 +19,7 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
             return Ok(None);
         };
         let is_product = |&side: &usize| b.op(args[side]) == Op::Float(FloatOp::Mul, Contraction::Allowed);
-        let Some(side) = (0..2).find(is_product).filter(|_| target.fused_fma.of(func.ty(value))) else {
+        let Some(side) = (0..2).find(is_product).filter(|_| target.has_fused_fma(func.ty(value).bits())) else {
             return Ok(None);
         };
         let (mut factor, other_factor, mut addend) = (b.args(args[side])[0], b.args(args[side])[1], args[1 - side]);

@@ -42,7 +42,7 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
             insts.iter().any(|&value| matches!(b.op(value), Op::Load(Access { space: Space::Global, .. })));
         let rounds = (BUDGET / insts.len().max(1)).min(if waits_for_memory { 8 } else { 4 });
         // Lanes with different counts spend more rounds in two loops than in one, and only a GPU wins that back.
-        if rounds > 1 && (!target.is_software || b.op(counted.bound).is_leaf()) {
+        if rounds > 1 && (!target.features.is_software || b.op(counted.bound).is_leaf()) {
             counted.unroll(&mut b, 1 << rounds.ilog2());
         }
     }

@@ -80,7 +80,7 @@ impl Range<'_> {
     fn query(&mut self, query: Query, dimension: u8) -> Result<Value> {
         let variant = self.launch.variant;
         let items = |size: [u32; 3]| size.iter().fold(1u32, |product, &side| product.saturating_mul(side));
-        let (size, local_items) = (self.launch.target.subgroup_size, items(variant.local_size));
+        let (size, local_items) = (self.launch.target.features.subgroup_size, items(variant.local_size));
         if !query.is_about_subgroups() {
             return Ok(self.work_item(query, dimension));
         }

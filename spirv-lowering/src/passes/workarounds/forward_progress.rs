@@ -24,7 +24,7 @@ const AT_END: i64 = 4;
 
 pub fn run(func: Function, launch: &Launch, shader: &Shader) -> Result<Function> {
     let items: u32 = launch.variant.local_size.iter().product();
-    if !shader.uses_subgroups || items <= launch.target.subgroup_size {
+    if !shader.uses_subgroups || items <= launch.target.features.subgroup_size {
         return Ok(func);
     }
     let polls = polls(&func)?;

@@ -37,7 +37,7 @@ pub fn run(func: Function, callees: &dyn Callees, target: &Target) -> Result<Fun
         return Ok(func);
     }
     let (software_id, software) = callees.denormal_arithmetic()?;
-    if target.fused_fma.f64 {
+    if target.has_fused_fma(64) {
         return add_slow_paths(simplify(&func)?, software);
     }
 

@@ -1,0 +1,172 @@
+//! Describes the Vulkan device and driver that shaders are written for. `vk-backend` fills a [`Target`] in, and
+//! `spirv-lowering` obeys it.
+#![forbid(unsafe_code)]
+
+use serde::{Deserialize, Serialize};
+
+/// Shaders are SPIR-V 1.3, with extensions for what this allows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub features: Features,
+    pub floats: FloatBehavior,
+    pub workarounds: Workarounds,
+}
+
+/// What Vulkan says of the device. Every flag is a feature that is enabled on the `VkDevice`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Features {
+    pub int8: bool,
+    pub int16: bool,
+    pub int64: bool,
+    pub float16: bool,
+    pub float64: bool,
+    /// `storageBuffer8BitAccess`.
+    pub storage8: bool,
+    /// `storageBuffer16BitAccess`.
+    pub storage16: bool,
+    /// 64-bit atomics on both buffers and shared memory.
+    pub int64_atomics: bool,
+    /// `shaderBufferFloat32AtomicAdd`.
+    pub float32_atomic_add: bool,
+    /// `vulkanMemoryModel` and `vulkanMemoryModelDeviceScope`.
+    pub vulkan_memory_model: bool,
+    /// `shaderSignedZeroInfNanPreserve*`.
+    pub preserve_special_values: PerWidth,
+    /// `shaderDenormPreserve*`.
+    pub preserve_denormals: PerWidth,
+    /// `shaderRoundingModeRTE*`.
+    pub round_to_nearest: PerWidth,
+    pub image_read_without_format: bool,
+    pub image_write_without_format: bool,
+    /// The size of every sub-group, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
+    /// operations.
+    pub subgroup_size: u32,
+    /// `shaderSubgroupClock`.
+    pub subgroup_clock: bool,
+    /// `shaderDeviceClock`.
+    pub device_clock: bool,
+    /// There are no device addresses. Buffers are bound as descriptors, and an address is a number that differs from
+    /// buffer to buffer in its high word, and is a byte offset into the bound range in its low word.
+    pub buffer_descriptors: bool,
+    pub max_push_constant_bytes: u32,
+    /// Shaders run on the host's processor, where no other work hides the wait for a load.
+    pub is_software: bool,
+}
+
+/// Where the driver's arithmetic is better than Vulkan promises. The default is right for every driver, and slowest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatBehavior {
+    /// GLSL's `Fma` rounds once.
+    pub fused_fma: PerWidth,
+    /// Arithmetic keeps denormals without being asked to.
+    pub keeps_denormals: PerWidth,
+    /// Division and square root are correctly rounded over the whole range. Halves are computed as floats.
+    pub exact_divide_sqrt: PerWidth,
+    /// f32 `Exp2` is within 2 ulp over the whole range, and right for infinities and NaN.
+    pub precise_exp2: bool,
+}
+
+/// The faults of the driver that shaders must steer round. docs/compiler.md says how to add one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Workarounds {
+    /// The driver executes a load through a uniform address even when no lane reaches it.
+    pub speculates_uniform_loads: bool,
+    /// The driver ends loops silently once a shader has used up a budget of iterations.
+    pub cuts_long_loops: bool,
+    /// The driver runs a work-group's sub-groups in turn, each up to its next barrier, whichever that is.
+    pub switches_at_barriers: bool,
+    /// Linear filtering of channels of up to 8 bits is done in 8 bits, which is less exact than OpenCL allows.
+    pub coarse_byte_filter: bool,
+    /// What a loop loads is lost after it, in lanes that left before the others, unless it leaves through a phi.
+    pub forgets_loop_values: bool,
+    /// The driver folds `x + 0.0` and `x * 0.0` whatever the decorations say.
+    pub folds_float_zero: bool,
+    /// The driver drops the mask from `x << (n & 31)`, and gives 0 if it later finds `n` to be a constant above 31.
+    pub drops_shift_masks: bool,
+    /// The driver can crash or go wrong as it moves a private array with computed indices to registers.
+    pub misreads_private_indices: bool,
+    /// Asking for f32 results that round to nearest, which they do anyway, makes only some operations keep denormals.
+    pub rounding_mode_keeps_denormals: bool,
+}
+
+/// One flag for each floating-point width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PerWidth {
+    pub f16: bool,
+    pub f32: bool,
+    pub f64: bool,
+}
+
+impl PerWidth {
+    pub const ALL: Self = PerWidth { f16: true, f32: true, f64: true };
+    pub const NONE: Self = PerWidth { f16: false, f32: false, f64: false };
+
+    /// The flag for floats of 16, 32 or 64 bits.
+    pub fn of(self, bits: u64) -> bool {
+        match bits {
+            16 => self.f16,
+            32 => self.f32,
+            _ => self.f64,
+        }
+    }
+}
+
+impl From<[bool; 3]> for PerWidth {
+    fn from([f16, f32, f64]: [bool; 3]) -> Self {
+        PerWidth { f16, f32, f64 }
+    }
+}
+
+impl Target {
+    /// A device that has every feature and no fault.
+    pub fn with_everything() -> Self {
+        let features = Features {
+            int8: true,
+            int16: true,
+            int64: true,
+            float16: true,
+            float64: true,
+            storage8: true,
+            storage16: true,
+            int64_atomics: true,
+            float32_atomic_add: true,
+            vulkan_memory_model: true,
+            preserve_special_values: PerWidth::ALL,
+            image_read_without_format: true,
+            image_write_without_format: true,
+            subgroup_size: 32,
+            subgroup_clock: true,
+            device_clock: true,
+            max_push_constant_bytes: 256,
+            ..Features::default()
+        };
+        let floats = FloatBehavior { fused_fma: PerWidth::ALL, ..FloatBehavior::default() };
+        Target { features, floats, workarounds: Workarounds::default() }
+    }
+
+    /// Whether the driver's own arithmetic keeps denormals of this many bits, by request or by habit.
+    pub fn driver_keeps_denormals(&self, bits: u64) -> bool {
+        self.features.preserve_denormals.of(bits) || self.floats.keeps_denormals.of(bits)
+    }
+
+    /// Whether shaders make up for flushed denormal doubles, which OpenCL demands. A processor's flush-to-zero mode
+    /// covers doubles too, where a GPU's is for floats.
+    pub fn emulates_double_denormals(&self) -> bool {
+        self.features.float64 && self.features.is_software && !self.driver_keeps_denormals(64)
+    }
+
+    /// Whether a kernel sees denormals of this many bits, one way or another.
+    pub fn has_denormals(&self, bits: u64) -> bool {
+        self.driver_keeps_denormals(bits) || bits == 64 && self.emulates_double_denormals()
+    }
+
+    /// Whether the driver has an instruction for `a * b + c` that rounds once, for floats of this many bits.
+    pub fn has_fused_fma(&self, bits: u64) -> bool {
+        self.floats.fused_fma.of(bits)
+    }
+
+    /// Whether the driver may fold away signed zeros, infinities and NaNs: by a fault, or since it cannot be asked not to.
+    pub fn folds_special_values(&self) -> bool {
+        self.workarounds.folds_float_zero || !self.features.preserve_special_values.f32
+    }
+}
