@@ -30,6 +30,12 @@ pub fn fold(b: &mut Builder, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
         (Op::Pack, &[low, high]) => pack(b, ty, low, high),
         (Op::Part(byte), &[value]) => part(b, byte.into(), ty, value),
         (Op::Offset(stride), &[pointer, index]) => offset(b, stride, pointer, index),
+        // lavapipe leaves a division by a constant zero undefined. A product with infinity is the same for every value.
+        (Op::Float(FloatOp::Div, contraction), &[left, right]) if b.constant(right) == Some(0) => {
+            let one = evaluate(Op::Cast(Cast::UToF), ty, Ty::I32, &[1])?;
+            let infinity = b.int(ty, evaluate(op, ty, ty, &[one, 0])?);
+            Some(b.ins(Op::Float(FloatOp::Mul, contraction), ty, &[left, infinity]))
+        }
         (Op::Float(FloatOp::Mul, _), &[left, right]) => {
             let one = evaluate(Op::Cast(Cast::UToF), ty, Ty::I32, &[1]);
             [(left, right), (right, left)]
