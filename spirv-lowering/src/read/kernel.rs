@@ -27,6 +27,7 @@ impl Linker<'_> {
             }
             for (id, name) in &module.entry_points {
                 let reader = Reader::new(self, Unit::User(index));
+                let subgroup_size = reader.subgroup_size();
                 let (kernel, entry) = reader.kernel(*id, name, &metadata).map_err(|error| error.within(name))?;
                 if !kernel.is_initializer && !names.insert(name) {
                     return Err(Error::Link(format!("kernel `{name}` is defined twice")));
@@ -35,6 +36,13 @@ impl Linker<'_> {
                 if let Some(index) = kernel.args.iter().position(|arg| is_oversized(arg.kind)) {
                     let cause = format!("argument {index} is past the limit of {MAX_ARGUMENT_BYTES} bytes");
                     self.refusals.insert(kernels.len(), Error::Limit(cause));
+                }
+                if let Some(wanted) = kernel.required_subgroup_size {
+                    let size = subgroup_size.map_err(|error| error.within(name))?;
+                    if wanted != size {
+                        let cause = format!("sub-groups of {wanted}; the device's have {size}");
+                        self.refusals.insert(kernels.len(), Error::Unsupported(cause));
+                    }
                 }
                 kernels.push((kernel, entry));
             }
@@ -115,11 +123,7 @@ impl Reader<'_, '_> {
                 kernel.local_size_hint = Some([number(1)?, number(2)?, number(3)?]);
             }
             Some(ExecutionMode::SubgroupSize) => {
-                let (wanted, size) = (number(1)?, self.subgroup_size()?);
-                if wanted != size {
-                    return Err(Error::Unsupported(format!("sub-groups of {wanted}; the device's have {size}")));
-                }
-                kernel.required_subgroup_size = Some(wanted);
+                kernel.required_subgroup_size = Some(number(1)?);
             }
             Some(ExecutionMode::Initializer) => kernel.is_initializer = true,
             Some(ExecutionMode::VecTypeHint) => {

@@ -240,6 +240,7 @@ fn only_the_devices_sub_group_size_can_be_required() {
     let out = cl.zeros::<u32>(1);
     cl.run(cl.build(source, &format!("-DSIZE={size}")).kernel("k").set(&[&out]), &[size], &[size]);
     assert_eq!(cl.read::<u32>(&out), [size as u32]);
-    let (_, log) = cl.try_build(source, &format!("-DSIZE={}", 2 * size)).unwrap_err();
-    assert!(log.contains(&format!("the device's have {size}")), "{log}");
+    // The program builds, since its other kernels may be of use.
+    let kernel = cl.build(source, &format!("-DSIZE={}", 2 * size)).kernel("k");
+    assert!(cl.try_launch(kernel.set(&[&out]), &[], &[size], &[size], None).is_err());
 }
