@@ -1,5 +1,6 @@
 //! Compiles the builtin library, `library/*.cl`, and puts it in `OUT_DIR` as OpenCL SPIR-V.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -37,7 +38,9 @@ fn compile_library(out: &Path) -> Result<(), String> {
     let includes = include_all(Path::new("library")).map_err(|error| format!("cannot list library/: {error}"))?;
     write(&source, [clang::HEADER, &includes].concat().as_bytes())?;
 
-    let mut command = Command::new(find_clang()?);
+    let clang = find_clang()?;
+    println!("cargo::rerun-if-changed={}", clang.display());
+    let mut command = Command::new(clang);
     command.args(clang::FLAGS).args(["-cl-std=CL3.0", "-cl-ext=+all", "-ffp-contract=off", "-I", "library"]);
     // Not -Werror: a warning that a newer Clang adds must not stop anyone's build.
     command.args(["-Wall", "-Wdouble-promotion", "-Werror=double-promotion"]);
@@ -46,6 +49,8 @@ fn compile_library(out: &Path) -> Result<(), String> {
     let bitcode = fs::read(&bitcode).map_err(|error| format!("cannot read {}: {error}", bitcode.display()))?;
     let library =
         llvm_to_spirv::translate(&bitcode, Options { has_doubles: true }).map_err(|error| error.to_string())?;
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&library.words);
+    println!("cargo::rustc-env=CLVK_LIBRARY_HASH={hash:016x}");
     write(&out.join("library.spv"), &library.words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
 }
 

@@ -18,9 +18,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    // Rust ignores this signal, which would make `clvk doctor | head` panic.
-    // SAFETY: the default action needs no handler.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    // Otherwise `clvk doctor | head` would panic.
+    os::signals::end_on_broken_pipe();
     let outcome = match Command::parse() {
         Command::Compile(arguments) => cli::compile::run(&arguments),
         Command::Cache(arguments) => cli::cache::run(&arguments),

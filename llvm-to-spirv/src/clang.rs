@@ -11,6 +11,11 @@ pub fn names() -> impl Iterator<Item = String> {
     TESTED_VERSIONS.rev().map(numbered).chain(later.map(numbered)).chain(["clang".to_owned()])
 }
 
+/// Zig is Clang's front end when it is given `-cc1`, but is Clang's driver only after this word.
+pub fn driver_subcommand(program: &std::path::Path) -> Option<&'static str> {
+    program.ends_with("zig").then_some("clang")
+}
+
 /// The start of Clang's command line. The language, the input and the output are still to be added.
 pub const FLAGS: &[&str] = &[
     "-cc1",
@@ -23,6 +28,8 @@ pub const FLAGS: &[&str] = &[
     // Without it, Clang marks every loop as not to be unrolled.
     "-funroll-loops",
     "-disable-lifetime-markers",
+    // Where Clang's output is wrong, the translation names the source line. The verifier would only abort.
+    "-disable-llvm-verifier",
     "-disable-free",
     "-discard-value-names",
     "-relaxed-aliasing",

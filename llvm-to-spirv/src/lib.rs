@@ -30,6 +30,7 @@ use std::collections::BTreeSet;
 
 pub use error::{Error, Fault};
 pub use limits::MAX_BITCODE_BYTES;
+use translate::Scope;
 
 /// What the translation must know about the device.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +43,7 @@ pub struct Options {
 #[derive(Clone, Debug)]
 pub struct Translation {
     pub words: Vec<u32>,
-    /// The source names of the program's own overloadable functions, leaving out templates, members and those in
+    /// The source names of the program's own overloadable functions, leaving out members and those in
     /// namespaces. While it parses, Clang lets each of these hide the builtins of the same name.
     pub overloads: BTreeSet<String>,
 }
@@ -50,5 +51,15 @@ pub struct Translation {
 /// Translates one module of bitcode.
 pub fn translate(bitcode: &[u8], options: Options) -> Result<Translation, Error> {
     let (module, types) = bitcode::read(bitcode)?;
-    translate::run(&module, types, options)
+    match translate::run(&module, types, options, Scope::All) {
+        // Programs include headers with helpers for other devices, in assembly for example, which they never call.
+        Err(Error { fault: Fault::Unsupported(_), .. })
+            if module.functions.iter().any(|function| function.is_kernel) =>
+        {
+            drop(module);
+            let (module, types) = bitcode::read(bitcode)?;
+            translate::run(&module, types, options, Scope::ReachedFromKernels)
+        }
+        outcome => outcome,
+    }
 }

@@ -2,11 +2,14 @@
 //! nothing of OpenCL or Vulkan.
 
 pub mod c_output;
+pub mod child;
 pub mod clock;
 pub mod exit_handlers;
+pub mod files;
 pub mod float_mode;
 pub mod fork;
 pub mod libraries;
+pub mod moment;
 pub mod pages;
 pub mod signals;
 pub mod threads;

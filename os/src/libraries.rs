@@ -1,7 +1,9 @@
 //! The shared libraries that the process has loaded.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
+use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::path::PathBuf;
 
 /// One library, or the program itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,4 +44,20 @@ pub fn loaded_by<T>(work: impl FnOnce() -> T) -> (T, Vec<Library>) {
     let before = loaded();
     let result = work();
     (result, loaded().into_iter().filter(|library| !before.contains(library)).collect())
+}
+
+/// The library or the program that this code is part of, with links resolved.
+pub fn own_path() -> Option<PathBuf> {
+    let address = own_path as *const c_void;
+    // The program comes first. The loader knows it only by the name that it was started under.
+    if loaded().first()?.addresses.contains(&address.addr()) {
+        return std::env::current_exe().ok();
+    }
+    let mut info = MaybeUninit::<libc::Dl_info>::zeroed();
+    // SAFETY: `info` is valid to write, and zero is a valid value of it. A name lasts as long as its library.
+    let name = unsafe {
+        libc::dladdr(address, info.as_mut_ptr());
+        CStr::from_ptr(Some(info.assume_init().dli_fname).filter(|name| !name.is_null())?)
+    };
+    PathBuf::from(crate::files::name_from_bytes(name.to_bytes())).canonicalize().ok()
 }

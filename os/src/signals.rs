@@ -31,3 +31,9 @@ impl Drop for Restore {
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
     }
 }
+
+/// Lets a write to a closed pipe end the process, as in a C program. Rust's own programs start with that signal ignored.
+pub fn end_on_broken_pipe() {
+    // SAFETY: the default action needs no handler.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}

@@ -30,6 +30,14 @@ pub use program::Program;
 pub use shader_target::{Features, FloatBehavior, PerWidth, Target, Workarounds};
 pub use trace::{PassTime, Snapshot, Trace};
 
+/// A hash of the compiled builtin library, which depends on the Clang that built it as well as on its source.
+pub const LIBRARY_HASH: &str = env!("CLVK_LIBRARY_HASH");
+
+/// Indexes the builtin library now, which otherwise happens in the first link.
+pub fn load_library() {
+    read::load_library();
+}
+
 /// Checks that `words` (of either byte order) are laid out as an OpenCL SPIR-V module, and says what it needs.
 pub fn summarize(words: &[u32]) -> Result<Summary, Error> {
     read::summarize(words)

@@ -1,7 +1,6 @@
 //! `clvk run`: starts a program with this driver as its only OpenCL platform.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,11 +17,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Outcome {
     let library = library()?;
     // ocl-icd takes a library in the first variable. The Khronos loader finds no folder there, and takes the second.
-    let error = Command::new(&arguments.program)
-        .args(&arguments.arguments)
-        .env("OCL_ICD_VENDORS", &library)
-        .env("OCL_ICD_FILENAMES", &library)
-        .exec();
+    let mut command = Command::new(&arguments.program);
+    command.args(&arguments.arguments).env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+    let error = os::child::become_program(&mut command);
     Err(super::in_file(Path::new(&arguments.program), &error).into())
 }
 

@@ -1,6 +1,5 @@
 //! `clvk update-lavapipe`: gets a lavapipe that runs loops to their end.
 
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -12,6 +11,6 @@ use super::Outcome;
 pub struct Arguments {}
 
 pub fn run(_: &Arguments) -> Outcome {
-    let error = Command::new("sh").args(["-c", include_str!("update_lavapipe.sh")]).exec();
+    let error = os::child::become_program(Command::new("sh").args(["-c", include_str!("update_lavapipe.sh")]));
     Err(super::in_file(Path::new("sh"), &error).into())
 }

@@ -1,8 +1,8 @@
 //! Decides how often to run Clang on a source, and with what.
 //!
-//! Nearly every source takes one run. Another follows if the first shows that declarations were missing. And with no
-//! `-cl-std`, a source that is not valid OpenCL C 1.2 is tried again under looser rules, because programs rely on what
-//! NVIDIA's compiler lets pass.
+//! Nearly every source takes one run. Another follows if the first shows that declarations were missing, or that
+//! this Clang refuses zero-length arrays. And with no `-cl-std`, a source that is not valid OpenCL C 1.2 is tried
+//! again under looser rules, because programs rely on what NVIDIA's compiler lets pass.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,10 +10,20 @@ use std::path::PathBuf;
 use super::declarations::Declarations;
 use super::diagnostics::is_error;
 use super::options::Language;
+use super::zero_length::{self, Rewritten};
 use super::{CompileOptions, Environment, Error, Result};
 
 /// Under one set of rules. Each run can bring to light what the errors of the one before it hid.
 const MAX_RUNS: usize = 6;
+
+/// What the attempts need of Clang and of the source's files.
+pub(super) trait Compiler {
+    fn run(&self, attempt: &Attempt) -> Result<Outcome>;
+    /// The declarations of the builtins that have any of these names.
+    fn builtins(&self, language: Language, names: &BTreeSet<&str>) -> Result<Vec<String>>;
+    /// The text of the file that diagnostics know by this name.
+    fn file(&self, name: &str) -> Option<Vec<u8>>;
+}
 
 /// One run of Clang.
 pub(super) struct Attempt {
@@ -21,6 +31,7 @@ pub(super) struct Attempt {
     /// The extensions that are enabled without the source asking.
     enabled: Vec<&'static str>,
     declarations: Declarations,
+    pub rewritten: Rewritten,
 }
 
 impl Attempt {
@@ -54,17 +65,18 @@ pub(super) enum Outcome {
     },
 }
 
-/// Compiles `source` by calling `run` until that succeeds or nothing is left to try.
+/// Compiles `source` by running Clang until that succeeds or nothing is left to try.
 pub(super) fn compile(
     source: &[u8],
     options: &CompileOptions,
     environment: &Environment,
-    run: impl Fn(&Attempt) -> Result<Outcome>,
+    compiler: &impl Compiler,
 ) -> Result<Compiled> {
     let mut read_before = BTreeSet::new();
     let mut try_rules = |language, enabled| {
-        let attempt = Attempt { language, enabled, declarations: Declarations::for_source(source) };
-        let mut outcome = run_until_settled(attempt, &run)?;
+        let declarations = Declarations::for_source(source, language);
+        let attempt = Attempt { language, enabled, declarations, rewritten: Rewritten::new() };
+        let mut outcome = run_until_settled(attempt, compiler)?;
         // A change to a file that only a refused attempt read could make that attempt succeed.
         match &mut outcome {
             Outcome::Compiled(compiled) => compiled.read.append(&mut read_before),
@@ -100,16 +112,16 @@ pub(super) fn compile(
     Err(Error::Source(first_log))
 }
 
-/// Repeats an attempt for as long as that shows missing declarations.
-fn run_until_settled(mut attempt: Attempt, run: impl Fn(&Attempt) -> Result<Outcome>) -> Result<Outcome> {
-    let mut best = run(&attempt)?;
-    let mut is_unsettled = learn(&mut attempt.declarations, &best);
+/// Repeats an attempt for as long as that shows what to add or to rewrite.
+fn run_until_settled(mut attempt: Attempt, compiler: &impl Compiler) -> Result<Outcome> {
+    let mut best = compiler.run(&attempt)?;
+    let mut is_unsettled = learn(&mut attempt, &best, compiler)?;
     for _ in 1..MAX_RUNS {
         if !is_unsettled {
             break;
         }
-        let next = run(&attempt)?;
-        is_unsettled = learn(&mut attempt.declarations, &next);
+        let next = compiler.run(&attempt)?;
+        is_unsettled = learn(&mut attempt, &next, compiler)?;
         // With the builtins declared, a call may turn out ambiguous. The program's own overload then stands.
         if matches!(next, Outcome::Compiled(_)) || error_count(&next) < error_count(&best) {
             best = next;
@@ -118,14 +130,31 @@ fn run_until_settled(mut attempt: Attempt, run: impl Fn(&Attempt) -> Result<Outc
     Ok(best)
 }
 
-fn learn(declarations: &mut Declarations, outcome: &Outcome) -> bool {
+fn learn(attempt: &mut Attempt, outcome: &Outcome, compiler: &impl Compiler) -> Result<bool> {
+    let language = attempt.language;
+    let look_up = |names: &BTreeSet<&str>| {
+        let mut builtins = compiler.builtins(language, names)?;
+        if language == Language::C30 && !attempt.enabled.is_empty() {
+            builtins.extend(builtins.iter().filter_map(|builtin| with_any_pointer(builtin)).collect::<Vec<_>>());
+        }
+        Ok(builtins)
+    };
     match outcome {
         // Clang may have converted the arguments of a call to a hidden builtin, to fit the program's overload.
         Outcome::Compiled(compiled) => {
-            declarations.restore(compiled.overloads.iter().map(String::as_str), &compiled.read)
+            attempt.declarations.restore(compiled.overloads.iter().map(String::as_str), &look_up)
         }
-        Outcome::Refused { log, read } => declarations.learn_from_errors(log, read),
+        Outcome::Refused { log, .. } => {
+            let has_rewritten = zero_length::rewrite(&mut attempt.rewritten, log, |name| compiler.file(name));
+            Ok(attempt.declarations.learn_from_errors(log, &look_up)? || has_rewritten)
+        }
     }
+}
+
+/// The atomics of OpenCL C 1.x need a named address space, but under the looser rules a pointer may have none.
+fn with_any_pointer(declaration: &str) -> Option<String> {
+    let is_old_atomic = declaration.contains(") atom") && !declaration.contains("__global atomic_");
+    (is_old_atomic && declaration.contains("__global ")).then(|| declaration.replace("__global ", ""))
 }
 
 fn error_count(outcome: &Outcome) -> usize {

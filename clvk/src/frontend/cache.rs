@@ -12,7 +12,8 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::identity::DRIVER;
+/// Tells this build of the driver from every other.
+const BUILD: [&str; 2] = [env!("CLVK_SOURCE_HASH"), spirv_lowering::LIBRARY_HASH];
 
 /// Sizes are counted in blocks, as a file system stores them.
 const BLOCK_BYTES: u64 = 4096;
@@ -32,8 +33,7 @@ pub struct Key([u8; 32]);
 impl Key {
     /// `kind` keeps values of different types apart.
     pub fn new(kind: &str, inputs: &impl Serialize) -> Self {
-        let driver = DRIVER.as_ref().map(|(_, identity)| identity);
-        Self(blake3::hash(&postcard::to_stdvec(&(driver, kind, inputs)).expect("plain data always serialises")).into())
+        Self(blake3::hash(&postcard::to_stdvec(&(BUILD, kind, inputs)).expect("plain data always serialises")).into())
     }
 }
 
@@ -77,8 +77,6 @@ impl Cache {
     }
 
     fn from_settings() -> Option<Self> {
-        // Without the driver's identity, entries of another build could be taken for this one's.
-        DRIVER.as_ref()?;
         let settings = Some(crate::settings::get()).filter(|settings| settings.cache)?;
         let dir = settings.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("clvk-rs")))?;
         Some(Self { dir: std::path::absolute(dir).ok()?, limit_bytes: u64::from(settings.cache_mib) << 20 })

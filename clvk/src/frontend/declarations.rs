@@ -5,7 +5,10 @@
 //! `exp` is ever declared. Declaring everything up front would be slow, and would take names away from programs.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+
+use super::Result;
+use super::diagnostics::is_error;
+use super::options::Language;
 
 const INTEL_PREFIX: &str = "intel_sub_group_";
 const CLOCK_PREFIX: &str = "clock_read_";
@@ -19,7 +22,20 @@ const SUB_GROUP_QUERIES: [&str; 5] = [
     "get_sub_group_local_id",
 ];
 
-/// The name under which diagnostics show the lines that are taken from Clang's `opencl-c.h`.
+/// Errors that other compilers do not give, each with the macro that cures it. A program that has its own use for such a
+/// word does not get the error, and so keeps the word.
+const CURES: [(&str, &str); 4] = [
+    ("use of undeclared identifier 'asm'", "asm __asm__"),
+    ("use of undeclared identifier 'typeof'", "typeof __typeof__"),
+    ("does not support the 'generic' type qualifier", "generic __clvk_generic"),
+    // `as_type` stands for the first of these, but only the second can initialise a variable at program scope.
+    ("initializer element is not a compile-time constant", "__builtin_astype(x, T) __builtin_bit_cast(T, x)"),
+];
+
+/// Gives the declarations of the builtins that have any of these names.
+pub(super) type LookUp<'a> = &'a dyn Fn(&BTreeSet<&str>) -> Result<Vec<String>>;
+
+/// The name under which diagnostics show the restored declarations.
 const RESTORED_FILE: &str = "<builtins>";
 
 #[derive(Clone, Default)]
@@ -27,22 +43,25 @@ pub(super) struct Declarations {
     intel_subgroups: bool,
     clocks: bool,
     sub_group_queries: BTreeSet<&'static str>,
-    /// The text of `opencl-c.h`, once it has been needed.
-    header: Option<String>,
-    /// The builtins that are declared although the program has functions of the same names.
-    restored: BTreeSet<String>,
-    /// The lines of `header` that declare just what the program defines. There the program wins.
-    overridden_lines: BTreeSet<usize>,
+    macros: BTreeSet<&'static str>,
+    /// The names that the source calls, if it may have overloads.
+    may_be_hidden: BTreeSet<String>,
+    /// The names that have been looked up among the builtins.
+    looked_up: BTreeSet<String>,
+    /// The builtins that are declared although the program has functions of the same names. Where the program declares
+    /// just the same, it wins, and the entry is emptied.
+    restored: Vec<String>,
 }
 
 impl Declarations {
     /// What a source evidently needs. Whatever its headers need as well is learnt from Clang's errors.
-    pub(super) fn for_source(source: &[u8]) -> Self {
+    pub(super) fn for_source(source: &[u8], language: Language) -> Self {
         let source = String::from_utf8_lossy(source);
         let intel_subgroups = source.contains(INTEL_PREFIX);
+        let has_overloads = matches!(language, Language::Cxx | Language::Cxx2021) || source.contains("overloadable");
         Declarations {
             intel_subgroups,
-            clocks: source.contains(CLOCK_PREFIX),
+            may_be_hidden: called_names(&source).filter(|_| has_overloads).map(str::to_owned).collect(),
             sub_group_queries: SUB_GROUP_QUERIES
                 .into_iter()
                 .filter(|name| intel_subgroups && is_only_called(&source, name))
@@ -51,43 +70,44 @@ impl Declarations {
         }
     }
 
-    /// Adds what a failed compilation lacked, and says whether that was anything. `read` are the files that it included.
-    pub(super) fn learn_from_errors(&mut self, log: &str, read: &BTreeSet<PathBuf>) -> bool {
+    /// Adds what a failed compilation lacked, and says whether that was anything.
+    pub(super) fn learn_from_errors(&mut self, log: &str, look_up: LookUp) -> Result<bool> {
         let mut has_learnt = false;
         for line in log.lines() {
+            for (_, cure) in CURES.iter().filter(|(error, _)| is_error(line) && line.contains(error)) {
+                has_learnt |= self.macros.insert(cure);
+            }
             if let Some((_, quoted)) = line.split_once("error: use of undeclared identifier '") {
                 let name = quoted.split('\'').next().unwrap_or_default();
                 has_learnt |= name.starts_with(INTEL_PREFIX) && !std::mem::replace(&mut self.intel_subgroups, true);
                 has_learnt |= name.starts_with(CLOCK_PREFIX) && !std::mem::replace(&mut self.clocks, true);
                 let query = SUB_GROUP_QUERIES.into_iter().find(|&query| query == name);
                 has_learnt |= query.is_some_and(|query| self.sub_group_queries.insert(query));
-            } else if let Some(place) = line.strip_prefix(RESTORED_FILE).filter(|_| line.contains("note: previous")) {
-                let number = place.split(':').nth(1).and_then(|number| number.parse().ok());
-                has_learnt |= number.is_some_and(|number| self.overridden_lines.insert(number));
+            } else if let Some(place) = line.strip_prefix(RESTORED_FILE)
+                && (line.contains("note: previous") || is_error(line))
+            {
+                let number = place.split(':').nth(1).and_then(|number| number.parse::<usize>().ok());
+                let declaration = number.and_then(|number| self.restored.get_mut(number.checked_sub(1)?));
+                has_learnt |= declaration.is_some_and(|declaration| !std::mem::take(declaration).is_empty());
             }
         }
         // A call that does not fit one of the program's functions comes with a note on that function.
         const NOTES: [&str; 4] = ["note: candidate", "declared here", "note: passing argument", "note: target of"];
-        if NOTES.iter().any(|note| log.contains(note)) {
-            has_learnt |= self.restore(log.lines().flat_map(called_names), read);
-        }
-        has_learnt
+        let has_notes = NOTES.iter().any(|note| log.contains(note));
+        let noted = log.lines().filter(|_| has_notes).flat_map(called_names);
+        // A call that does fit, after a conversion, gives the wrong type, and so an error that names no function.
+        let called = std::mem::take(&mut self.may_be_hidden);
+        Ok(self.restore(noted.chain(called.iter().map(String::as_str)), look_up)? || has_learnt)
     }
 
     /// Declares the builtins that have any of these names, and says whether there are new ones.
-    pub(super) fn restore<'a>(&mut self, names: impl Iterator<Item = &'a str>, read: &BTreeSet<PathBuf>) -> bool {
-        let names: BTreeSet<&str> = names.filter(|&name| !self.restored.contains(name)).collect();
-        if names.is_empty() {
-            return false;
-        }
-        if self.header.is_none() {
-            let base = read.iter().find(|path| path.ends_with("opencl-c-base.h"));
-            self.header = base.and_then(|base| std::fs::read_to_string(base.with_file_name("opencl-c.h")).ok());
-        }
-        let known = self.restored.len();
-        let builtins = self.header.iter().flat_map(|header| header.lines()).filter_map(declared_name);
-        self.restored.extend(builtins.filter(|name| names.contains(name)).map(str::to_owned));
-        self.restored.len() > known
+    pub(super) fn restore<'a>(&mut self, names: impl Iterator<Item = &'a str>, look_up: LookUp) -> Result<bool> {
+        let could_be_builtin = |name: &&str| name.starts_with(|first: char| first.is_ascii_lowercase());
+        let names: BTreeSet<&str> =
+            names.filter(could_be_builtin).filter(|&name| self.looked_up.insert(name.to_owned())).collect();
+        let found = if names.is_empty() { Vec::new() } else { look_up(&names)? };
+        self.restored.extend(found.iter().cloned());
+        Ok(!found.is_empty())
     }
 
     pub(super) fn text(&self) -> String {
@@ -108,28 +128,17 @@ impl Declarations {
         for name in &self.sub_group_queries {
             text += &format!("#ifdef cl_intel_subgroups\nuint __attribute__((overloadable)) {name}(void);\n#endif\n");
         }
-        if let Some(header) = self.header.as_ref().filter(|_| !self.restored.is_empty()) {
-            text += &format!("#line 1 \"{RESTORED_FILE}\"\n");
-            self.add_restored(header, &mut text);
+        if !self.restored.is_empty() {
+            let switch = |state: &str| {
+                ["cl_khr_fp16", "cl_khr_fp64"]
+                    .map(|name| format!("#ifdef {name}\n#pragma OPENCL EXTENSION {name} : {state}\n#endif\n"))
+                    .concat()
+            };
+            let declarations = self.restored.join("\n");
+            text += &format!("{}#line 1 \"{RESTORED_FILE}\"\n{declarations}\n{}", switch("enable"), switch("disable"));
         }
+        text.extend(self.macros.iter().map(|definition| format!("#define {definition}\n")));
         text
-    }
-
-    /// Copies the header's directives, which say when each builtin exists, and the declarations that are wanted. Other
-    /// lines are left empty, so that the numbers in diagnostics are the header's own.
-    fn add_restored(&self, header: &str, text: &mut String) {
-        let (mut in_directive, mut in_declaration) = (false, false);
-        for (number, line) in (1..).zip(header.lines()) {
-            in_directive |= line.trim_start().starts_with('#');
-            let is_wanted = |name: &str| self.restored.contains(name) && !self.overridden_lines.contains(&number);
-            in_declaration |= !in_directive && declared_name(line).is_some_and(is_wanted);
-            if in_directive || in_declaration {
-                text.push_str(line);
-            }
-            text.push('\n');
-            in_directive &= line.ends_with('\\');
-            in_declaration &= !line.contains(';');
-        }
     }
 }
 
@@ -137,19 +146,9 @@ fn is_in_name(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-/// The names in a line that are followed by an opening bracket, or by a closing quotation mark as in diagnostics.
-fn called_names(line: &str) -> impl Iterator<Item = &str> {
-    line.split(['(', '\'']).filter_map(|before| before.trim_end().rsplit(|character| !is_in_name(character)).next())
-}
-
-/// The function that a line of `opencl-c.h` declares, as in `float __ovld __cnfn exp(float);`.
-fn declared_name(line: &str) -> Option<&str> {
-    let (result, rest) = line.split_once("__ovld ")?;
-    let (before_parameters, _) = rest.split_once('(')?;
-    result
-        .chars()
-        .all(|character| is_in_name(character) || character == ' ')
-        .then(|| called_names(before_parameters).next())?
+/// The names in a text that are followed by an opening bracket, or by a closing quotation mark as in diagnostics.
+fn called_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['(', '\'']).filter_map(|before| before.trim_end().rsplit(|character| !is_in_name(character)).next())
 }
 
 /// Whether the source has this name, and never with a `void` parameter list or a body, as a definition would.

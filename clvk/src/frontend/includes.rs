@@ -2,14 +2,11 @@
 //! result is used only while Clang would still see the same text.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use os::files::name_from_bytes;
+use os::moment::Moment;
 use serde::{Deserialize, Serialize};
-
-use super::moment::Moment;
 
 /// Makes Clang list each included file among its messages, as dots, a space and the path. A file that it skips, for
 /// its include guard or `#pragma once`, counts too: that name may lead to other text next time.
@@ -46,29 +43,31 @@ impl Includes {
         paths.extend(dirs.iter().flat_map(|dir| names.iter().map(|name| dir.join(name))));
 
         let mut are_repeatable = true;
-        let found = look_at(paths.iter().map(PathBuf::as_path), |text| are_repeatable &= is_repeatable(text));
+        let found = look_at(paths.iter().cloned(), |text| are_repeatable &= is_repeatable(text));
         // This comes after the reading, so that what was hashed is what Clang saw.
         let is_settled = |(path, found): (&PathBuf, &Option<Found>)| match found {
             Some(_) => !started.precedes_change_of(path),
             None => !read.contains(path),
         };
-        (are_repeatable && paths.iter().zip(&found).all(is_settled))
-            .then(|| Self { paths: paths.into_iter().map(|path| path.into_os_string().into_vec()).collect(), found })
+        (are_repeatable && paths.iter().zip(&found).all(is_settled)).then(|| Self {
+            paths: paths.into_iter().map(|path| path.into_os_string().into_encoded_bytes()).collect(),
+            found,
+        })
     }
 
     pub(super) fn are_unchanged(&self) -> bool {
-        look_at(self.paths.iter().map(|path| Path::new(OsStr::from_bytes(path))), |_| ()) == self.found
+        look_at(self.paths.iter().map(|path| name_from_bytes(&path[..]).into()), |_| ()) == self.found
     }
 }
 
 /// Reads the files, and shows the text of each to `inspect`.
-fn look_at<'a>(paths: impl Iterator<Item = &'a Path>, mut inspect: impl FnMut(&[u8])) -> Vec<Option<Found>> {
+fn look_at(paths: impl Iterator<Item = PathBuf>, mut inspect: impl FnMut(&[u8])) -> Vec<Option<Found>> {
     let mut first_paths = BTreeMap::new();
-    let look = |(index, path): (usize, &Path)| {
+    let look = |(index, path): (usize, PathBuf)| {
         let file = path.metadata().ok().filter(|file| file.is_file())?;
         let text = std::fs::read(path).ok()?;
         inspect(&text);
-        let same_as = *first_paths.entry((file.dev(), file.ino())).or_insert(index);
+        let same_as = *first_paths.entry(os::files::identity(&file)).or_insert(index);
         Some(Found { hash: blake3::hash(&text).into(), same_as })
     };
     paths.enumerate().map(look).collect()
@@ -101,5 +100,5 @@ fn listed_path(line: &[u8]) -> Option<PathBuf> {
     let mut escaped = line[depth..].strip_prefix(b" ")?.strip_suffix(b"\n")?.iter().copied();
     let path =
         std::iter::from_fn(|| escaped.next().and_then(|byte| if byte == b'\\' { escaped.next() } else { Some(byte) }));
-    Some(OsString::from_vec(path.collect()).into())
+    Some(name_from_bytes(Vec::from_iter(path)).into())
 }

@@ -3,20 +3,20 @@
 
 mod attempts;
 mod binary;
+mod builtin_table;
 pub mod cache;
 mod clang;
 mod declarations;
 mod diagnostics;
 mod environment;
 mod executable;
-mod identity;
 mod il;
 mod includes;
-mod moment;
 mod options;
 mod source;
 mod toolchain;
 mod words;
+mod zero_length;
 
 pub use binary::{Binary, BinaryKind};
 pub use environment::Environment;

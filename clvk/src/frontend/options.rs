@@ -1,8 +1,9 @@
 //! Checks each of an application's options against an allow-list. Only what is listed here ever reaches Clang.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+
+use os::files::name_from_bytes;
 
 use super::words::split;
 use super::{Environment, Error, Result};
@@ -39,8 +40,8 @@ impl Language {
             Self::C12 => &["-cl-std=CL1.2"],
             Self::C20 => &["-cl-std=CL2.0"],
             Self::C30 => &["-cl-std=CL3.0"],
-            Self::Cxx => &["-cl-std=CLC++1.0", "-fno-c++-static-destructors", "-fno-threadsafe-statics"],
-            Self::Cxx2021 => &["-cl-std=CLC++2021", "-fno-c++-static-destructors", "-fno-threadsafe-statics"],
+            Self::Cxx => &["-cl-std=CLC++1.0", "-fno-threadsafe-statics"],
+            Self::Cxx2021 => &["-cl-std=CLC++2021", "-fno-threadsafe-statics"],
         }
     }
 
@@ -116,9 +117,9 @@ impl CompileOptions {
                 let value = if attached.is_empty() { words.next().unwrap_or_default() } else { attached.to_vec() };
                 match letter {
                     _ if value.is_empty() => return Err(Error::Options(format!("-{} needs a value", *letter as char))),
-                    b'I' => options.include_dirs.push(OsString::from_vec(value).into()),
+                    b'I' => options.include_dirs.push(name_from_bytes(value).into()),
                     // Joined to its flag, the value can never be taken for an option or a response file.
-                    _ => options.clang_flags.push(OsString::from_vec([&[b'-', *letter], value.as_slice()].concat())),
+                    _ => options.clang_flags.push(name_from_bytes([&[b'-', *letter], value.as_slice()].concat())),
                 }
             } else {
                 let word = String::from_utf8_lossy(&word);

@@ -1,18 +1,19 @@
 //! Compiles OpenCL C or C++ for OpenCL to a compiled object, through the disk cache.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use os::moment::Moment;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::attempts::{self, Attempt, Compiled, Outcome};
+use super::attempts::{self, Attempt, Compiled, Compiler, Outcome};
 use super::cache::{self, Key};
 use super::executable::guarded;
 use super::includes::{self, Includes};
-use super::moment::Moment;
 use super::options::Language;
-use super::{Binary, CompileOptions, Environment, Error, Il, Result, Toolchain, clang, diagnostics};
+use super::{Binary, CompileOptions, Environment, Error, Il, Result, Toolchain, builtin_table, clang, diagnostics};
 
 /// Keeps as warnings what one Clang or another has since made an error by default.
 const TOLERANT_FLAGS: &[&str] = &[
@@ -22,6 +23,9 @@ const TOLERANT_FLAGS: &[&str] = &[
     "-Wno-error=incompatible-pointer-types",
     "-Wno-error=int-conversion",
 ];
+
+/// What diagnostics call the source.
+const SOURCE_NAME: &str = "<source>";
 
 /// An embedded header of `clCompileProgram`.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +56,8 @@ pub fn compile(
     environment: &Environment,
 ) -> Result<(Binary, String)> {
     options.check(environment)?;
+    // Clang skips a byte-order mark only at the very start of its input, where the prelude is.
+    let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     let job = Job { toolchain: Toolchain::get()?, source, headers, options, environment };
     let key = job.key();
     if let Some(entry) = cache::load::<Entry>(&key).filter(|entry| entry.includes.are_unchanged()) {
@@ -62,7 +68,7 @@ pub fn compile(
     if String::from_utf8_lossy(source).contains("include") {
         started.await_file_clock();
     }
-    let compiled = attempts::compile(source, options, environment, |attempt| job.run(attempt))?;
+    let compiled = attempts::compile(source, options, environment, &job)?;
     let is_uniform = !options.language.is_some_and(Language::has_feature_macros) && !options.non_uniform_work_groups;
     let object = Binary::object(Il::parse(bytemuck::cast_slice(&compiled.words))?, options, is_uniform);
 
@@ -97,20 +103,52 @@ impl Job<'_> {
         Key::new("source", &(source.as_bytes(), headers, options, self.environment, self.toolchain.identity()))
     }
 
+    fn language_flags(&self, language: Language) -> Vec<OsString> {
+        let device = self.environment.clang_flags(language).into_iter().map(Into::into);
+        language.clang_flags().iter().map(Into::into).chain(device).collect()
+    }
+
+    /// Writes the embedded and the rewritten headers under numbers, so that no name can reach outside the folder, and
+    /// adds the flags that give them their names back.
+    fn write_headers(&self, attempt: &Attempt, flags: &mut Vec<OsString>) -> std::io::Result<Option<TempDir>> {
+        let rewritten = attempt.rewritten.iter().filter(|(name, _)| *name != SOURCE_NAME);
+        let rewritten = rewritten.map(|(name, text)| (PathBuf::from(name), text.as_slice()));
+        let mut headers: Vec<_> =
+            rewritten.chain(self.headers.iter().map(|header| (header.apparent_path(), header.text))).collect();
+        // Of two headers with one name, the first counts.
+        let mut seen = BTreeSet::new();
+        headers.retain(|(path, _)| seen.insert(path.clone()));
+        if headers.is_empty() {
+            return Ok(None);
+        }
+        let dir = TempDir::with_prefix("clvk-")?;
+        for (index, (path, text)) in headers.iter().enumerate() {
+            let file = dir.path().join(index.to_string());
+            std::fs::write(&file, text)?;
+            flags.extend([
+                "-remap-file".into(),
+                OsString::from_iter([path.as_os_str(), ";".as_ref(), file.as_os_str()]),
+            ]);
+        }
+        flags.extend((!self.headers.is_empty()).then(|| "-I.".into()));
+        Ok(Some(dir))
+    }
+}
+
+impl Compiler for Job<'_> {
     /// Runs Clang once, and translates its output.
     fn run(&self, attempt: &Attempt) -> Result<Outcome> {
         let language = attempt.language;
-        let mut flags: Vec<OsString> =
-            language.clang_flags().iter().chain(&includes::CLANG_FLAGS).map(Into::into).collect();
-        flags.extend(self.environment.clang_flags(language).into_iter().chain(attempt.clang_flags()).map(Into::into));
+        let mut flags = self.language_flags(language);
+        flags.extend(includes::CLANG_FLAGS.map(Into::into).into_iter().chain(attempt.clang_flags().map(Into::into)));
         // Before 2.0 Clang warns when this extension is enabled, even on a device that has it.
         const SUBGROUPS: &str = "cl_khr_subgroups";
         let names_subgroups = self.source.windows(SUBGROUPS.len()).any(|text| text == SUBGROUPS.as_bytes());
         if names_subgroups && !language.has_feature_macros() && self.environment.has(SUBGROUPS) {
             flags.push("-Wno-ignored-pragmas".into());
         }
-        let _header_files = self.write_headers(&mut flags).map_err(|error| {
-            Error::Toolchain(format!("cannot write the embedded headers to a temporary folder (see TMPDIR): {error}"))
+        let _header_files = self.write_headers(attempt, &mut flags).map_err(|error| {
+            Error::Toolchain(format!("cannot write headers to a temporary folder (see TMPDIR): {error}"))
         })?;
         flags.extend(self.options.include_dirs.iter().map(|dir| OsString::from_iter(["-I".as_ref(), dir.as_os_str()])));
         if !self.options.clang_flags.iter().any(|flag| flag == "-Werror") {
@@ -118,11 +156,10 @@ impl Job<'_> {
         }
         flags.extend(self.options.clang_flags.iter().cloned());
 
-        // Clang skips a byte-order mark only at the very start of its input, where the prelude is.
-        let source = self.source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.source);
-        let prelude = self.environment.prelude() + &attempt.prelude() + "#line 1 \"<source>\"\n";
+        let source = attempt.rewritten.get(SOURCE_NAME).map_or(self.source, Vec::as_slice);
+        let prelude = self.environment.prelude() + &attempt.prelude() + &format!("#line 1 \"{SOURCE_NAME}\"\n");
         let output = clang::compile(self.toolchain, &flags, &[prelude.as_bytes(), source])?;
-        let embedded: std::collections::BTreeSet<_> = self.headers.iter().map(Header::apparent_path).collect();
+        let embedded: BTreeSet<_> = self.headers.iter().map(Header::apparent_path).collect();
         let (log, read) = includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());
         let (log, read) = (diagnostics::shorten(&log), &read - &embedded);
 
@@ -142,22 +179,17 @@ impl Job<'_> {
         }
     }
 
-    /// Writes the embedded headers under numbers, so that no name can reach outside the folder, and adds the flags
-    /// that give them their names back.
-    fn write_headers(&self, flags: &mut Vec<OsString>) -> std::io::Result<Option<TempDir>> {
-        if self.headers.is_empty() {
-            return Ok(None);
-        }
-        let dir = TempDir::with_prefix("clvk-")?;
-        let mut seen = std::collections::BTreeSet::new();
-        // Of two headers with one name, the first counts.
-        for (index, header) in self.headers.iter().filter(|header| seen.insert(header.name)).enumerate() {
-            let file = dir.path().join(index.to_string());
-            std::fs::write(&file, header.text)?;
-            let mapping = OsString::from_iter([header.apparent_path().as_os_str(), ";".as_ref(), file.as_os_str()]);
-            flags.extend(["-remap-file".into(), mapping]);
-        }
-        flags.push("-I.".into());
-        Ok(Some(dir))
+    fn builtins(&self, language: Language, names: &BTreeSet<&str>) -> Result<Vec<String>> {
+        let mut flags = self.language_flags(language);
+        flags.extend(builtin_table::CLANG_FLAGS.iter().map(Into::into));
+        let query = self.environment.prelude() + &builtin_table::query(names.iter().copied());
+        let output = clang::compile(self.toolchain, &flags, &[query.as_bytes()])?;
+        Ok(builtin_table::declarations(&String::from_utf8_lossy(&output.bytes)))
+    }
+
+    fn file(&self, name: &str) -> Option<Vec<u8>> {
+        let embedded = self.headers.iter().find(|header| header.apparent_path() == Path::new(name));
+        let given = if name == SOURCE_NAME { Some(self.source) } else { embedded.map(|header| header.text) };
+        given.map(<[u8]>::to_vec).or_else(|| std::fs::read(name).ok())
     }
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::identity::{DRIVER, FileIdentity};
 use super::{Error, Result, clang};
 
 const WHAT_TO_INSTALL: &str = "Install Clang 15 or later (on Debian 12: `apt install clang-15`; elsewhere the package \
@@ -43,21 +42,23 @@ impl Toolchain {
         self.version_in_name.map_or_else(|| clang::ask_version(&self.clang), Ok)
     }
 
-    pub(super) fn identity(&self) -> Option<FileIdentity> {
-        FileIdentity::of(&self.clang)
+    /// The path is left out, so that machines which mount one installation in different places share cache entries.
+    pub(super) fn identity(&self) -> Option<impl serde::Serialize> {
+        self.clang.metadata().ok().map(|file| os::files::edition(&file))
     }
 }
 
 /// The best Clang in the first folder that has one which is not known to be too old.
 fn search() -> Option<PathBuf> {
-    let mut dirs: Vec<_> = DRIVER.iter().filter_map(|(path, _)| Some(path.parent()?.to_owned())).collect();
+    let own_dir = os::libraries::own_path().and_then(|path| Some(path.parent()?.to_owned()));
+    let mut dirs = Vec::from_iter(own_dir.clone());
     dirs.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|dir| dir.is_absolute()));
     // An application that a desktop or a service starts may have little or nothing in its PATH.
     dirs.extend(["/usr/bin", "/usr/local/bin"].map(PathBuf::from));
 
     let candidates = dirs.iter().flat_map(|dir| llvm_to_spirv::clang::names().map(|name| dir.join(name)));
     // The wheel's `clang` extra installs Zig in a folder beside the driver's. Zig is Clang when given Clang's options.
-    let zig = DRIVER.iter().filter_map(|(path, _)| Some(path.parent()?.with_file_name("ziglang").join("zig")));
+    let zig = own_dir.map(|dir| dir.with_file_name("ziglang").join("zig"));
     let mut programs = candidates.chain(zig).filter(|path| path.exists()).filter_map(|path| which::which(path).ok());
     programs.find(|path| version_in_name(path).is_none_or(|version| version >= llvm_to_spirv::clang::OLDEST_VERSION))
 }

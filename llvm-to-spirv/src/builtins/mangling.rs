@@ -46,12 +46,12 @@ impl Parameter {
     }
 }
 
-/// The source name of a function that is overloadable, and neither a template, nor a member, nor in a namespace.
+/// The source name of a function that is overloadable, and neither a member nor in a namespace.
 pub fn overloaded_name(mangled: &str) -> Option<&str> {
     let rest = mangled.strip_prefix("_Z")?;
     // An `L` marks a static function.
     let mut rest = rest.strip_prefix('L').unwrap_or(rest);
-    take_name(&mut rest).filter(|_| !rest.starts_with('I'))
+    take_name(&mut rest)
 }
 
 /// The source name and the parameters, if all are of types that builtins take.
@@ -182,6 +182,6 @@ mod tests {
     fn a_programs_own_types_are_no_builtins() {
         assert_eq!(parse("_Z3exp7Complex", &mut Types::new()), None);
         let names = ["_Z3exp7Complex", "_ZL3madff", "_Z3maxIiET_S0_S0_", "_ZN1a3minEi", "exp"];
-        assert_eq!(names.map(overloaded_name), [Some("exp"), Some("mad"), None, None, None]);
+        assert_eq!(names.map(overloaded_name), [Some("exp"), Some("mad"), Some("max"), None, None]);
     }
 }

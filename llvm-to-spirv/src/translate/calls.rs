@@ -33,6 +33,7 @@ impl<'m> Translator<'m> {
             self.mark_copied_parameters(function, &parameters);
             self.builder.link(signature.id, &function.name, LinkageType::Import);
         }
+        self.named.push(index);
         self.signatures[index].insert(Rc::new(signature)).clone()
     }
 
@@ -73,6 +74,9 @@ impl<'m> Translator<'m> {
         attributes: &Attributes,
     ) -> Result<Value> {
         let result = self.value_type(result);
+        if self.registers_destructor(callee) {
+            return Ok(self.builder.zero(result));
+        }
         let arguments = self.values(arguments)?;
         let index = match self.strip_casts(callee).map(|constant| &constant.kind) {
             Some(&ConstantKind::Function(index)) => index,
@@ -94,6 +98,12 @@ impl<'m> Translator<'m> {
             return unsupported(format!("a call to `{}` with another number of arguments than it has", function.name));
         }
         Ok(self.call_function(index, &arguments))
+    }
+
+    /// The destructors of C++'s global objects do not run. The flag that says so differs between Clangs.
+    fn registers_destructor(&self, callee: ValueId) -> bool {
+        let Some(Constant { kind: ConstantKind::Function(index), .. }) = self.strip_casts(callee) else { return false };
+        self.module.functions[*index].name == "__cxa_atexit"
     }
 
     pub fn call_function(&mut self, index: usize, arguments: &[Value]) -> Value {

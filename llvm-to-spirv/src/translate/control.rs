@@ -29,7 +29,8 @@ impl<'m> Translator<'m> {
     pub fn define_function(&mut self, index: usize, body: &'m Body<'m>) -> Result<()> {
         let (function, signature) = (&self.module.functions[index], self.signature(index));
         let mut parameters = self.builder.begin_function(signature.id, signature.result, &signature.parameters);
-        self.builder.name(signature.id, &function.name);
+        // Newer Clangs move a kernel's body into a function of its own.
+        self.builder.name(signature.id, function.name.trim_start_matches("__clang_ocl_kern_imp_"));
         self.export(signature.id, &function.name, function.linkage);
         self.mark_copied_parameters(function, &parameters);
         self.frame = Frame { body: Some(body), parameter_count: parameters.len(), ..Frame::default() };

@@ -36,7 +36,7 @@ impl Translator<'_> {
     }
 
     /// The functions that construct C++'s global objects, in the order of their priorities.
-    fn constructors(&self) -> Vec<usize> {
+    pub fn constructors(&self) -> Vec<usize> {
         let parts = |id| match self.constant(id).map(|constant| &constant.kind) {
             Some(ConstantKind::Aggregate(parts)) => parts.as_slice(),
             _ => &[],
@@ -64,7 +64,8 @@ impl Translator<'_> {
         let parameters = self.builder.begin_function(id, Type::VOID, &types);
         self.mark_copied_parameters(function, &parameters);
         for (parameter, name) in parameters.iter().zip(&info.names) {
-            self.builder.name(parameter.id, name);
+            // The driver puts this before a name that Clang takes for a keyword.
+            self.builder.name(parameter.id, name.trim_start_matches("__clvk_"));
         }
         self.call_function(index, &parameters);
         self.builder.statement(Op::Return, &[]);

@@ -21,7 +21,7 @@ use spirv::LinkageType;
 use crate::builder::{Builder, Id, Value};
 use crate::builtins::overloaded_name;
 use crate::error::Result;
-use crate::llvm::{Body, Linkage, Module};
+use crate::llvm::{Body, Function, Linkage, Module};
 use crate::types::{Type, Types};
 use crate::{Options, Translation};
 
@@ -39,6 +39,8 @@ struct Translator<'m> {
     long_double: Type,
     /// For each of the module's functions that has been defined or called.
     signatures: Vec<Option<Rc<Signature>>>,
+    /// The functions that have a signature, in the order in which they got it.
+    named: Vec<usize>,
     /// The address of each of the module's variables that has been written.
     variables: Vec<Option<Value>>,
     /// The string of each source file, by where its name is in the bitcode.
@@ -59,18 +61,36 @@ struct Frame<'m> {
     nesting: u32,
 }
 
-pub fn run(module: &Module, types: Types, options: Options) -> Result<Translation> {
+/// Which of a module's functions are translated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// Other modules can then call them.
+    All,
+    ReachedFromKernels,
+}
+
+pub fn run(module: &Module, types: Types, options: Options, scope: Scope) -> Result<Translation> {
     let mut translator = Translator {
         module,
         builder: Builder::new(types),
         long_double: if options.has_doubles { Type::F64 } else { Type::F32 },
         signatures: vec![None; module.functions.len()],
+        named: Vec::new(),
         variables: vec![None; module.variables.len()],
         files: FxHashMap::default(),
         frame: Frame::default(),
     };
     translator.write_exported_variables()?;
-    for (index, function) in module.functions.iter().enumerate() {
+    let is_wanted = |function: &Function| function.body.is_some() && (function.is_kernel || scope == Scope::All);
+    let wanted = (0..module.functions.len()).filter(|&index| is_wanted(&module.functions[index]));
+    for index in wanted.chain(translator.constructors()) {
+        translator.signature(index);
+    }
+    // The list grows by the functions that are called.
+    let mut defined = 0;
+    while let Some(&index) = translator.named.get(defined) {
+        defined += 1;
+        let function = &module.functions[index];
         if let Some(body) = &function.body {
             translator.define_function(index, body).map_err(|error| error.at(format!("in `{}`", function.name)))?;
         }
@@ -78,8 +98,8 @@ pub fn run(module: &Module, types: Types, options: Options) -> Result<Translatio
     translator.write_kernels()?;
 
     // Builtins have no signature, because they become instructions.
-    let own_functions = module.functions.iter().zip(&translator.signatures).filter(|(_, known)| known.is_some());
-    let overloads = own_functions.filter_map(|(function, _)| overloaded_name(&function.name)).map(Into::into).collect();
+    let own_functions = translator.named.iter().map(|&index| &module.functions[index]);
+    let overloads = own_functions.filter_map(|function| overloaded_name(&function.name)).map(Into::into).collect();
     Ok(Translation { words: translator.builder.finish()?, overloads })
 }
 

@@ -162,8 +162,8 @@ impl Reader<'_, '_> {
 
     fn access_chain(&mut self, e: Expression, steps_over_elements: bool) -> Result<Value> {
         let (inst, base) = (e.inst, self.operand(e.inst, 0)?);
-        // With a lone element index the two types should agree. In initialisers llvm-spirv 19 steps in bytes and leaves
-        // out the cast of the base.
+        // With a lone element index the two types should agree. In initialisers some translators step in bytes
+        // and leave out the cast of the base.
         let mut ty = self.pointee(if steps_over_elements && inst.operands.len() == 2 { e.ty } else { &base.ty })?;
         let mut pointer = self.scalar(inst, 0)?;
         for position in 1..inst.operands.len() {

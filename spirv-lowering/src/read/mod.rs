@@ -110,6 +110,10 @@ fn check_nesting(depth: usize) -> Result<()> {
     Ok(())
 }
 
+pub fn load_library() {
+    LazyLock::force(&LIBRARY);
+}
+
 pub fn summarize(words: &[u32]) -> Result<Summary> {
     let module = Module::index(Cow::Borrowed(words))?;
     let mut summary = Summary::default();

@@ -1,5 +1,5 @@
 // Recursion is refused, by name.
-//! rejected is_
+//! rejected is recursive, at <source>:6:
 
 int is_odd(int n);
 int is_even(int n) { return n == 0 || is_odd(n - 1); }

@@ -1,5 +1,5 @@
 // A function with no body is refused, by name.
-//! rejected nowhere
+//! rejected `nowhere` is used but never defined, at <source>:8:15
 
 int nowhere(int n);
 

@@ -1,5 +1,5 @@
 // A construct that cannot be lowered fails the build with a message, and does not end the process.
-//! rejected rror
+//! rejected :7:5: error: not supported: inline assembly
 
 kernel void test(global int *out)
 {

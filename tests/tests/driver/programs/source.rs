@@ -54,6 +54,42 @@ fn an_array_may_be_used_before_its_size_is_known() {
 }
 
 #[test]
+fn tables_may_be_longer_than_one_spirv_instruction() {
+    let cl = tests::open();
+    let entry = |index: i32| index * 4051 % 65521;
+    let entries: String = (0..200_000).map(|index| format!("{},", entry(index))).collect();
+    let table = format!("constant ushort table[] = {{{entries}}};\n");
+    let source = table + &storing("table[*out + 65536] * 3 + table[*out + 199999]");
+    assert_eq!(result_of(&cl, &cl.build(source, "")), entry(65536) * 3 + entry(199_999));
+}
+
+#[test]
+fn headers_may_have_zero_length_arrays() {
+    let cl = tests::open();
+    let dir = tempfile::tempdir().unwrap();
+    let source = format!("#include <padded.h>\n{}", storing("sizeof(Padded) + __LINE__"));
+    // The second build shows that the cache knows the header itself, and not what Clang was given in its place.
+    for (members, size) in [("int a; char pad[PAD];", 4), ("int a; char pad[PAD]; int b, c;", 12)] {
+        fs::write(dir.path().join("padded.h"), format!("typedef struct {{ {members} }} Padded;\n")).unwrap();
+        let program = cl.build(&source, &format!("-DPAD=0 -I \"{}\"", dir.path().display()));
+        assert_eq!(result_of(&cl, &program), size + 2);
+    }
+}
+
+#[test]
+fn a_kernel_past_the_devices_resources_fails_only_its_own_launch() {
+    let cl = tests::open();
+    let large = "kernel void of_private(global int *p) { int a[1 << 24]; a[*p] = 1; *p = a[p[1]]; }
+        kernel void of_local(global int *p) { local int a[1 << 26]; a[*p] = 1; *p = a[p[1]]; }\n";
+    let (program, buffer) = (cl.build(large.to_owned() + &storing("7"), ""), cl.zeros::<i32>(2));
+    for name in ["of_private", "of_local"] {
+        let refusal = cl.try_launch(program.kernel(name).set(&[&buffer]), &[], &[1], &[], None);
+        assert_eq!(refusal.unwrap_err(), CL_OUT_OF_RESOURCES, "{name}");
+    }
+    assert_eq!(result_of(&cl, &program), 7);
+}
+
+#[test]
 fn type_hints_keep_their_sign() {
     let cl = tests::open();
     let types = ["uint4", "int4", "uchar", "float2", "ulong16"];

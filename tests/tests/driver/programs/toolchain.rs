@@ -93,11 +93,12 @@ fn a_wrapper_serves_with_or_without_clangs_headers() {
             kernel void sample(read_only image2d_t image, sampler_t sampler, global float4 *out) {
                 *out = first(image, sampler) + first(image, CLK_FILTER_NEAREST | CLK_ADDRESS_CLAMP);
             }
+            __attribute__((overloadable)) float abs(float x) { return 0; }
             kernel void k(global int *out) {
                 local int tile[1];
                 event_t copied = async_work_group_copy(tile, out, 1, 0);
                 wait_group_events(1, &copied);
-                *out = tile[0] + as_uchar4(INT_MAX).w + (int)(M_PI_F * 1000);
+                *out = tile[0] + abs(-as_uchar4(INT_MAX).w) + (int)(M_PI_F * 1000);
             }";
         for options in ["-Werror", "-Werror -cl-std=CL3.0", "-Werror -cl-std=CLC++2021"] {
             let program = cl.build(source, options);

@@ -2,10 +2,12 @@
 
 use std::ffi::c_void;
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
+use llvm_to_spirv::clang;
 
 use crate::program::{EDGE_WORDS, GROUP_SIZE, GROUPS, ITEM_WORDS};
 use crate::types::Scalar;
@@ -50,18 +52,34 @@ fn prelude() -> String {
     text
 }
 
+/// `CLVK_CLANG`, or else the best Clang in `PATH`.
+fn find_clang() -> Result<PathBuf> {
+    let found = match std::env::var_os("CLVK_CLANG").filter(|name| !name.is_empty()) {
+        Some(name) => which::which(name).ok(),
+        None => clang::names().find_map(|name| which::which(name).ok()),
+    };
+    found.context("the expected results need Clang 15 or later, in PATH or named by CLVK_CLANG")
+}
+
 pub struct Oracle(Library);
 
 impl Oracle {
     pub fn build(source: &str) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        fs::write(folder.path().join("kernels.cl"), prelude() + source)?;
+        fs::write(folder.path().join("kernels.cl"), [clang::HEADER, &prelude(), source].concat())?;
         fs::write(folder.path().join("work_group.c"), include_str!("work_group.c"))?;
-        let mut clang = Command::new("clang-15");
-        clang.current_dir(&folder).args(["-w", "-O0", "-fPIC", "-shared", "-o", "kernels.so"]);
-        clang.args([format!("-DGROUP_SIZE={GROUP_SIZE}"), format!("-DGROUPS={GROUPS}")]);
-        let output = clang.args(["kernels.cl", "work_group.c"]).output().context("running clang-15")?;
-        ensure!(output.status.success(), "the host's compiler failed:\n{}", String::from_utf8_lossy(&output.stderr));
+        let program = find_clang()?;
+        let mut compile = Command::new(&program);
+        compile.args(clang::driver_subcommand(&program)).args(["-c", "-cl-no-stdinc", "kernels.cl"]);
+        // Not every packaging of Clang can link, or finds the C library.
+        let mut link = Command::new("cc");
+        link.args(["-shared", "-o", "kernels.so", "kernels.o", "work_group.c"]);
+        for mut command in [compile, link] {
+            command.current_dir(&folder).args(["-w", "-O0", "-fPIC"]);
+            command.args([format!("-DGROUP_SIZE={GROUP_SIZE}"), format!("-DGROUPS={GROUPS}")]);
+            let output = command.output().with_context(|| format!("running {command:?}"))?;
+            ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+        }
         // SAFETY: the library has no initialisers.
         Ok(Self(unsafe { Library::new(folder.path().join("kernels.so")) }?))
     }

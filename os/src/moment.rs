@@ -13,10 +13,10 @@ const MAX_LINKS: u32 = 40;
 
 /// Seconds and nanoseconds of the real-time clock.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Moment(i64, i64);
+pub struct Moment(i64, i64);
 
 impl Moment {
-    pub(super) fn now() -> Self {
+    pub fn now() -> Self {
         Self::on(libc::CLOCK_REALTIME)
     }
 
@@ -30,7 +30,7 @@ impl Moment {
 
     /// Files are stamped by a clock that lags by up to a few milliseconds. After this, any change is stamped later
     /// than this moment.
-    pub(super) fn await_file_clock(self) {
+    pub fn await_file_clock(self) {
         // The second test ends the wait if the clock has been set back.
         while Self::on(libc::CLOCK_REALTIME_COARSE) < self && self <= Self::now() {
             std::thread::sleep(Duration::from_micros(200));
@@ -38,7 +38,7 @@ impl Moment {
     }
 
     /// Whether the file, or a link or a folder on the way to it, may have changed at this moment or later.
-    pub(super) fn precedes_change_of(self, path: &Path) -> bool {
+    pub fn precedes_change_of(self, path: &Path) -> bool {
         self.resolve(PathBuf::from("."), path, &mut 0).is_none()
     }
 
