@@ -45,7 +45,10 @@ settings! {
     "CLVK_BUFFERS" "addresses, descriptors" buffers: Buffers = Buffers::Addresses;
     /// Restricts every device to what a small one offers. What the profile lacks is not enabled in Vulkan either, so
     /// the validation layer reports any use of it.
-    "CLVK_PROFILE" "minimal, rpi4, adreno6xx" profile: Option<vk_backend::Profile> = None;
+    "CLVK_PROFILE" "minimal, rpi4, adreno6xx, tigerlake" profile: Option<vk_backend::Profile> = None;
+    /// When a driver's arithmetic is measured with probes. `auto` measures every release that the table of quirks has no
+    /// measurements of. With `never`, such a release gets only what the table guesses.
+    "CLVK_PROBES" "auto, always, never" probes: Probes = Probes::Auto;
     /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
     /// `off` neither reads nor writes the disk cache.
@@ -124,6 +127,24 @@ impl Value for Buffers {
         match text.to_str()? {
             "addresses" => Some(Self::Addresses),
             "descriptors" => Some(Self::Descriptors),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Probes {
+    Auto,
+    Always,
+    Never,
+}
+
+impl Value for Probes {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        match text.to_str()? {
+            "auto" => Some(Self::Auto),
+            "always" => Some(Self::Always),
+            "never" => Some(Self::Never),
             _ => None,
         }
     }

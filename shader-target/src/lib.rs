@@ -24,8 +24,10 @@ pub struct Features {
     pub storage8: bool,
     /// `storageBuffer16BitAccess`.
     pub storage16: bool,
-    /// 64-bit atomics on both buffers and shared memory.
+    /// `shaderBufferInt64Atomics`.
     pub int64_atomics: bool,
+    /// `shaderSharedInt64Atomics`.
+    pub shared_int64_atomics: bool,
     /// `shaderBufferFloat32AtomicAdd`.
     pub float32_atomic_add: bool,
     /// `vulkanMemoryModel` and `vulkanMemoryModelDeviceScope`.
@@ -33,9 +35,11 @@ pub struct Features {
     /// `shaderSignedZeroInfNanPreserve*`.
     pub preserve_special_values: PerWidth,
     /// `shaderDenormPreserve*`.
-    pub preserve_denormals: PerWidth,
+    pub preserve_denormals: FloatControl,
     /// `shaderRoundingModeRTE*`.
-    pub round_to_nearest: PerWidth,
+    pub round_to_nearest: FloatControl,
+    /// `shaderFmaFloat*`: `OpFmaKHR`, which rounds once.
+    pub fma: PerWidth,
     pub image_read_without_format: bool,
     pub image_write_without_format: bool,
     /// The size of every sub-group, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
@@ -109,11 +113,43 @@ impl PerWidth {
             _ => self.f64,
         }
     }
+
+    pub fn set(&mut self, bits: u64, flag: bool) {
+        match bits {
+            16 => self.f16 = flag,
+            32 => self.f32 = flag,
+            _ => self.f64 = flag,
+        }
+    }
 }
 
 impl From<[bool; 3]> for PerWidth {
     fn from([f16, f32, f64]: [bool; 3]) -> Self {
         PerWidth { f16, f32, f64 }
+    }
+}
+
+/// An execution mode of `SPV_KHR_float_controls`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FloatControl {
+    /// The widths for which shaders set it.
+    pub widths: PerWidth,
+    /// The widths that must all have it if one has, whether or not a shader uses them.
+    pub tied: PerWidth,
+}
+
+impl FloatControl {
+    /// What can be set, given the widths for which the device has the mode, and those that it ties together.
+    pub fn new(offered: PerWidth, tied: PerWidth) -> Self {
+        let tie_is_offered = [16, 32, 64].into_iter().all(|bits| offered.of(bits) || !tied.of(bits));
+        let widths = [16, 32, 64].map(|bits| offered.of(bits) && (tie_is_offered || !tied.of(bits)));
+        FloatControl { widths: widths.into(), tied }
+    }
+
+    /// The widths for which a shader that uses the widths `used` declares the mode.
+    pub fn declared_for(self, used: PerWidth) -> PerWidth {
+        let uses_tie = [16, 32, 64].into_iter().any(|bits| used.of(bits) && self.tied.of(bits));
+        [16, 32, 64].map(|bits| self.widths.of(bits) && (used.of(bits) || uses_tie && self.tied.of(bits))).into()
     }
 }
 
@@ -129,6 +165,7 @@ impl Target {
             storage8: true,
             storage16: true,
             int64_atomics: true,
+            shared_int64_atomics: true,
             float32_atomic_add: true,
             vulkan_memory_model: true,
             preserve_special_values: PerWidth::ALL,
@@ -146,7 +183,7 @@ impl Target {
 
     /// Whether the driver's own arithmetic keeps denormals of this many bits, by request or by habit.
     pub fn driver_keeps_denormals(&self, bits: u64) -> bool {
-        self.features.preserve_denormals.of(bits) || self.floats.keeps_denormals.of(bits)
+        self.features.preserve_denormals.widths.of(bits) || self.floats.keeps_denormals.of(bits)
     }
 
     /// Whether shaders make up for flushed denormal doubles, which OpenCL demands. A processor's flush-to-zero mode
@@ -162,7 +199,7 @@ impl Target {
 
     /// Whether the driver has an instruction for `a * b + c` that rounds once, for floats of this many bits.
     pub fn has_fused_fma(&self, bits: u64) -> bool {
-        self.floats.fused_fma.of(bits)
+        self.features.fma.of(bits) || self.floats.fused_fma.of(bits)
     }
 
     /// Whether the driver may fold away signed zeros, infinities and NaNs: by a fault, or since it cannot be asked not to.

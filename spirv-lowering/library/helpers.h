@@ -37,15 +37,20 @@ OVERLOADED real normalised(real denormal) {
 OVERLOADED bool is_emulated_tiny(real x) { return EMULATED_DENORMALS && fabs(x) < K(0x1p-100); }
 OVERLOADED real unless_tiny(real x) { return is_emulated_tiny(x) ? 0 : x; }
 
-// Splits x into a signed significand in [1, 2) and an exponent. Zero, infinity and NaN come back with exponent 0.
-OVERLOADED real significand(real x, private int *exponent) {
-    *exponent = 0;
-    if (counts_as_zero(x)) return as_real(as_bits(x) & SIGN_BIT);
-    if (!isfinite(x)) return x;
+// Splits x into a signed significand in [1, 2) and an exponent. They mean nothing for zero, infinity and NaN.
+OVERLOADED real finite_significand(real x, private int *exponent) {
     bool denormal = DENORMALS && fabs(x) < SMALLEST_NORMAL;
     real normal = denormal ? normalised(x) : x;
     *exponent = exponent_of_normal(normal) - (denormal ? FRACTION_BITS : 0);
     return as_real((as_bits(normal) & (SIGN_BIT | FRACTION_MASK)) | as_bits(1));
+}
+
+// The same, but zero, infinity and NaN come back as they are, with exponent 0.
+OVERLOADED real significand(real x, private int *exponent) {
+    *exponent = 0;
+    if (counts_as_zero(x)) return as_real(as_bits(x) & SIGN_BIT);
+    if (!isfinite(x)) return x;
+    return finite_significand(x, exponent);
 }
 
 // (x + rest) * 2^by, rounded once. x is normal and is x + rest rounded, so only the sign of `rest` can matter: it
@@ -93,7 +98,8 @@ OVERLOADED pair exact_product(real a, real b) {
     real product = a * b;
     if (FUSED_FMA) return (pair)(product, PRIMITIVE(fma)(a, b, -product));
     real a1 = leading_digits(a), a0 = a - a1, b1 = leading_digits(b), b0 = b - b1;
-    return (pair)(product, a1 * b1 - product + a1 * b0 + a0 * b1 + a0 * b0);
+    // Each of these products is exact, so it does not matter whether it is fused.
+    return (pair)(product, mad(a0, b0, mad(a0, b1, mad(a1, b0, mad(a1, b1, -product)))));
 }
 
 // a * b + c with no error from the product. It equals fma where the sum cancels, and is far cheaper than a software

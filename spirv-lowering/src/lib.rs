@@ -5,6 +5,7 @@
 //! | Folder | Job |
 //! |---|---|
 //! | `passes` | transforms the IR; `passes/table.rs` lists the passes in order |
+//! | `probes` | writes the shaders that measure a driver's arithmetic, and judges their results |
 //! | `write` | turns the IR into a shader |
 //! | `read` | turns modules into the IR, and links them with the builtin library |
 //! | `analysis` | finds loops, trip counts, alignments and what pointers point into |
@@ -18,6 +19,7 @@ mod interface;
 mod ir;
 mod limits;
 mod passes;
+mod probes;
 mod program;
 mod read;
 mod trace;
@@ -26,8 +28,9 @@ mod write;
 pub use error::Error;
 pub use interface::*;
 pub use limits::MAX_MODULE_BYTES;
+pub use probes::Probe;
 pub use program::Program;
-pub use shader_target::{Features, FloatBehavior, PerWidth, Target, Workarounds};
+pub use shader_target::{Features, FloatBehavior, FloatControl, PerWidth, Target, Workarounds};
 pub use trace::{PassTime, Snapshot, Trace};
 
 /// A hash of the compiled builtin library, which depends on the Clang that built it as well as on its source.

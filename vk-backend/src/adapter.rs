@@ -77,8 +77,15 @@ impl Adapter {
         let has_android = || unsafe { libloading::Library::new("libnativewindow.so") }.is_ok();
         extensions.retain(|name| name.as_c_str() != hardware_buffers || has_android());
         let (identity, capabilities) = crate::capabilities::query(&instance.raw, raw, &extensions);
-        let quirks = Quirks::of(&identity);
-        Ok(Self { instance: instance.clone(), raw, identity, capabilities, quirks, extensions })
+        let quirks = Quirks::default();
+        let mut adapter = Self { instance: instance.clone(), raw, identity, capabilities, quirks, extensions };
+        adapter.quirks = Quirks::of(&adapter);
+        // A kernel that uses sub-groups runs as one row, so a row's limit holds for the whole group.
+        let row = adapter.capabilities.limits.max_compute_work_group_size[0];
+        adapter
+            .capabilities
+            .limit_work_group_size(adapter.quirks.max_work_group_size.map_or(row, |most| most.min(row)));
+        Ok(adapter)
     }
 
     /// This adapter, on an instance of this process's own. A forked child cannot use its parent's, whose threads it

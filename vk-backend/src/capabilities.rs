@@ -3,6 +3,9 @@
 use std::ffi::{CStr, CString};
 
 use ash::{amd, arm, ext, khr, nv, vk};
+use shader_target::{FloatControl, PerWidth};
+
+use super::shader_fma::{self, ShaderFmaFeatures};
 
 /// The order of the variants is the order in which devices are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +33,6 @@ pub struct Identity {
     pub pci_address: Option<[u32; 4]>,
 }
 
-/// Flags that come in threes are for f16, f32 and f64.
 #[derive(Clone, Debug, Default)]
 pub struct Capabilities {
     pub limits: vk::PhysicalDeviceLimits,
@@ -60,12 +62,17 @@ pub struct Capabilities {
     pub storage8: bool,
     pub storage16: bool,
     pub scalar_block_layout: bool,
+    /// On buffers.
     pub int64_atomics: bool,
+    pub shared_int64_atomics: bool,
+    /// On buffers.
     pub float32_atomic_add: bool,
     pub memory_model: bool,
-    pub preserve_special_values: [bool; 3],
-    pub preserve_denormals: [bool; 3],
-    pub round_to_nearest: [bool; 3],
+    pub preserve_special_values: PerWidth,
+    pub preserve_denormals: FloatControl,
+    pub round_to_nearest: FloatControl,
+    /// `VK_KHR_shader_fma`.
+    pub fma: PerWidth,
     pub extended_image_formats: bool,
     pub image_read_without_format: bool,
     pub image_write_without_format: bool,
@@ -80,6 +87,15 @@ pub struct Capabilities {
     pub subgroup_extended_types: bool,
     pub subgroup_clock: bool,
     pub device_clock: bool,
+}
+
+impl Capabilities {
+    /// Lowers the limits on a work-group and on each of its sides to `most` work-items.
+    pub(crate) fn limit_work_group_size(&mut self, most: u32) {
+        let limits = &mut self.limits;
+        limits.max_compute_work_group_invocations = limits.max_compute_work_group_invocations.min(most);
+        limits.max_compute_work_group_size = limits.max_compute_work_group_size.map(|side| side.min(most));
+    }
 }
 
 /// Chains each structure onto `$head` if the device has the extension that defines it.
@@ -152,6 +168,7 @@ fn read_features(
     let mut size_control = vk::PhysicalDeviceSubgroupSizeControlFeatures::default();
     let mut extended = vk::PhysicalDeviceShaderSubgroupExtendedTypesFeatures::default();
     let mut clock = vk::PhysicalDeviceShaderClockFeaturesKHR::default();
+    let mut fma = ShaderFmaFeatures::new(PerWidth::NONE);
     let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut storage16);
     chain!(all, has,
         khr::_8bit_storage::NAME => storage8,
@@ -165,6 +182,7 @@ fn read_features(
         ext::subgroup_size_control::NAME => size_control,
         khr::shader_subgroup_extended_types::NAME => extended,
         khr::shader_clock::NAME => clock,
+        shader_fma::NAME => fma,
     );
     // SAFETY: the device belongs to the instance, and knows every structure in the chain.
     unsafe { instance.get_physical_device_features2(device, &mut all) };
@@ -180,9 +198,10 @@ fn read_features(
     out.storage8 = on(storage8.storage_buffer8_bit_access);
     out.storage16 = on(storage16.storage_buffer16_bit_access);
     out.scalar_block_layout = on(scalar.scalar_block_layout);
-    out.int64_atomics = on(atomics.shader_buffer_int64_atomics) && on(atomics.shader_shared_int64_atomics);
-    out.float32_atomic_add =
-        on(float_atomics.shader_buffer_float32_atomic_add) && on(float_atomics.shader_shared_float32_atomic_add);
+    out.int64_atomics = on(atomics.shader_buffer_int64_atomics);
+    out.shared_int64_atomics = out.int64_atomics && on(atomics.shader_shared_int64_atomics);
+    out.float32_atomic_add = on(float_atomics.shader_buffer_float32_atomic_add);
+    out.fma = fma.widths();
     out.memory_model = on(model.vulkan_memory_model) && on(model.vulkan_memory_model_device_scope);
     out.extended_image_formats = on(core.shader_storage_image_extended_formats);
     out.image_read_without_format = on(core.shader_storage_image_read_without_format);
@@ -276,8 +295,9 @@ fn read_properties(
         floats.shader_signed_zero_inf_nan_preserve_float32,
         floats.shader_signed_zero_inf_nan_preserve_float64,
     ]
-    .map(on);
-    out.preserve_denormals = settable_alone(
+    .map(on)
+    .into();
+    out.preserve_denormals = float_control(
         floats.denorm_behavior_independence,
         [
             floats.shader_denorm_preserve_float16,
@@ -285,7 +305,7 @@ fn read_properties(
             floats.shader_denorm_preserve_float64,
         ],
     );
-    out.round_to_nearest = settable_alone(
+    out.round_to_nearest = float_control(
         floats.rounding_mode_independence,
         [
             floats.shader_rounding_mode_rte_float16,
@@ -305,11 +325,11 @@ fn read_properties(
         && (out.subgroup_size_control || !out.subgroup_size_varies);
 }
 
-/// The widths for which a float control can be set without setting it for another.
-fn settable_alone(independence: vk::ShaderFloatControlsIndependence, offered: [vk::Bool32; 3]) -> [bool; 3] {
-    match independence {
-        vk::ShaderFloatControlsIndependence::ALL => offered.map(on),
-        vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => [false, on(offered[1]), false],
-        _ => [false; 3],
-    }
+fn float_control(independence: vk::ShaderFloatControlsIndependence, offered: [vk::Bool32; 3]) -> FloatControl {
+    let tied = match independence {
+        vk::ShaderFloatControlsIndependence::ALL => PerWidth::NONE,
+        vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => PerWidth { f32: false, ..PerWidth::ALL },
+        _ => PerWidth::ALL,
+    };
+    FloatControl::new(offered.map(on).into(), tied)
 }

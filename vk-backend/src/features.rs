@@ -2,7 +2,9 @@
 //! use of more.
 
 use ash::{android, ext, khr, vk};
+use shader_target::PerWidth;
 
+use super::shader_fma::{self, ShaderFmaFeatures};
 use crate::{Adapter, Result};
 
 /// A second queue serves only to wait for other programs' semaphores.
@@ -29,10 +31,9 @@ pub(crate) fn create_device(adapter: &Adapter, family: u32) -> Result<ash::Devic
     let mut scalar = vk::PhysicalDeviceScalarBlockLayoutFeatures::default().scalar_block_layout(true);
     let mut atomics = vk::PhysicalDeviceShaderAtomicInt64Features::default()
         .shader_buffer_int64_atomics(true)
-        .shader_shared_int64_atomics(true);
-    let mut float_atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
-        .shader_buffer_float32_atomic_add(true)
-        .shader_shared_float32_atomic_add(true);
+        .shader_shared_int64_atomics(has.shared_int64_atomics);
+    let mut float_atomics =
+        vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default().shader_buffer_float32_atomic_add(true);
     let mut model = vk::PhysicalDeviceVulkanMemoryModelFeatures::default()
         .vulkan_memory_model(true)
         .vulkan_memory_model_device_scope(true);
@@ -44,6 +45,7 @@ pub(crate) fn create_device(adapter: &Adapter, family: u32) -> Result<ash::Devic
     let mut clock = vk::PhysicalDeviceShaderClockFeaturesKHR::default()
         .shader_subgroup_clock(has.subgroup_clock)
         .shader_device_clock(has.device_clock);
+    let mut fma = ShaderFmaFeatures::new(has.fma);
 
     let mut extensions = Vec::new();
     let mut info = vk::DeviceCreateInfo::default().enabled_features(&core).push_next(&mut storage16);
@@ -68,6 +70,7 @@ pub(crate) fn create_device(adapter: &Adapter, family: u32) -> Result<ash::Devic
         has.subgroup_size_control, ext::subgroup_size_control::NAME, size_control;
         has.subgroup_extended_types, khr::shader_subgroup_extended_types::NAME, extended;
         has.subgroup_clock || has.device_clock, khr::shader_clock::NAME, clock;
+        has.fma != PerWidth::NONE, shader_fma::NAME, fma;
         has.max_push_descriptors > 0, khr::push_descriptor::NAME;
         has.host_import_alignment.is_some(), ext::external_memory_host::NAME;
         has.calibrated_timestamps, ext::calibrated_timestamps::NAME;

@@ -21,6 +21,7 @@ mod pipeline;
 mod profile;
 mod quirks;
 mod recorder;
+mod shader_fma;
 mod staging;
 mod stream;
 mod target;

@@ -7,10 +7,11 @@ use std::ptr::{null, null_mut};
 
 use clvk::frontend::Toolchain;
 use clvk::frontend::cache::Cache;
-use clvk::runtime::device::DeviceRef;
 use clvk::runtime::device::platform;
+use clvk::runtime::device::{Device, DeviceRef, FloatSource};
 use clvk::settings::DESCRIPTIONS;
 use opencl_sys::*;
+use spirv_lowering::PerWidth;
 
 use super::Outcome;
 
@@ -105,6 +106,7 @@ fn devices(report: &mut Report, can_compile: bool) {
         for reason in &device.adapter.quirks.reasons {
             println!("     Quirk: {reason}");
         }
+        print_arithmetic(device);
         if device.adapter.quirks.workarounds.cuts_long_loops {
             println!("     Kernels with long loops fail on this lavapipe. `clvk update-lavapipe` gets a newer one");
         }
@@ -123,6 +125,25 @@ fn devices(report: &mut Report, can_compile: bool) {
              (on Debian: `apt install mesa-vulkan-drivers`), and check CLVK_DEVICE",
         );
     }
+}
+
+fn print_arithmetic(device: &Device) {
+    let target = device.environment().target;
+    let floats = target.floats;
+    let types = |widths: PerWidth| {
+        let all = [("half", widths.f16), ("float", widths.f32), ("double", widths.f64)];
+        let names: Vec<&str> = all.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).collect();
+        if names.is_empty() { "none".into() } else { names.join(", ") }
+    };
+    let source = match device.float_source() {
+        FloatSource::Table => "from the table of quirks",
+        FloatSource::Probes => "measured by probes",
+    };
+    println!("     Arithmetic, {source}");
+    println!("       Fused multiply-add: {}", types(floats.fused_fma));
+    println!("       Denormals: {}", types([16, 32, 64].map(|bits| target.driver_keeps_denormals(bits)).into()));
+    println!("       Exact division and square root: {}", types(floats.exact_divide_sqrt));
+    println!("       Precise exp2: {}", types(PerWidth { f32: floats.precise_exp2, ..PerWidth::NONE }));
 }
 
 fn cache(report: &mut Report) {

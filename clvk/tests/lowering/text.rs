@@ -11,7 +11,7 @@ use crate::smallest_target;
 /// Between them, these two make every pass run.
 fn targets() -> [Target; 2] {
     let (mut large, mut small) = (Target::with_everything(), smallest_target());
-    large.features.is_software = true;
+    (large.features.is_software, large.features.shared_int64_atomics) = (true, false);
     small.features.max_push_constant_bytes = 16;
     (small.features.buffer_descriptors, small.features.storage16) = (true, true);
     small.workarounds = Workarounds {

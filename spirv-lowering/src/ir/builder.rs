@@ -104,7 +104,18 @@ impl Builder {
         if known.is_zero() && op.is_pure() && ty.is_int() {
             return self.int(ty, 0);
         }
-        let value = self.func.values.push(Inst { op, ty, args: Values::from_slice(args), known });
+        self.append(Inst { op, ty, args: Values::from_slice(args), known })
+    }
+
+    /// Appends a well-typed instruction as it is, even if its operands are constant.
+    pub fn unfolded(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
+        let known = Known::of(self, op, ty, args);
+        self.append(Inst { op, ty, args: Values::from_slice(args), known })
+    }
+
+    fn append(&mut self, inst: Inst) -> Value {
+        let op = inst.op;
+        let value = self.func.values.push(inst);
         if op != Op::Tuple {
             self.keep(value);
         }

@@ -105,6 +105,12 @@ fn math(kind: Math, ty: Ty, args: &[u64]) -> Option<u64> {
         Math::Fma if ty == Ty::F32 => {
             from_float(ty, (float(0)? as f32).mul_add(float(1)? as f32, float(2)? as f32).into())
         }
+        // Only where it does not matter how often the device rounds.
+        Math::Mad => {
+            let float_op = |op, a, b| evaluate(Op::Float(op, Contraction::Off), ty, ty, &[a, b]);
+            let unfused = float_op(FloatOp::Add, float_op(FloatOp::Mul, a, args[1])?, args[2])?;
+            math(Math::Fma, ty, args).filter(|&fused| fused == unfused)
+        }
         Math::SMin => pick(IntCompare::SLt, true),
         Math::SMax => pick(IntCompare::SLt, false),
         Math::UMin => pick(IntCompare::ULt, true),

@@ -330,7 +330,10 @@ pub enum Math {
     Log,
     Log2,
     Pow,
+    /// `a * b + c`, rounded once. Only for a target that has such an instruction, or that emulates denormal doubles.
     Fma,
+    /// `a * b + c`, rounded once or twice, as is fastest.
+    Mad,
     FMin,
     FMax,
     SMin,

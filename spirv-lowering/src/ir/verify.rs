@@ -38,7 +38,7 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
             from.is_int() && ty.is_int() && byte > 0 && u64::from(byte) + ty.bytes() <= from.bytes()
         }
         (Op::Math(math), _) => match math {
-            Math::Fma => all(3, ty) && ty.is_float(),
+            Math::Fma | Math::Mad => all(3, ty) && ty.is_float(),
             Math::Pow | Math::FMin | Math::FMax => all(2, ty) && ty.is_float(),
             Math::SMin | Math::SMax | Math::UMin | Math::UMax => all(2, ty) && ty.is_int(),
             Math::FindMsb | Math::FindLsb | Math::PopCount | Math::BitReverse => all(1, ty) && ty == Ty::I32,

@@ -50,6 +50,10 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     ),
     Run(Pass::on_variant("widen-accesses", |func, env| widen_accesses::run(func, env.launch.target))),
     Run(Pass::on_variant("lockstep", |func, env| lockstep::run(func, env.launch.target))),
+    When(
+        |target| target.features.int64_atomics && !target.features.shared_int64_atomics,
+        Pass::on_variant("lock-local-atomics", |func, env| lock_local_atomics::run(func, &mut env.shader)),
+    ),
     All(WORKAROUNDS),
     Run(Pass::on_function("simplify", |func| simplify(&func))),
     // From here on no pass may ask for another parameter, such as the run-time zero.

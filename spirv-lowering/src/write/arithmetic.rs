@@ -1,6 +1,6 @@
 //! Writes the instructions that only compute.
 
-use spirv::{Decoration, GlslStd450Op as Glsl, Op as Spv};
+use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op as Spv};
 
 use super::Writer;
 use super::module::Id;
@@ -173,7 +173,14 @@ impl Writer<'_> {
                 let pair = self.extended(Glsl::UnpackHalf2x16, pair_type, args);
                 return self.m.value(Spv::CompositeExtract, result_type, &[pair, 0]);
             }
-            Math::Fma => {
+            Math::Fma if self.launch.target.features.fma.of(ty.bits()) => {
+                self.m.require(Capability::FMAKHR, Some("SPV_KHR_fma"));
+                let id = self.m.value(Spv::FmaKHR, result_type, args);
+                self.m.decorate(id, Decoration::NoContraction, &[]);
+                return id;
+            }
+            // Without the decoration a driver could also reorder a chain of these.
+            Math::Fma | Math::Mad => {
                 let id = self.extended(Glsl::Fma, result_type, args);
                 self.m.decorate(id, Decoration::NoContraction, &[]);
                 return id;

@@ -18,10 +18,10 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op as Spv, StorageClass};
 
-use crate::Shader;
 use crate::context::Launch;
 use crate::error::{Error, Result};
 use crate::ir::*;
+use crate::{FloatControl, PerWidth, Shader, Target};
 use module::{Id, Module, string};
 use structure::{Condition, Statement};
 
@@ -368,24 +368,28 @@ impl Writer<'_> {
         let size = self.launch.variant.local_size;
         let [x, y, z] = if self.shader.uses_subgroups { [size.iter().product(), 1, 1] } else { size };
         m.preamble.push(Spv::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, x, y, z]);
-        let mut round_to_nearest = target.features.round_to_nearest;
-        round_to_nearest.f32 &= !target.workarounds.rounding_mode_keeps_denormals;
-        for (wanted, mode, capability) in [
-            (
-                target.features.preserve_special_values,
-                ExecutionMode::SignedZeroInfNanPreserve,
-                Capability::SignedZeroInfNanPreserve,
-            ),
-            (target.features.preserve_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
-            (round_to_nearest, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
-        ] {
-            for ty in [Ty::F16, Ty::F32, Ty::F64] {
-                if wanted.of(ty.bits()) && m.uses(ty) {
-                    m.require(capability, Some("SPV_KHR_float_controls"));
-                    m.preamble.push(Spv::ExecutionMode, &[main, mode as u32, ty.bits() as u32]);
-                }
-            }
-        }
+        declare_float_modes(m, main, target);
         Ok(Shader { words: self.m.finish(), ..self.shader })
+    }
+}
+
+/// Asks for as much of IEEE 754 as the device offers.
+fn declare_float_modes(m: &mut Module, main: Id, target: &Target) {
+    let has = &target.features;
+    let used = PerWidth::from([Ty::F16, Ty::F32, Ty::F64].map(|ty| m.uses(ty)));
+    let special_values = FloatControl::new(has.preserve_special_values, PerWidth::NONE);
+    let mut rounding = has.round_to_nearest;
+    if target.workarounds.rounding_mode_keeps_denormals {
+        rounding = FloatControl::new(PerWidth { f32: false, ..rounding.widths }, rounding.tied);
+    }
+    for (control, mode, capability) in [
+        (special_values, ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
+        (has.preserve_denormals, ExecutionMode::DenormPreserve, Capability::DenormPreserve),
+        (rounding, ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE),
+    ] {
+        for bits in [16, 32, 64].into_iter().filter(|&bits| control.declared_for(used).of(bits)) {
+            m.require(capability, Some("SPV_KHR_float_controls"));
+            m.preamble.push(Spv::ExecutionMode, &[main, mode as u32, bits as u32]);
+        }
     }
 }

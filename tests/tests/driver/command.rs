@@ -27,6 +27,25 @@ fn doctor_runs_a_kernel_and_names_cures() {
 }
 
 #[test]
+fn probes_agree_with_the_table_and_run_once() {
+    let sandbox = Sandbox::checked();
+    let arithmetic = |settings: &[(&str, &str)]| {
+        let report = clvk(&sandbox, &["doctor"], settings).stdout;
+        let lines = report.lines().skip_while(|line| !line.contains("Arithmetic,")).take(5);
+        lines.map(|line| line.trim().to_owned()).collect::<Vec<_>>()
+    };
+    tests::require!(std::env::var_os("CLVK_PROFILE").is_none(), "a profile is never probed");
+    // The device is lost at the first probe. That gives no answer, and none is kept.
+    let lost = [("CLVK_PROBES", "always"), ("CLVK_LOSE_DEVICE", "1")];
+    assert_eq!(arithmetic(&lost)[0], "Arithmetic, from the table of quirks");
+    let measured = arithmetic(&[("CLVK_PROBES", "always")]);
+    assert_eq!(measured[0], "Arithmetic, measured by probes");
+    assert_eq!(arithmetic(&lost), measured);
+    assert_eq!(arithmetic(&[])[1..], measured[1..]);
+    sandbox.check();
+}
+
+#[test]
 fn a_reader_that_has_left_causes_no_message() {
     let (_, unread) = std::io::pipe().unwrap();
     let output = Sandbox::checked().command(built("clvk")).arg("cache").stdout(unread).output().unwrap();

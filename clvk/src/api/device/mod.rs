@@ -84,7 +84,7 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_VENDOR => Info::text(NAME),
         CL_DEVICE_VENDOR_ID => Info::of(identity.vendor_id),
         CL_DEVICE_PLATFORM => Info::handle(the_platform()),
-        CL_DEVICE_PROFILE => profile(device.environment().embedded_profile),
+        CL_DEVICE_PROFILE => profile(device.is_embedded()),
         CL_DEVICE_VERSION => Info::text(VERSION),
         CL_DEVICE_NUMERIC_VERSION => Info::of(version(3, 0, 0)),
         CL_DRIVER_VERSION => Info::text(&format!("{} on {}", env!("CARGO_PKG_VERSION"), identity.driver)),
@@ -191,11 +191,13 @@ fn images(device: &Device, name: cl_uint) -> Option<Info> {
 }
 
 fn language(device: &Device, name: cl_uint) -> Option<Info> {
-    let target = &device.target;
     let (fp16, fp64) = (device.has("cl_khr_fp16"), device.has("cl_khr_fp64"));
     let when = |condition: bool, bits: cl_bitfield| if condition { bits } else { 0 };
     let feature = |name: &str, bits: cl_bitfield| when(device.has(name), bits);
-    let float = |denormals: bool| CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN | CL_FP_FMA | when(denormals, CL_FP_DENORM);
+    let float = |bits: u64| {
+        let denormals = when(device.environment().target.has_denormals(bits), CL_FP_DENORM);
+        CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN | CL_FP_FMA | denormals
+    };
     let versions = |name, list: &[(u32, u32)]| {
         Info::versioned(&list.iter().map(|&(a, b)| Named { name, version: version(a, b, 0) }).collect::<Vec<_>>())
     };
@@ -216,16 +218,14 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
             Info::text(&(0..=6).map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
         }
         CL_DEVICE_ILS_WITH_VERSION => versions("SPIR-V", &[0, 1, 2, 3, 4, 5, 6].map(|minor| (1, minor))),
-        CL_DEVICE_HALF_FP_CONFIG => Info::of(when(fp16, float(target.has_denormals(16)))),
+        CL_DEVICE_HALF_FP_CONFIG => Info::of(when(fp16, float(16))),
         CL_DEVICE_SINGLE_FP_CONFIG => {
             let exact = when(device.environment().exact_divide_sqrt, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT);
-            Info::of(float(target.has_denormals(32)) | exact)
+            Info::of(float(32) | exact)
         }
         // OpenCL 1 demands the directed modes of doubles. The language offers them only in conversions, which have
         // them.
-        CL_DEVICE_DOUBLE_FP_CONFIG => {
-            Info::of(when(fp64, float(target.has_denormals(64)) | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF))
-        }
+        CL_DEVICE_DOUBLE_FP_CONFIG => Info::of(when(fp64, float(64) | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF)),
         // Work-items are what the device runs side by side, so vectors in the source gain nothing.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => Info::of(1u32),

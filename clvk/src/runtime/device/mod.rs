@@ -2,14 +2,15 @@
 
 pub mod extensions;
 pub mod platform;
+mod probes;
 
 use std::sync::OnceLock;
 
 use opencl_sys::*;
-use spirv_lowering::Target;
 use vk_backend::{Adapter, Capabilities, Faults, Kind};
 
 use self::extensions::Named;
+pub use self::probes::FloatSource;
 use crate::error::{Result, error};
 use crate::frontend::Environment;
 use crate::object::{ApiObject, Object, Ref};
@@ -29,11 +30,11 @@ pub struct Device {
     /// The device's place in the platform's list.
     pub index: usize,
     pub adapter: Adapter,
-    pub target: Target,
     pub extensions: Vec<Named>,
     /// The optional OpenCL C features, such as `__opencl_c_images`.
     pub c_features: Vec<Named>,
-    environment: Environment,
+    /// Made on first use, since it may take probes, which open the Vulkan device.
+    environment: OnceLock<(Environment, FloatSource)>,
     gpu: OnceLock<Result<&'static vk_backend::Device>>,
 }
 
@@ -44,26 +45,39 @@ impl ApiObject for Device {
 
 impl Device {
     pub(super) fn new(index: usize, mut adapter: Adapter) -> Ref<Self> {
+        if let Some(profile) = settings::get().profile {
+            profile.restrict(&mut adapter);
+        }
         restrict(&mut adapter.capabilities);
-        // No device that a profile stands for is known to have this.
-        adapter.quirks.independent_subgroups &= settings::get().profile.is_none();
-        let target = adapter.target();
         let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
-        let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
-        let environment = Environment {
-            target,
-            extensions: names(&extensions),
-            features: names(&c_features),
-            embedded_profile: extensions::is_embedded(&adapter),
-            exact_divide_sqrt: true,
-            max_global_variable_size: 1 << 20,
-        };
-        Object::new(Self { index, adapter, target, extensions, c_features, environment, gpu: OnceLock::new() })
+        Object::new(Self { index, adapter, extensions, c_features, environment: OnceLock::new(), gpu: OnceLock::new() })
     }
 
     /// The device as the compiler sees it.
     pub fn environment(&self) -> &Environment {
-        &self.environment
+        &self.environment.get_or_init(|| self.describe()).0
+    }
+
+    pub fn float_source(&self) -> FloatSource {
+        self.environment.get_or_init(|| self.describe()).1
+    }
+
+    fn describe(&self) -> (Environment, FloatSource) {
+        let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
+        let (target, float_source) = probes::target(self);
+        let environment = Environment {
+            target,
+            extensions: names(&self.extensions),
+            features: names(&self.c_features),
+            embedded_profile: self.is_embedded(),
+            exact_divide_sqrt: true,
+            max_global_variable_size: 1 << 20,
+        };
+        (environment, float_source)
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        extensions::is_embedded(&self.adapter)
     }
 
     /// Opens the Vulkan device, the first time that it is called.
@@ -136,9 +150,6 @@ impl Device {
 /// Takes away what the settings switch off, before anything is derived from it.
 fn restrict(capabilities: &mut Capabilities) {
     let settings = settings::get();
-    if let Some(profile) = settings.profile {
-        profile.restrict(capabilities);
-    }
     // The builtins of each float width work on its bits.
     capabilities.float16 &= capabilities.int16;
     capabilities.float64 &= capabilities.int64 && settings.fp64;

@@ -51,7 +51,7 @@ impl Platform {
     /// The platform has the embedded profile only if that is all that it offers.
     pub fn is_embedded(&self) -> bool {
         let devices = &self.survey.devices;
-        !devices.is_empty() && devices.iter().all(|device| device.environment().embedded_profile)
+        !devices.is_empty() && devices.iter().all(|device| device.is_embedded())
     }
 
     /// The extensions that every device has.

@@ -46,7 +46,7 @@ keywords! {
     Math {
         Neg "fneg", Abs "fabs", Floor "floor", Ceil "ceil", Trunc "ftrunc", Rint "rint", Sqrt "sqrt", Rsqrt "rsqrt",
         Sin "sin", Cos "cos", Tan "tan", Exp "exp", Exp2 "exp2", Log "log", Log2 "log2", Pow "pow", Fma "fma",
-        FMin "fmin", FMax "fmax", SMin "smin", SMax "smax", UMin "umin", UMax "umax", FindMsb "find_msb",
+        Mad "mad", FMin "fmin", FMax "fmax", SMin "smin", SMax "smax", UMin "umin", UMax "umax", FindMsb "find_msb",
         FindLsb "find_lsb", PopCount "popcount", BitReverse "bit_reverse", UMulHi "umul_hi", SMulHi "smul_hi",
         PackHalf "pack_half", UnpackHalf "unpack_half"
     }

@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction(&mut self, result: Option<(&'a str, Ty)>, op: Op, operands: &str) -> Parsed<()> {
-        let (ty, args) = (result.map_or(Ty::Void, |(_, ty)| ty), Values::from_vec(self.operands(operands)?));
+        let (ty, args) = (result.map_or(Ty::Void, |(_, ty)| ty), self.operands(operands)?);
         if let Some(Access { space: Space::Region(region), .. }) = op.access()
             && !self.b.regions.is_valid(region)
         {
@@ -154,9 +154,7 @@ impl<'a> Parser<'a> {
         if !is_well_typed(&self.b, op, ty, &args) {
             return Err("the operands have the wrong types".into());
         }
-        let known = Known::of(&self.b, op, ty, &args);
-        let value = self.b.func.values.push(Inst { op, ty, args, known });
-        self.b.keep(value);
+        let value = self.b.unfolded(op, ty, &args);
         result.map_or(Ok(()), |(name, _)| self.define(name, value))
     }
 

@@ -159,7 +159,7 @@ impl Cell {
 }
 
 /// What an atomic operation leaves in memory that held `old`.
-fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> Value {
+pub fn updated(b: &mut Builder, atomic: Atomic, old: Value, operands: &[Value]) -> Value {
     let Some(&value) = operands.first() else { return old };
     match atomic {
         Atomic::Load | Atomic::Store | Atomic::Exchange => value,

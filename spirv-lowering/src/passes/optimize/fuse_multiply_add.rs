@@ -1,10 +1,11 @@
-//! Fuses a product into the sum that uses it, where both allow that and the hardware has the instruction. Vulkan
-//! drivers do not reliably do so themselves.
+//! Contracts a product into the sum that uses it, where both allow that. Vulkan drivers do not reliably do so themselves.
 //!
 //! ```text
 //! p = fmul.contract a, b
 //! s = fadd.contract p, c    =>    s = fma a, b, c
 //! ```
+//!
+//! It is `mad` in place of `fma` where the driver is not known to round once.
 
 use crate::Target;
 use crate::error::Result;
@@ -19,7 +20,7 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
             return Ok(None);
         };
         let is_product = |&side: &usize| b.op(args[side]) == Op::Float(FloatOp::Mul, Contraction::Allowed);
-        let Some(side) = (0..2).find(is_product).filter(|_| target.has_fused_fma(func.ty(value).bits())) else {
+        let (Some(side), Some(math)) = ((0..2).find(is_product), multiply_add(func.ty(value), target)) else {
             return Ok(None);
         };
         let (mut factor, other_factor, mut addend) = (b.args(args[side])[0], b.args(args[side])[1], args[1 - side]);
@@ -27,6 +28,15 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
             let subtracted = if side == 0 { &mut addend } else { &mut factor };
             *subtracted = b.math(Math::Neg, &[*subtracted]);
         }
-        Ok(Some(b.math(Math::Fma, &[factor, other_factor, addend])))
+        Ok(Some(b.math(math, &[factor, other_factor, addend])))
     })
+}
+
+/// The library's `mad` makes the same choice.
+fn multiply_add(ty: Ty, target: &Target) -> Option<Math> {
+    if target.has_fused_fma(ty.bits()) {
+        return Some(Math::Fma);
+    }
+    // To emulate denormals the compiler must know where results are rounded.
+    (ty != Ty::F64 || !target.emulates_double_denormals()).then_some(Math::Mad)
 }

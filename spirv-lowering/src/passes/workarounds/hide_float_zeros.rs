@@ -10,7 +10,10 @@ use crate::ir::*;
 
 pub fn run(func: &Function) -> Result<Function> {
     rewrite(func, |b, value, args| {
-        let (op @ Op::Float(..), ty) = (func.op(value), func.ty(value)) else { return Ok(None) };
+        // Such a driver may split a multiply-add, and then fold either half.
+        let (op @ (Op::Float(..) | Op::Math(Math::Fma | Math::Mad)), ty) = (func.op(value), func.ty(value)) else {
+            return Ok(None);
+        };
         // `x - x` and `x / x` are folded in the same spirit.
         let cancels = matches!(op, Op::Float(FloatOp::Sub | FloatOp::Div, ..)) && args[0] == args[1];
         let hide = |(index, &arg): (usize, &Value)| {

@@ -3,6 +3,7 @@
 mod conversions;
 mod denormals;
 mod extensions;
+mod fma;
 mod geometric;
 mod groups;
 mod integer;
