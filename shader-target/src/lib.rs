@@ -79,6 +79,8 @@ pub struct Workarounds {
     pub cuts_long_loops: bool,
     /// The driver runs a work-group's sub-groups in turn, each up to its next barrier, whichever that is.
     pub switches_at_barriers: bool,
+    /// It also switches to the next sub-group at each memory fence.
+    pub switches_at_fences: bool,
     /// Linear filtering of channels of up to 8 bits is done in 8 bits, which is less exact than OpenCL allows.
     pub coarse_byte_filter: bool,
     /// What a loop loads is lost after it, in lanes that left before the others, unless it leaves through a phi.

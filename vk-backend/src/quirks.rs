@@ -97,6 +97,12 @@ const TABLE: &[Quirk] = &[
     },
     Quirk {
         driver: LAVAPIPE,
+        releases: FIRST..(25, 0),
+        reason: "a memory fence ends a sub-group's turn too, and so counts as a barrier",
+        apply: |quirks, _| quirks.workarounds.switches_at_fences = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
         releases: ALL,
         reason: "channels of up to 8 bits are filtered in 8 bits, and can be off by more than one step",
         apply: |quirks, _| quirks.workarounds.coarse_byte_filter = true,

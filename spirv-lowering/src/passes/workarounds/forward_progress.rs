@@ -1,34 +1,38 @@
-//! Gives sub-groups independent forward progress on a driver that runs one at a time and switches only at barriers.
+//! For a driver that runs a work-group's sub-groups one at a time, and switches to the next at each barrier, whichever
+//! barrier that is. This lets one sub-group wait for another, and keeps barriers right when they get out of step.
 //!
 //! ```text
 //! while (atomic_load(flag) == 0) {}          do { barrier } while (atomic_load(flag) == 0)
 //! barrier                              =>    count this work-item in; do { barrier } until all are counted
 //! ```
 //!
-//! There a bare barrier only yields to the next sub-group. So a loop that polls memory gets one, and the kernel's own
-//! barriers then count arrivals, since sub-groups no longer reach them in the same round. A kernel that cannot tell
-//! its sub-groups apart cannot have one wait for another, and is left as it is.
+//! There a bare barrier only yields to the next sub-group. So a loop that polls memory gets one, unless the kernel
+//! cannot tell its sub-groups apart. Some releases also yield at every fence. Either way sub-groups then yield different
+//! numbers of times, so the kernel's own barriers, and its end, count arrivals.
 
 use cranelift_entity::EntitySet;
 use spirv::{BuiltIn, MemorySemantics, Scope};
 
-use crate::Shader;
 use crate::analysis::Loops;
 use crate::context::Launch;
 use crate::error::Result;
 use crate::ir::*;
+use crate::{Shader, Target};
 
 /// The bytes of [`Object::Arrivals`] that count arrivals at barriers, and at the kernel's end.
 const AT_BARRIER: i64 = 0;
 const AT_END: i64 = 4;
 
 pub fn run(func: Function, launch: &Launch, shader: &Shader) -> Result<Function> {
-    let items: u32 = launch.variant.local_size.iter().product();
-    if !shader.uses_subgroups || items <= launch.target.features.subgroup_size {
+    let (size, target) = (launch.variant.local_size, launch.target);
+    let items: u32 = size.iter().product();
+    // With sub-groups the work-group is written as one row. Each row starts a sub-group.
+    let size = if shader.uses_subgroups { [items, 1, 1] } else { size };
+    if size[0] == items && items <= target.features.subgroup_size.max(1) {
         return Ok(func);
     }
-    let polls = polls(&func)?;
-    if polls.is_empty() {
+    let polls = if shader.uses_subgroups { polls(&func)? } else { EntitySet::new() };
+    if polls.is_empty() && !(target.workarounds.switches_at_fences && has_conditional_fence(&func, target)) {
         return Ok(func);
     }
     let mut b = Builder::new();
@@ -43,10 +47,10 @@ pub fn run(func: Function, launch: &Launch, shader: &Shader) -> Result<Function>
             yield_to_others(b);
         }
         let is_barrier = func.op(value) == Op::Barrier && b.constant(args[0]) != Some(Scope::Subgroup as u64);
-        Ok(is_barrier.then(|| wait_for_all(b, counters[0], items)))
+        Ok(is_barrier.then(|| wait_for_all(b, counters[0], size)))
     })?;
     // The driver ends the work-group when its first sub-group ends.
-    wait_for_all(&mut b, counters[1], items);
+    wait_for_all(&mut b, counters[1], size);
     b.finish()
 }
 
@@ -66,6 +70,31 @@ fn polls(func: &Function) -> Result<EntitySet<Value>> {
     Ok(polls)
 }
 
+/// Whether some sub-groups may pass more fences than others. An atomic operation that orders memory has fences too.
+fn has_conditional_fence(func: &Function, target: &Target) -> bool {
+    let orders = MemorySemantics::ACQUIRE
+        | MemorySemantics::RELEASE
+        | MemorySemantics::ACQUIRE_RELEASE
+        | MemorySemantics::SEQUENTIALLY_CONSISTENT;
+    let is_fence = |&value: &Value| {
+        let args = func.args(value);
+        match func.op(value) {
+            Op::Fence => true,
+            Op::Barrier => func.constant(args[0]) == Some(Scope::Subgroup as u64),
+            Op::Atomic(..) => func.constant(args[2]).is_none_or(|semantics| semantics & u64::from(orders.bits()) != 0),
+            _ => false,
+        }
+    };
+    // `lock-local-atomics` will put fences in a loop.
+    let takes_lock = |value: Value| {
+        let is_wide = func.ty(value) == Ty::I64 || func.args(value)[3..].iter().any(|&arg| func.ty(arg) == Ty::I64);
+        is_wide && !target.features.shared_int64_atomics
+    };
+    let cfg = Cfg::new(func);
+    cfg.order[1..].iter().flat_map(|&block| &func.blocks[block].insts).any(is_fence)
+        || func.insts(&cfg).any(|value| matches!(func.op(value), Op::Atomic(..)) && takes_lock(value))
+}
+
 /// A bare barrier, at which the driver runs the other sub-groups.
 fn yield_to_others(b: &mut Builder) -> Value {
     let memory = MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY;
@@ -75,10 +104,15 @@ fn yield_to_others(b: &mut Builder) -> Value {
 }
 
 /// Yields until every work-item has come here. Together they add a power of two to the counter, so that it may wrap.
-fn wait_for_all(b: &mut Builder, counter: Value, items: u32) -> Value {
+fn wait_for_all(b: &mut Builder, counter: Value, size: [u32; 3]) -> Value {
+    let items: u32 = size.iter().product();
     let (access, step) = (Access::new(Space::Local, 4), items.next_power_of_two());
-    let id = b.input(Input::Builtin(BuiltIn::LocalInvocationId, 0, items - 1), Ty::I32);
-    let is_first = b.compare_imm(IntCompare::Eq, id, 0);
+    let mut ids = b.word(0);
+    for (axis, side) in (0..).zip(size).filter(|&(_, side)| side > 1) {
+        let id = b.input(Input::Builtin(BuiltIn::LocalInvocationId, axis, side - 1), Ty::I32);
+        ids = b.binary(IntOp::Or, ids, id);
+    }
+    let is_first = b.compare_imm(IntCompare::Eq, ids, 0);
     let (padded, one, zero) = (b.word(step - items + 1), b.word(1), b.word(0));
     let share = b.select(is_first, padded, one);
     let before = b.relaxed_atomic(Atomic::Add, access, counter, share);
