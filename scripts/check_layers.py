@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # Folders whose parts must not import one another in a cycle, each with its module's path within its crate.
 LAYERED = {
     "clvk/src/runtime": ["runtime"],
+    "vk-backend/src": [],
     "spirv-lowering/src": [],
     "spirv-lowering/src/passes": ["passes"],
 }

@@ -42,7 +42,15 @@ impl<T: ApiObject> Object<T> {
 
     pub fn new(inner: T) -> Ref<T> {
         let (tag, references) = (AtomicU32::new(Self::TAG), AtomicU32::new(0));
-        Arc::new(Self { dispatch: crate::api::dispatch_table(), tag, references, inner })
+        let object = Arc::new(Self { dispatch: crate::api::dispatch_table(), tag, references, inner });
+        Arc::as_ptr(&object).expose_provenance();
+        object
+    }
+
+    /// A pointer that `Arc::from_raw` accepts. One made from `self` would not be allowed to reach the counts, which lie
+    /// before the object, so this takes up the pointer that [`Object::new`] exposed.
+    pub(crate) fn as_arc_pointer(&self) -> *const Self {
+        std::ptr::with_exposed_provenance(std::ptr::from_ref(self).addr())
     }
 
     /// Whether `pointer` leads to a live object of this type.
@@ -94,7 +102,7 @@ impl<T> Drop for Object<T> {
 
 /// The callbacks that run, last registered first, when their owner is destroyed.
 #[derive(Default)]
-pub struct Destructors(parking_lot::Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+pub struct Destructors(locks::Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
 impl Destructors {
     pub fn push(&self, callback: impl FnOnce() + Send + 'static) {

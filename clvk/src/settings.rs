@@ -38,6 +38,9 @@ settings! {
     "CLVK_DEVICE" "numbers or names, with commas between" device: Option<String> = None;
     /// Reports software devices as GPUs, for applications that refuse a CPU.
     "CLVK_AS_GPU" "on, off" as_gpu: bool = false;
+    /// Changes what devices call themselves, for applications that choose their code by it, as in
+    /// `vendor=Intel;name=Intel Arc;hide=cl_intel_*,cl_khr_fp16`. With `vendor=clvk-rs`, an NVIDIA GPU is sent no PTX.
+    "CLVK_IDENTITY" "vendor=, name= and hide=, with semicolons between" identity: IdentityOverride = IdentityOverride::default();
     /// `off` gives devices without `cl_khr_fp64`.
     "CLVK_FP64" "on, off" fp64: bool = true;
     /// `descriptors` binds buffers as storage descriptors, as on a device without device addresses. Accesses out of
@@ -66,12 +69,23 @@ settings! {
     "CLVK_DISCRETE" "on, off" discrete: bool = false;
     /// `off` binds images with descriptor sets, as on a device that cannot push descriptors.
     "CLVK_PUSH_DESCRIPTORS" "on, off" push_descriptors: bool = true;
+    /// Gives shared virtual memory other addresses on the host than on the device, as on AMD's GPUs.
+    "CLVK_TRANSLATE_SVM" "on, off" translate_svm: bool = false;
+    /// `off` orders and awaits work with fences, as on a device without timeline semaphores.
+    "CLVK_TIMELINES" "on, off" timelines: bool = true;
+    /// The most Vulkan queues that are used on one device. By default, up to 8 run kernels and one copies.
+    "CLVK_QUEUES" "a number" queues: u32 = u32::MAX;
+    /// After how many milliseconds in one submission the system resets the GPU, or 0 for never. Long chains and ranges
+    /// are cut to stay well below it. By default it is what the driver's kernel module is known to use.
+    "CLVK_WATCHDOG_MS" "a number" watchdog_ms: Option<u32> = None;
     /// Lowers the number of work-groups that one dispatch may have in each dimension, so that ranges are split.
     "CLVK_MAX_GROUPS" "a number" max_groups: u32 = u32::MAX;
     /// Makes device allocations fail once this many MiB are in use, to test how an application copes.
     "CLVK_MEMORY_LIMIT" "a number" memory_limit: Option<u32> = None;
     /// Loses the device at its Nth kernel dispatch, to test how an application copes.
     "CLVK_LOSE_DEVICE" "a number" lose_device: Option<u32> = None;
+    /// Loses the device when one submission has run for this many milliseconds, as a watchdog would.
+    "CLVK_LOSE_AFTER_MS" "a number" lose_after_ms: Option<u32> = None;
 }
 
 /// The settings, as the environment had them at the first call. That call also starts the log.
@@ -147,6 +161,39 @@ impl Value for Probes {
             "never" => Some(Self::Never),
             _ => None,
         }
+    }
+}
+
+#[derive(Default)]
+pub struct IdentityOverride {
+    pub vendor: Option<String>,
+    pub name: Option<String>,
+    hidden: Vec<String>,
+}
+
+impl IdentityOverride {
+    /// Whether an extension is to be left out of the device's list. A pattern may end with `*`.
+    pub fn hides(&self, extension: &str) -> bool {
+        let matches = |pattern: &String| {
+            pattern.strip_suffix('*').map_or(pattern == extension, |start| extension.starts_with(start))
+        };
+        self.hidden.iter().any(matches)
+    }
+}
+
+impl Value for IdentityOverride {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        let mut identity = Self::default();
+        for part in text.to_str()?.split(';').filter(|part| !part.trim().is_empty()) {
+            let (key, value) = part.split_once('=')?;
+            match key.trim() {
+                "vendor" => identity.vendor = Some(value.trim().to_owned()),
+                "name" => identity.name = Some(value.trim().to_owned()),
+                "hide" => identity.hidden.extend(value.split(',').map(|name| name.trim().to_owned())),
+                _ => return None,
+            }
+        }
+        Some(identity)
     }
 }
 

@@ -5,8 +5,10 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::LazyLock;
 
+use locks::Mutex;
 use os::clock::host_time;
-use parking_lot::Mutex;
+
+use vk_backend::{STREAMS, StreamId};
 
 use crate::settings;
 
@@ -39,15 +41,20 @@ pub fn on_thread(category: &str, name: &str, times: [u64; 2]) {
     slice(os::threads::current_id() as usize, category, name, times);
 }
 
-pub fn on_device(device: usize, name: &str, times: [u64; 2]) {
-    slice(FIRST_DEVICE_TRACK + device, "device", name, times);
+fn track_of(device: usize, stream: StreamId) -> usize {
+    FIRST_DEVICE_TRACK + device * STREAMS + stream.index()
+}
+
+pub fn on_stream(device: usize, stream: StreamId, name: &str, times: [u64; 2]) {
+    slice(track_of(device, stream), "device", name, times);
 }
 
 pub fn name_device(device: usize, name: &str) {
-    write(
-        FIRST_DEVICE_TRACK + device,
-        format_args!(r#""ph":"M","name":"thread_name","args":{{"name":"{}"}}"#, plain(name)),
-    );
+    for stream in StreamId::general() {
+        let (name, number) = (plain(name), stream.index());
+        let fields = format_args!(r#""ph":"M","name":"thread_name","args":{{"name":"{name}, stream {number}"}}"#);
+        write(track_of(device, stream), fields);
+    }
 }
 
 fn slice(track: usize, category: &str, name: &str, [start, end]: [u64; 2]) {

@@ -1,9 +1,9 @@
-//! Waits for other programs' semaphores on a Vulkan queue of their own, so that the device's stream keeps moving.
+//! Waits for other programs' semaphores on a Vulkan queue of their own, so that the device's streams keep moving.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use ash::{khr, vk};
+use ash::vk;
 use vk_backend::{Device, Recorder};
 
 use crate::{Result, Semaphore};
@@ -11,7 +11,6 @@ use crate::{Result, Semaphore};
 /// Turns each wait into the next value of a timeline semaphore. Like its device, it lasts until the process ends.
 pub struct Relay {
     device: &'static Device,
-    timelines: khr::timeline_semaphore::Device,
     timeline: vk::Semaphore,
     /// With the last value that was given out.
     queue: Mutex<(vk::Queue, u64)>,
@@ -25,16 +24,10 @@ pub struct Arrival {
 }
 
 impl Relay {
-    /// `None` for a device with one queue, or whose second is taken.
+    /// `None` for a device with no queue to spare.
     pub fn new(device: &'static Device) -> Result<Option<Self>> {
         let Some(queue) = device.take_spare_queue() else { return Ok(None) };
-        let timelines = khr::timeline_semaphore::Device::new(&device.adapter.instance.raw, &device.raw);
-        Ok(Some(Self {
-            device,
-            timelines,
-            timeline: vk_backend::new_timeline(&device.raw)?,
-            queue: Mutex::new((queue, 0)),
-        }))
+        Ok(Some(Self { device, timeline: vk_backend::new_timeline(device)?, queue: Mutex::new((queue, 0)) }))
     }
 
     /// # Safety
@@ -59,16 +52,12 @@ impl Arrival {
     /// Sleeps until the signal arrives or the device is lost.
     pub fn sleep(&self) -> Result<()> {
         const SLICE: Duration = Duration::from_millis(100);
-        let (semaphores, values) = ([self.relay.timeline], [self.value]);
-        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
-        loop {
-            self.relay.device.check()?;
-            // SAFETY: the semaphore is the device's.
-            match unsafe { self.relay.timelines.wait_semaphores(&info, SLICE.as_nanos() as u64) } {
-                Err(vk::Result::TIMEOUT) => {}
-                outcome => return Ok(outcome?),
-            }
+        let Relay { device, timeline, .. } = self.relay;
+        // SAFETY: the timeline is the device's.
+        while !unsafe { device.await_value(*timeline, self.value, SLICE) }? {
+            device.check()?;
         }
+        Ok(())
     }
 
     /// Makes the recorder's whole batch, and all later ones, wait.

@@ -4,7 +4,7 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
 use ash::{khr, vk};
-use vk_backend::{Adapter, Device, Recorder, Ticket};
+use vk_backend::{Adapter, Device, Frontier, Recorder};
 
 use crate::{Error, Result, descriptor};
 
@@ -118,7 +118,8 @@ impl Drop for Semaphore {
     fn drop(&mut self) {
         let raw = self.raw;
         // SAFETY: whatever submits the semaphore holds it until that has finished.
-        self.device.destroy_after(Ticket::default(), move |device| unsafe { device.raw.destroy_semaphore(raw, None) });
+        self.device
+            .destroy_after(Frontier::default(), move |device| unsafe { device.raw.destroy_semaphore(raw, None) });
     }
 }
 

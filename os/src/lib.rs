@@ -8,6 +8,7 @@ pub mod exit_handlers;
 pub mod files;
 pub mod float_mode;
 pub mod fork;
+pub mod hardware;
 pub mod libraries;
 pub mod moment;
 pub mod pages;

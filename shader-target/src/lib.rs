@@ -52,9 +52,28 @@ pub struct Features {
     /// There are no device addresses. Buffers are bound as descriptors, and an address is a number that differs from
     /// buffer to buffer in its high word, and is a byte offset into the bound range in its low word.
     pub buffer_descriptors: bool,
+    pub shared_pointers: SharedPointers,
     pub max_push_constant_bytes: u32,
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,
+}
+
+/// How a pointer to shared virtual memory differs from its device address, where the host cannot map that address.
+/// Shaders turn the one into the other at each access, which leaves a device address as it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SharedPointers {
+    /// Set in the pointer, and in no device address.
+    pub host_bits: u64,
+    /// Set in every device address, and clear in the pointer.
+    pub device_bits: u64,
+}
+
+impl SharedPointers {
+    /// `None` for an address from which shaders could not get back.
+    pub fn pointer_for(self, address: u64) -> Option<u64> {
+        let is_regular = address & (self.host_bits | self.device_bits) == self.device_bits;
+        is_regular.then_some(address & !self.device_bits | self.host_bits)
+    }
 }
 
 /// Where the driver's arithmetic is better than Vulkan promises. The default is right for every driver, and slowest.

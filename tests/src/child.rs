@@ -86,11 +86,27 @@ impl Child {
     /// Runs the body in a new sandbox with these environment variables, and panics if it or validation fails.
     #[track_caller]
     pub fn run(&self, settings: &[(&str, &str)]) -> Output {
+        self.run_prepared(settings, |_| ())
+    }
+
+    /// The same, where the host's cached memory is not coherent. Only a device with one type of memory can be made so.
+    #[track_caller]
+    pub fn run_on_non_coherent_memory(&self, settings: &[(&str, &str)]) {
+        if env::var_os(BODY).is_none() && !crate::open().device_text(crate::sys::CL_DEVICE_NAME).starts_with("llvmpipe")
+        {
+            return crate::skipped("the stand-in for memory that is not coherent needs lavapipe");
+        }
+        self.run_prepared(settings, Sandbox::make_memory_non_coherent);
+    }
+
+    #[track_caller]
+    fn run_prepared(&self, settings: &[(&str, &str)], prepare: impl FnOnce(&mut Sandbox)) -> Output {
         if env::var_os(BODY).is_some() {
             // This is the child, on its way to a later body.
             return Output { status: None, stdout: String::new(), stderr: String::new() };
         }
-        let sandbox = Sandbox::checked();
+        let mut sandbox = Sandbox::checked();
+        prepare(&mut sandbox);
         let output = run_with_limit(self.command(&sandbox).envs(settings.iter().copied()), LIMIT);
         let mut output = output.expect_success();
         sandbox.check();

@@ -66,11 +66,35 @@ impl Sandbox {
             sandbox.variables.push(("VK_INSTANCE_LAYERS", LAYER.into()));
             sandbox.variables.push(("VK_LAYER_SETTINGS_PATH", settings.into()));
         }
+        if env::var_os("CLVK_TEST_NON_COHERENT").is_some() {
+            sandbox.make_memory_non_coherent();
+        }
         // Someone who asks for the shaders wants to keep them.
         if *HAVE_SPIRV_VAL && (env::var_os("CLVK_DUMP").is_none() || env::var_os(INHERITED).is_some()) {
             sandbox.variables.push(("CLVK_DUMP", sandbox.path("shaders").into()));
         }
         sandbox
+    }
+
+    /// Puts the layer of `examples/stand_in` under validation, which withholds the bytes that are not flushed.
+    pub(crate) fn make_memory_non_coherent(&mut self) {
+        const NAME: &str = "VK_LAYER_CLVK_non_coherent";
+        if self.path("layers").exists() {
+            return;
+        }
+        let library = crate::built("examples/libstand_in.so");
+        let manifest = format!(
+            r#"{{"file_format_version": "1.0.0", "layer": {{"name": "{NAME}", "type": "GLOBAL",
+            "library_path": {library:?}, "api_version": "1.4.0", "implementation_version": "1", "description": ""}}}}"#
+        );
+        fs::create_dir(self.path("layers")).expect("making a temporary folder");
+        fs::write(self.path("layers/layer.json"), manifest).expect("writing a manifest");
+        // The loader stacks layers in the order in which it finds them, and validation must see the driver's own calls.
+        let usual = env::var("VK_LAYER_PATH").unwrap_or("/usr/share/vulkan/explicit_layer.d".into());
+        let layers = LAYER_VERSION.map_or(NAME.into(), |_| format!("{LAYER}:{NAME}"));
+        self.variables.push(("VK_LAYER_PATH", format!("{usual}:{}", self.path("layers").display()).into()));
+        self.variables.push(("VK_INSTANCE_LAYERS", layers.into()));
+        self.variables.push(("STAND_IN_NON_COHERENT", "1".into()));
     }
 
     /// A sandbox for any driver, with no validation.

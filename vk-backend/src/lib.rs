@@ -1,48 +1,47 @@
 //! Vulkan devices, memory, pipelines and command streams for compute work. It knows nothing of OpenCL.
 //!
-//! A [`Device`] has one stream of commands. [`Device::record`] adds to it and returns a [`Ticket`], which
-//! [`Device::wait`] takes. Barriers follow from what commands read and write, and a resource may be dropped while
-//! commands still use it.
+//! The modules are layers, and each imports only from those below it in this list:
+//!
+//! | Layer | Has |
+//! |---|---|
+//! | `stream` | recording and submitting commands, barriers, timers |
+//! | `resource` | buffers, images and pipelines |
+//! | `device` | an open device: its queues, timelines and memory |
+//! | `adapter` | a physical device: its capabilities and quirks |
+//!
+//! A device has several [`Stream`]s. [`Stream::record`] adds commands to one and returns a [`Ticket`], which
+//! [`Stream::wait`] takes. Within a stream, barriers follow from what commands read and write. Between streams there
+//! is no order but the one that is asked for. A resource may be dropped while commands still use it.
 
 mod adapter;
-mod buffer;
-mod capabilities;
-mod clock;
-mod copy;
 mod device;
 mod error;
-mod features;
-mod hazards;
-mod image;
-mod layout;
-mod libraries;
-mod memory;
-mod pipeline;
-mod profile;
-mod quirks;
-mod recorder;
-mod shader_fma;
-mod staging;
+mod resource;
 mod stream;
-mod target;
-mod transfer;
 
+pub use adapter::capabilities::{Capabilities, Identity, Kind};
+pub use adapter::libraries::driver_libraries;
+pub use adapter::memory_types::MemoryUsage;
+pub use adapter::profile::Profile;
+pub use adapter::quirks::Quirks;
 pub use adapter::{Adapter, Instance, adapters};
 pub use ash::vk;
-pub use buffer::Buffer;
-pub use capabilities::{Capabilities, Identity, Kind};
-pub use clock::Timer;
-pub use copy::Place;
-pub use device::{Device, Faults, is_exiting, on_exit, open_devices, settle_where};
+pub use device::exit::{is_exiting, on_exit};
+pub use device::pool::Reuse;
+pub use device::samplers::Sampler;
+pub use device::ticket::{Frontier, STREAMS, StreamId, Ticket};
+pub use device::timeline::new_timeline;
+pub use device::{Device, Faults};
 pub use error::{Error, Result};
-pub use hazards::Access;
-pub use image::{Image, ImageDesc, Sampler, TexelView};
-pub use layout::{Extent, HostPlace, Layout};
-pub use libraries::driver_libraries;
-pub use memory::Location;
-pub use pipeline::{Descriptor, Pipeline, PipelineDesc};
-pub use profile::Profile;
-pub use quirks::Quirks;
-pub use recorder::{Recorder, Recording};
-pub use staging::{STAGING_BYTES, Staged};
-pub use stream::{Ticket, new_timeline};
+pub use resource::buffer::Buffer;
+pub use resource::image::{Image, ImageDesc, TexelView};
+pub use resource::layout::{Extent, Layout};
+pub use resource::pipeline::{Pipeline, PipelineDesc};
+pub use resource::region::{DeviceRegion, HostRegion};
+pub use stream::dispatch::{Descriptor, Dispatch};
+pub use stream::hazards::Access;
+pub use stream::recorder::{Recorder, Recording};
+pub use stream::set::{Streams, open_devices, settle_where};
+pub use stream::staging::{STAGING_BYTES, Staged};
+pub use stream::timer::Timer;
+pub use stream::{Stream, Work};

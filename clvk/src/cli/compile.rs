@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
-use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PassTime, Sampler, Target, Variant};
+use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PassTime, Sampler, Variant};
 
 use super::{Outcome, in_file};
 
@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let device = clvk::runtime::device::platform::get().devices().next();
         device.ok_or("error: there is no device; `clvk doctor` says why")?.environment().clone()
     } else {
-        environment()
+        clvk::runtime::device::offline_environment()
     };
     let output = arguments.output.as_deref();
     let is_traced = arguments.time_passes || !arguments.print_after.is_empty();
@@ -204,35 +204,4 @@ fn typical_launch(kernel: &Kernel) -> Variant {
         }
     });
     Variant { local_size, enqueued_local_size: local_size, plain_range: true, overhangs: false, args: args.collect() }
-}
-
-/// A device that has everything.
-fn environment() -> Environment {
-    let names = |prefix: &str, list: &str| list.split(' ').map(|name| format!("{prefix}{name}")).collect();
-    Environment {
-        target: Target::with_everything(),
-        extensions: names(
-            "cl_",
-            "khr_3d_image_writes khr_byte_addressable_store khr_depth_images khr_fp16 khr_fp64 \
-             khr_global_int32_base_atomics khr_global_int32_extended_atomics khr_local_int32_base_atomics \
-             khr_local_int32_extended_atomics khr_int64_base_atomics khr_int64_extended_atomics khr_subgroups \
-             khr_subgroup_extended_types khr_subgroup_non_uniform_vote khr_subgroup_ballot \
-             khr_subgroup_non_uniform_arithmetic khr_subgroup_shuffle khr_subgroup_shuffle_relative \
-             khr_subgroup_clustered_reduce khr_subgroup_rotate khr_extended_bit_ops khr_integer_dot_product \
-             khr_kernel_clock ext_float_atomics intel_subgroups intel_subgroups_char intel_subgroups_short \
-             intel_required_subgroup_size",
-        ),
-        features: names(
-            "__opencl_c_",
-            "3d_image_writes atomic_order_acq_rel atomic_order_seq_cst atomic_scope_device atomic_scope_all_devices \
-             fp64 generic_address_space images int64 program_scope_global_variables read_write_images subgroups \
-             work_group_collective_functions integer_dot_product_input_4x8bit integer_dot_product_input_4x8bit_packed \
-             kernel_clock_scope_device kernel_clock_scope_work_group kernel_clock_scope_sub_group \
-             ext_fp32_global_atomic_add ext_fp32_local_atomic_add ext_fp32_global_atomic_min_max \
-             ext_fp32_local_atomic_min_max",
-        ),
-        embedded_profile: false,
-        exact_divide_sqrt: true,
-        max_global_variable_size: 64 << 20,
-    }
 }

@@ -1,10 +1,13 @@
 //! A context: a set of devices, and the callback through which its errors reach the application.
 
 use std::any::Any;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
+use locks::Mutex;
 use opencl_sys::*;
+use vk_backend::{STREAMS, StreamId};
 
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Destructors, Object, Ref};
@@ -18,6 +21,8 @@ const STATE_TYPES: usize = 3;
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 pub struct Context {
+    /// No other context of the process has had this number, which is not 0.
+    pub number: u64,
     pub devices: Vec<DeviceRef>,
     /// As the application gave them, with the closing 0.
     pub properties: Vec<cl_context_properties>,
@@ -28,6 +33,8 @@ pub struct Context {
     states: [OnceLock<Box<dyn Any + Send + Sync>>; STATE_TYPES],
     /// User events whose status has not been set.
     pub(super) open_user_events: AtomicUsize,
+    /// How many of the context's queues use each stream.
+    pub(super) queue_counts: Mutex<[usize; STREAMS]>,
     pub destructors: Destructors,
 }
 
@@ -46,8 +53,11 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<Listener>,
     ) -> Result<Ref<Self>> {
-        let (states, open_user_events, destructors) = Default::default();
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let (states, open_user_events, queue_counts, destructors) = Default::default();
         Ok(Object::new(Self {
+            number: COUNT.fetch_add(1, Relaxed) + 1,
+            queue_counts,
             devices,
             properties,
             listener,
@@ -69,6 +79,25 @@ impl Context {
     pub fn slot(&self, device: DeviceRef) -> Result<usize> {
         let slot = self.devices.iter().position(|&own| own == device);
         slot.ok_or_else(|| error!(CL_INVALID_DEVICE, "{} is not a device of the context", device.name()))
+    }
+
+    /// The stream in which all of the context's commands run, if they do in one.
+    pub fn sole_stream(&self) -> Option<StreamId> {
+        let counts = self.queue_counts.lock();
+        let mut used = StreamId::all().filter(|stream| counts[stream.index()] > 0);
+        used.next().filter(|_| used.next().is_none() && self.devices.len() == 1)
+    }
+
+    /// Runs `allocate`. If that is out of memory, it waits for the released memory that commands still use, and tries
+    /// once more. No lock may be held.
+    pub fn with_room<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        match allocate() {
+            Err(error) if [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY].contains(&error.code) => {
+                self.devices.iter().filter_map(|device| device.streams_if_open()).for_each(|streams| streams.reclaim());
+                allocate()
+            }
+            outcome => outcome,
+        }
     }
 
     /// Refuses an object that belongs to another context.

@@ -6,40 +6,9 @@ use super::Writer;
 use super::module::Id;
 use crate::context::ImageArg;
 use crate::error::{Error, Result};
+use crate::image_format::{self, ChannelClass};
 use crate::ir::*;
 use crate::{Addressing, Binding, ImageAccess, ImageShape, Sampler};
-
-/// Values of `cl_channel_type`.
-const SNORM_INT8: u32 = 0x10D0;
-const SIGNED: std::ops::RangeInclusive<u32> = 0x10D7..=0x10D9;
-const UNSIGNED: std::ops::RangeInclusive<u32> = 0x10DA..=0x10DC;
-
-/// The format to declare for a storage image, on devices that need one.
-fn format_of(image: &ImageArg) -> Option<ImageFormat> {
-    use ImageFormat::*;
-    let formats = match image.channel_type.checked_sub(SNORM_INT8)? {
-        0 => [R8Snorm, Rg8Snorm, Rgba8Snorm],
-        1 => [R16Snorm, Rg16Snorm, Rgba16Snorm],
-        2 => [R8, Rg8, Rgba8],
-        3 => [R16, Rg16, Rgba16],
-        7 => [R8i, Rg8i, Rgba8i],
-        8 => [R16i, Rg16i, Rgba16i],
-        9 => [R32i, Rg32i, Rgba32i],
-        10 => [R8ui, Rg8ui, Rgba8ui],
-        11 => [R16ui, Rg16ui, Rgba16ui],
-        12 => [R32ui, Rg32ui, Rgba32ui],
-        13 => [R16f, Rg16f, Rgba16f],
-        14 => [R32f, Rg32f, Rgba32f],
-        _ => return None,
-    };
-    match image.order {
-        // R, A, INTENSITY, LUMINANCE and DEPTH; RG and RA; RGBA, BGRA, ARGB and ABGR.
-        0x10B0 | 0x10B1 | 0x10B8 | 0x10B9 | 0x10BD => Some(formats[0]),
-        0x10B2 | 0x10B3 => Some(formats[1]),
-        0x10B5..=0x10B7 | 0x10C3 => Some(formats[2]),
-        _ => None,
-    }
-}
 
 impl Writer<'_> {
     pub fn image(&mut self, op: ImageOp, args: &[Value]) -> Result<Id> {
@@ -105,10 +74,10 @@ impl Writer<'_> {
     }
 
     fn texel_lane(&mut self, image: &ImageArg) -> Id {
-        match image.channel_type {
-            ty if SIGNED.contains(&ty) => self.m.declare_type(Spv::TypeInt, &[32, 1]),
-            ty if UNSIGNED.contains(&ty) => self.m.scalar(Ty::I32),
-            _ => self.m.scalar(Ty::F32),
+        match image_format::channel_type(image.channel_type).map(|channel| channel.class) {
+            Some(ChannelClass::Signed) => self.m.declare_type(Spv::TypeInt, &[32, 1]),
+            Some(ChannelClass::Unsigned) => self.m.scalar(Ty::I32),
+            Some(ChannelClass::Unorm | ChannelClass::Snorm | ChannelClass::Float) | None => self.m.scalar(Ty::F32),
         }
     }
 
@@ -162,25 +131,9 @@ impl Writer<'_> {
             self.m.capabilities.extend(is_read.then_some(Capability::StorageImageReadWithoutFormat));
             return Ok(ImageFormat::Unknown);
         }
-        use ImageFormat::*;
-        let format = format_of(image)
+        let format = image_format::storage_format(image.order, image.channel_type)
             .ok_or_else(|| Error::Unsupported(format!("writing the format of image argument {}", image.arg)))?;
-        if !matches!(
-            format,
-            Rgba32f
-                | Rgba16f
-                | R32f
-                | Rgba8
-                | Rgba8Snorm
-                | Rgba32i
-                | Rgba16i
-                | Rgba8i
-                | R32i
-                | Rgba32ui
-                | Rgba16ui
-                | Rgba8ui
-                | R32ui
-        ) {
+        if !image_format::is_basic(format) {
             self.m.require(Capability::StorageImageExtendedFormats, None);
         }
         Ok(format)

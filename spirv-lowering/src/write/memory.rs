@@ -9,6 +9,7 @@ use super::Writer;
 use super::module::Id;
 use crate::error::{Error, Result};
 use crate::ir::*;
+use crate::{ArgFacts, MemoryUse, SharedPointers};
 
 const ACQUIRING: Semantics =
     Semantics::ACQUIRE.union(Semantics::ACQUIRE_RELEASE).union(Semantics::SEQUENTIALLY_CONSISTENT);
@@ -145,12 +146,35 @@ impl Writer<'_> {
             let block = self.m.block(pointee, decoration.as_slice());
             self.m.address_of(block)
         });
-        let address = self.id(address);
+        let address = self.device_address(address);
         Ok(self.m.value(
             if target.features.int64 { Spv::ConvertUToPtr } else { Spv::Bitcast },
             pointer_type,
             &[address],
         ))
+    }
+
+    /// The address itself, unless it may be a pointer to shared virtual memory that the device knows by another.
+    fn device_address(&mut self, pointer: Value) -> Id {
+        let (features, mut address) = (&self.launch.target.features, self.id(pointer));
+        let is_shared = |facts: &ArgFacts| matches!(facts, ArgFacts::Buffer { exclusive: false, .. });
+        if self.shader.other_use == MemoryUse::default() && !self.launch.variant.args.iter().any(is_shared) {
+            return address;
+        }
+        let SharedPointers { host_bits, device_bits } = features.shared_pointers;
+        for (op, bits, mask) in [(Spv::BitwiseAnd, host_bits, !host_bits), (Spv::BitwiseOr, device_bits, device_bits)] {
+            if bits == 0 {
+                continue;
+            }
+            let (ty, mask) = if features.int64 {
+                (self.m.scalar(Ty::I64), self.m.constant(Ty::I64, mask))
+            } else {
+                let words = [self.m.word(mask as u32), self.m.word((mask >> 32) as u32)];
+                (self.m.vector(Ty::I32, 2), self.m.gather(Ty::I32, &words))
+            };
+            address = self.m.value(op, ty, &[address, mask]);
+        }
+        address
     }
 
     fn memory_operands(&mut self, access: Access, class: StorageClass, publish: MemoryAccess) -> Vec<u32> {

@@ -64,6 +64,9 @@ cl_khr_subgroup_shuffle                 builtins::groups::sub_group_int
 cl_khr_subgroup_shuffle_relative        builtins::groups::sub_group_int
 cl_khr_subgroups                        barriers/sub_groups_wait_for_each_other.cl
 cl_khr_suggested_local_work_size        runtime::ranges::the_suggested_size_is_the_one_that_is_used
+cl_nv_compiler_options                  identity::nvidias_name_brings_its_queries_options_and_pragma
+cl_nv_device_attribute_query            identity::nvidias_name_brings_its_queries_options_and_pragma
+cl_nv_pragma_unroll                     identity::nvidias_name_brings_its_queries_options_and_pragma
 cles_khr_int64                          runtime::devices::small_profiles_run_bytes_longs_and_images
 
 __opencl_c_3d_image_writes                          runtime::images::kernels_write_volumes_and_update_images_in_place

@@ -4,6 +4,7 @@ mod builtins;
 mod command;
 mod extensions;
 mod harness;
+mod identity;
 mod interop;
 mod loading;
 mod programs;

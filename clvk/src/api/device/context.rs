@@ -7,6 +7,7 @@ use opencl_sys::*;
 use crate::api::device;
 use crate::api::ffi::args::{Callback, Handle, In, UserData};
 use crate::api::ffi::info::Info;
+use crate::api::ffi::property_list::PropertyList;
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
 use crate::runtime::context::{Context, Listener};
@@ -25,7 +26,8 @@ pub fn create(
     ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of devices is empty");
     let listener = listener(notify, data)?;
     let mut devices = Vec::new();
-    for handle in list.slice(count as usize) {
+    // SAFETY: the application gave this count with `list`.
+    for handle in unsafe { list.slice(count as usize) } {
         let device = handle.device()?;
         if !devices.contains(&device) {
             devices.push(device);
@@ -46,18 +48,18 @@ pub fn create_from_type(
 }
 
 fn check_properties(list: In<isize>) -> Result<Vec<isize>> {
-    let properties = list.properties(CL_INVALID_PROPERTY)?;
-    for (name, value) in properties.pairs() {
-        if name == CL_CONTEXT_PLATFORM {
-            let ours = Handle::of(platform::get()).address();
-            ensure!(value as usize == ours, CL_INVALID_PLATFORM, "{value:#x} is not this platform");
-        } else if name == CL_CONTEXT_INTEROP_USER_SYNC {
-            ensure!(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not a boolean");
-        } else {
-            fail!(CL_INVALID_PROPERTY, "{name:#x} is not a supported context property");
+    let mut list = PropertyList::new(list, CL_INVALID_PROPERTY);
+    while let Some(name) = list.name()? {
+        match name as isize {
+            CL_CONTEXT_PLATFORM => {
+                let (given, ours) = (list.value(), Handle::of(platform::get()).address());
+                ensure!(given == ours as u64, CL_INVALID_PLATFORM, "{given:#x} is not this platform");
+            }
+            CL_CONTEXT_INTEROP_USER_SYNC => drop(list.flags(CL_TRUE.into())?),
+            _ => return Err(list.unknown()),
         }
     }
-    Ok(properties.0)
+    Ok(list.into_given())
 }
 
 fn listener(notify: Notify, data: UserData) -> Result<Option<Listener>> {
@@ -91,9 +93,12 @@ pub fn on_destruction(handle: Handle<Context>, callback: Callback<Context>, data
 /// Also submits what the driver has recorded on its own account, such as a new image's layout. Left until the process
 /// exits, that would call into Vulkan layers that have already been taken apart.
 pub fn release(handle: Handle<Context>) -> Result<()> {
-    for gpu in handle.get()?.devices.iter().filter_map(|device| device.gpu_if_open()) {
+    let context = handle.get()?;
+    for streams in
+        context.devices.iter().filter_map(|device| device.streams_if_open()).filter(|_| context.references() == 1)
+    {
         // A lost device is no reason to keep the context.
-        let _ = gpu.flush(gpu.recorded());
+        let _ = streams.flush_all(&vk_backend::StreamId::all().map(|id| streams.device.recorded(id)).collect());
     }
     handle.release()
 }

@@ -9,8 +9,8 @@ use crate::api::device::platform::{check_listing, profile};
 use crate::api::ffi::args::{Handle, In, Out};
 use crate::api::ffi::info::Info;
 use crate::error::{Result, ensure, fail};
-use crate::runtime::device::extensions::{Named, version};
-use crate::runtime::device::platform::{NAME, Platform, VERSION, get as the_platform};
+use crate::runtime::device::extensions::{self, Extension, Named, version};
+use crate::runtime::device::platform::{Platform, VERSION, get as the_platform};
 use crate::runtime::device::{Device, DeviceRef, PRINTF_BYTES};
 
 pub fn of_type(wanted: cl_device_type) -> Result<Vec<DeviceRef>> {
@@ -40,7 +40,8 @@ pub fn get_ids(
     check_listing(capacity, list, count)?;
     count.set(0);
     let handles: Vec<_> = of_type(wanted)?.into_iter().map(Handle::of).collect();
-    list.set_all(capacity as usize, &handles);
+    // SAFETY: the application has made this much room at `list`.
+    unsafe { list.set_all(capacity as usize, &handles) };
     count.set(handles.len() as cl_uint);
     Ok(())
 }
@@ -70,6 +71,7 @@ pub fn get_info(device: Handle<Device>, name: cl_uint) -> Result<Info> {
         language,
         builtin_extensions,
         crate::api::ext::spirv_queries::answer,
+        crate::api::ext::nvidia::answer,
         absent_features,
         crate::api::ext::interop_info::of_device,
     ];
@@ -81,8 +83,8 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_TYPE => Info::of(device.device_type()),
         CL_DEVICE_NAME => Info::text(device.name()),
-        CL_DEVICE_VENDOR => Info::text(NAME),
-        CL_DEVICE_VENDOR_ID => Info::of(identity.vendor_id),
+        CL_DEVICE_VENDOR => Info::text(&device.identity.vendor),
+        CL_DEVICE_VENDOR_ID => Info::of(device.identity.vendor_id),
         CL_DEVICE_PLATFORM => Info::handle(the_platform()),
         CL_DEVICE_PROFILE => profile(device.is_embedded()),
         CL_DEVICE_VERSION => Info::text(VERSION),
@@ -90,8 +92,8 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DRIVER_VERSION => Info::text(&format!("{} on {}", env!("CARGO_PKG_VERSION"), identity.driver)),
         // The specification's value for a device that has not been submitted for conformance.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Info::text("v0000-01-01-00"),
-        CL_DEVICE_EXTENSIONS => Info::names(&device.extensions),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(&device.extensions),
+        CL_DEVICE_EXTENSIONS => Info::names(&extensions::named(&device.extensions, false)),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => Info::versioned(&extensions::named(&device.extensions, false)),
         CL_DEVICE_AVAILABLE => Info::flag(true),
         CL_DEVICE_REFERENCE_COUNT => Info::of(1u32),
         CL_DEVICE_UUID_KHR => Info::list(&identity.device_uuid),
@@ -107,11 +109,11 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
 fn execution(device: &Device, name: cl_uint) -> Option<Info> {
     let has = device.capabilities();
     let limits = &has.limits;
-    let subgroups = device.has("__opencl_c_subgroups");
+    let subgroups = device.has(Extension::__opencl_c_subgroups);
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Info::of(has.compute_units),
-        // Vulkan does not tell. Applications multiply by it to rank devices, so it must not be 0.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => Info::of(1000u32),
+        // Applications multiply by it to rank devices, so one that is not known must not be 0.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => Info::of(device.adapter.clock_mhz().unwrap_or(1000)),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => Info::of(3u32),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::of(limits.max_compute_work_group_invocations as usize),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&limits.max_compute_work_group_size.map(|size| size as usize)),
@@ -121,7 +123,7 @@ fn execution(device: &Device, name: cl_uint) -> Option<Info> {
             Info::of(limits.max_compute_work_group_invocations.div_ceil(has.subgroup_size))
         }
         CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::of(0u32),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(device.has("cl_khr_subgroups")),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(device.has(Extension::cl_khr_subgroups)),
         CL_DEVICE_MAX_PARAMETER_SIZE => Info::of(4096usize),
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::of(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => {
@@ -143,10 +145,10 @@ fn memory(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_HOST_UNIFIED_MEMORY => Info::flag(has.unified_memory),
         CL_DEVICE_GLOBAL_MEM_SIZE => Info::of(has.memory_bytes),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::of(device.max_allocation()),
-        // Vulkan does not describe caches. The line size is the usual one, since applications pad by it.
-        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::of(CL_NONE),
-        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Info::of(0u64),
-        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::of(64u32),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::of(device.adapter.cache().map_or(CL_NONE, |_| CL_READ_WRITE_CACHE)),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Info::of(device.adapter.cache().map_or(0, |cache| cache.bytes)),
+        // Applications pad by it, so one that is not known is given as the usual one.
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::of(device.adapter.cache().map_or(64, |cache| cache.line_bytes)),
         // Constant memory is global memory, but applications size tables by this limit.
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => Info::of(device.max_allocation().min(64 << 20)),
         CL_DEVICE_MAX_CONSTANT_ARGS => Info::of(64u32),
@@ -191,9 +193,9 @@ fn images(device: &Device, name: cl_uint) -> Option<Info> {
 }
 
 fn language(device: &Device, name: cl_uint) -> Option<Info> {
-    let (fp16, fp64) = (device.has("cl_khr_fp16"), device.has("cl_khr_fp64"));
+    let (fp16, fp64) = (device.has(Extension::cl_khr_fp16), device.has(Extension::cl_khr_fp64));
     let when = |condition: bool, bits: cl_bitfield| if condition { bits } else { 0 };
-    let feature = |name: &str, bits: cl_bitfield| when(device.has(name), bits);
+    let feature = |name: Extension, bits: cl_bitfield| when(device.has(name), bits);
     let float = |bits: u64| {
         let denormals = when(device.environment().target.has_denormals(bits), CL_FP_DENORM);
         CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN | CL_FP_FMA | denormals
@@ -203,16 +205,16 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
     };
     let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
         | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
-        | feature("__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
-        | feature("__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
-        | feature("__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE)
-        | feature("__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
+        | feature(Extension::__opencl_c_atomic_order_acq_rel, CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        | feature(Extension::__opencl_c_atomic_order_seq_cst, CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
+        | feature(Extension::__opencl_c_atomic_scope_device, CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+        | feature(Extension::__opencl_c_atomic_scope_all_devices, CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES);
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Info::flag(true),
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 clvk-rs"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Info::of(version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &[(1, 0), (1, 1), (1, 2), (3, 0)]),
-        CL_DEVICE_OPENCL_C_FEATURES => Info::versioned(&device.c_features),
+        CL_DEVICE_OPENCL_C_FEATURES => Info::versioned(&extensions::named(&device.extensions, true)),
         CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Info::of(version(1, 0, 0)),
         CL_DEVICE_IL_VERSION => {
             Info::text(&(0..=6).map(|minor| format!("SPIR-V_1.{minor}")).collect::<Vec<_>>().join(" "))
@@ -235,9 +237,9 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             Info::of(atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
         }
-        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Info::flag(device.has("__opencl_c_generic_address_space")),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => Info::flag(device.has(Extension::__opencl_c_generic_address_space)),
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
-            Info::flag(device.has("__opencl_c_work_group_collective_functions"))
+            Info::flag(device.has(Extension::__opencl_c_work_group_collective_functions))
         }
         _ => return None,
     })
@@ -253,11 +255,11 @@ const ALL_FP_ATOMICS: cl_bitfield = 0b111 | 0b111 << 16;
 /// The queries of the extensions that add builtin functions.
 fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
     const PACKED_ACCELERATION: cl_uint = CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR;
-    let feature = |name: &str, bits: cl_bitfield| if device.has(name) { bits } else { 0 };
+    let feature = |name: Extension, bits: cl_bitfield| if device.has(name) { bits } else { 0 };
     Some(match name {
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => Info::of(ALL_FP_ATOMICS),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
-            Info::of(feature("__opencl_c_ext_fp64_global_atomic_add", ALL_FP_ATOMICS))
+            Info::of(feature(Extension::__opencl_c_ext_fp64_global_atomic_add, ALL_FP_ATOMICS))
         }
         CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => Info::of(0u64),
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::of(
@@ -267,11 +269,14 @@ fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR | PACKED_ACCELERATION => {
             Info::list(&[CL_FALSE; 6])
         }
-        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has("cl_khr_kernel_clock") => {
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has(Extension::cl_khr_kernel_clock) => {
             let wide = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR;
-            Info::of(CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR | feature("__opencl_c_kernel_clock_scope_device", wide))
+            Info::of(
+                CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR
+                    | feature(Extension::__opencl_c_kernel_clock_scope_device, wide),
+            )
         }
-        CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => {
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has(Extension::cl_intel_required_subgroup_size) => {
             Info::of(device.capabilities().subgroup_size as usize)
         }
         _ => return None,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use locks::Mutex;
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use crate::api::ffi::args::{Handle, HostPointer, In, Out};
 use crate::api::ffi::info::Info;
@@ -108,7 +108,8 @@ impl Recorded {
         );
         let agree = (self.count == 0) == self.list.is_null();
         ensure!(agree, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "the list of sync points and its count disagree");
-        self.point.set(buffer.add(self.list.slice(self.count as usize), || make(&buffer))?);
+        // SAFETY: the application gave this count with `self.list`.
+        self.point.set(buffer.add(unsafe { self.list.slice(self.count as usize) }, || make(&buffer))?);
         Ok(())
     }
 

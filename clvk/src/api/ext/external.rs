@@ -12,6 +12,7 @@ use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::command::Command;
 use crate::runtime::context::Context;
+use crate::runtime::device::extensions::Extension;
 use crate::runtime::device::{Device, DeviceRef};
 use crate::runtime::memory::Memory;
 use crate::runtime::memory::import::{self, Import};
@@ -21,9 +22,9 @@ use crate::runtime::sharing::ownership;
 pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_uint = 0x5000;
 const CL_MEM_DEVICE_HANDLE_LIST_KHR: cl_uint = opencl_sys::CL_MEM_DEVICE_HANDLE_LIST_KHR as cl_uint;
 
-const KINDS: [(cl_uint, MemoryKind, &str); 2] = [
-    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, MemoryKind::OpaqueFd, "cl_khr_external_memory_opaque_fd"),
-    (CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, MemoryKind::DmaBuf, "cl_khr_external_memory_dma_buf"),
+const KINDS: [(cl_uint, MemoryKind, Extension); 2] = [
+    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, MemoryKind::OpaqueFd, Extension::cl_khr_external_memory_opaque_fd),
+    (CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, MemoryKind::DmaBuf, Extension::cl_khr_external_memory_dma_buf),
 ];
 
 pub fn handle_types(device: &Device) -> Vec<cl_uint> {
@@ -87,9 +88,9 @@ impl MemoryProperties {
     }
 }
 
-fn check_support(devices: &[DeviceRef], extension: &str, code: cl_int) -> Result<()> {
+fn check_support(devices: &[DeviceRef], extension: Extension, code: cl_int) -> Result<()> {
     match devices.iter().find(|device| !device.has(extension)) {
-        Some(device) => fail!(code, "{} lacks {extension}", device.name()),
+        Some(device) => fail!(code, "{} lacks {extension:?}", device.name()),
         None => Ok(()),
     }
 }
@@ -115,13 +116,16 @@ fn imported(queue: &Queue, count: cl_uint, list: In<Handle<Memory>>) -> Result<V
         ensure!(is_reached, CL_INVALID_COMMAND_QUEUE, "a memory object was not imported for {}", queue.device.name());
         Ok(memory)
     };
-    list.slice(count as usize).iter().map(checked).collect()
+    // SAFETY: the application gave this count with `list`.
+    unsafe { list.slice(count as usize) }.iter().map(checked).collect()
 }
 
 /// What `clImportMemoryARM`'s properties say that the memory is.
 fn arm_import_type(properties: In<isize>) -> Result<isize> {
     let mut import_type = CL_IMPORT_TYPE_HOST_ARM;
-    for (name, value) in properties.properties(CL_INVALID_PROPERTY)?.pairs() {
+    let mut list = PropertyList::new(properties, CL_INVALID_PROPERTY);
+    while let Some(name) = list.name()? {
+        let (name, value) = (name as isize, list.value() as isize);
         match (name, value) {
             (CL_IMPORT_TYPE_ARM, _) => import_type = value,
             // A hardware buffer that Vulkan can use as a buffer has one plane and one layer.
@@ -158,18 +162,18 @@ pub fn import_arm(
     };
     let storage = match import_type {
         CL_IMPORT_TYPE_HOST_ARM => {
-            check_support(devices, "cl_arm_import_memory_host", CL_INVALID_PROPERTY)?;
+            check_support(devices, Extension::cl_arm_import_memory_host, CL_INVALID_PROPERTY)?;
             // SAFETY: the extension has the application keep the memory for as long as the buffer.
             unsafe { import::host_memory(devices, memory.pointer(), checked_size(None)?) }?
         }
         CL_IMPORT_TYPE_DMA_BUF_ARM => {
-            check_support(devices, "cl_arm_import_memory_dma_buf", CL_INVALID_PROPERTY)?;
+            check_support(devices, Extension::cl_arm_import_memory_dma_buf, CL_INVALID_PROPERTY)?;
             let descriptor = memory.as_input::<Descriptor>().read().unwrap_or(Descriptor::NONE);
             let import = Import { kind: MemoryKind::DmaBuf, fd: descriptor.borrow()?, devices };
             import.buffer(checked_size(import.kind.size_of(import.fd)?)?)?
         }
         CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM => {
-            check_support(devices, "cl_arm_import_memory_android_hardware_buffer", CL_INVALID_PROPERTY)?;
+            check_support(devices, Extension::cl_arm_import_memory_android_hardware_buffer, CL_INVALID_PROPERTY)?;
             // SAFETY: the application says that this is a hardware buffer.
             let buffer = unsafe { HardwareBuffer::new(memory.pointer().cast()) }?;
             import::hardware_buffer(devices, &buffer, checked_size(Some(buffer.size()))?)?

@@ -5,5 +5,6 @@ pub mod command_buffer;
 pub mod external;
 pub mod interop_info;
 pub mod mutable_dispatch;
+pub mod nvidia;
 pub mod semaphore;
 pub mod spirv_queries;

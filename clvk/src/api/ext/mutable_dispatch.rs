@@ -51,7 +51,9 @@ pub fn update(
         ensure!(agree, CL_INVALID_VALUE, "the lists of changes and their count disagree");
         // Several entries may change one command, each on top of the last.
         let mut changed = FxHashMap::<usize, (Ref<KernelCommand>, Arguments, NdRange)>::default();
-        for (&kind, config) in types.slice(count as usize).iter().zip(configs.slice(count as usize)) {
+        // SAFETY: the application gave each list with its count.
+        let (types, configs) = unsafe { (types.slice(count as usize), configs.slice(count as usize)) };
+        for (&kind, config) in types.iter().zip(configs) {
             ensure!(
                 kind == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR,
                 CL_INVALID_VALUE,
@@ -101,7 +103,9 @@ impl Config {
 
     fn change_arguments(&self, command: &KernelCommand, arguments: &mut Arguments) -> Result<()> {
         let kernel = &command.kernel;
-        let [args, svm_args, exec_infos] = [0, 1, 2].map(|index| self.lists[index].slice(self.counts[index] as usize));
+        // SAFETY: the application gave this count with `self.lists[index]`.
+        let [args, svm_args, exec_infos] =
+            [0, 1, 2].map(|index| unsafe { self.lists[index].slice(self.counts[index] as usize) });
         for &Setting { which, size, value } in args {
             let value = kernel::argument(kernel, which, size, value)?;
             arguments.values[which as usize] = value;
@@ -122,7 +126,8 @@ impl Config {
             "the command was recorded with {dimensions} dimensions"
         );
         let changed = |sizes: In<usize>, old: [u64; 3]| {
-            let given = sizes.slice(dimensions as usize);
+            // SAFETY: the application gave this count with `sizes`.
+            let given = unsafe { sizes.slice(dimensions as usize) };
             [0, 1, 2].map(|axis| given.get(axis).map_or(old[axis], |&size| size as u64))
         };
         let local = match self.local.is_null() {

@@ -13,6 +13,7 @@ use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
+use crate::runtime::device::extensions::Extension;
 use crate::runtime::schedule::event::{Event, WaitList};
 use crate::runtime::schedule::queue::Queue;
 use crate::runtime::sharing::semaphore::{self, Semaphore, Sharing};
@@ -21,9 +22,9 @@ use crate::runtime::sharing::semaphore::{self, Semaphore, Sharing};
 const CL_MEM_DEVICE_HANDLE_LIST_KHR: cl_uint = opencl_sys::CL_MEM_DEVICE_HANDLE_LIST_KHR as cl_uint;
 const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_uint = opencl_sys::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as cl_uint;
 
-const KINDS: [(cl_uint, SemaphoreKind, &str); 2] = [
-    (CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, SemaphoreKind::OpaqueFd, "cl_khr_external_semaphore_opaque_fd"),
-    (CL_SEMAPHORE_HANDLE_SYNC_FD_KHR, SemaphoreKind::SyncFd, "cl_khr_external_semaphore_sync_fd"),
+const KINDS: [(cl_uint, SemaphoreKind, Extension); 2] = [
+    (CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, SemaphoreKind::OpaqueFd, Extension::cl_khr_external_semaphore_opaque_fd),
+    (CL_SEMAPHORE_HANDLE_SYNC_FD_KHR, SemaphoreKind::SyncFd, Extension::cl_khr_external_semaphore_sync_fd),
 ];
 
 /// The handle types that a device both imports and exports.
@@ -118,7 +119,9 @@ fn checked(
     events: &Events,
 ) -> Result<(Vec<Ref<Semaphore>>, WaitList)> {
     ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of semaphores is empty");
-    let semaphores = list.slice(count as usize).iter().map(|handle| handle.get()).collect::<Result<Vec<_>>>()?;
+    // SAFETY: the application gave this count with `list`.
+    let semaphores =
+        unsafe { list.slice(count as usize) }.iter().map(|handle| handle.get()).collect::<Result<Vec<_>>>()?;
     for semaphore in &semaphores {
         queue.context.check_owns(semaphore)?;
         ensure!(semaphore.device == queue.device, CL_INVALID_COMMAND_QUEUE, "a semaphore belongs to another device");

@@ -2,14 +2,14 @@
 //!
 //! Only a C caller can make one of these types, and OpenCL's contract has it promise that each is null or valid for
 //! the call, with as many elements as the accompanying count says. That promise is what every `unsafe` block here
-//! rests on, and it lets the entry points be safe code.
+//! rests on. Only pairing a pointer with its count is left to the entry points.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::os::fd::{BorrowedFd, RawFd};
 use std::sync::Arc;
 
 use opencl_sys::*;
-use vk_backend::{Extent, HostPlace, Layout};
+use vk_backend::{Extent, HostRegion, Layout};
 
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Object, Ref};
@@ -44,7 +44,7 @@ impl<T: ApiObject> Handle<T> {
 
     /// The handle of an object, without a new reference for the application.
     pub fn of(object: &Object<T>) -> Self {
-        Self(object)
+        Self(object.as_arc_pointer())
     }
 
     /// Gives the application a reference to the object.
@@ -135,7 +135,11 @@ impl<T: Copy> In<T> {
     }
 
     /// The `count` values that the caller says there are. Null gives none.
-    pub fn slice(&self, count: usize) -> &[T] {
+    ///
+    /// # Safety
+    /// `count` is at most the count that the application gave with this pointer, and the slice is not kept past the
+    /// call.
+    pub unsafe fn slice<'call>(self, count: usize) -> &'call [T] {
         // SAFETY: see the module's comment.
         if self.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.0, count) } }
     }
@@ -143,37 +147,6 @@ impl<T: Copy> In<T> {
     /// The same pointer, where another argument tells what it points to.
     pub fn cast<U>(self) -> In<U> {
         In(self.0.cast())
-    }
-
-    /// The values before the first that `is_end` picks. It sees only every `step`th.
-    pub fn until(&self, step: usize, is_end: impl Fn(T) -> bool) -> &[T] {
-        let mut count = 0;
-        // SAFETY: see the module's comment; the caller promises that the list has its end mark.
-        while !self.is_null() && !is_end(unsafe { self.0.add(count).read() }) {
-            count += step;
-        }
-        self.slice(count)
-    }
-}
-
-impl<T: Copy + Default + PartialEq + std::fmt::LowerHex> In<T> {
-    /// A list of names and values that ends with 0. A name that comes twice is refused with `code`.
-    pub fn properties(&self, code: cl_int) -> Result<Properties<T>> {
-        let pairs = self.until(2, |name| name == T::default());
-        for (index, pair) in pairs.chunks(2).enumerate() {
-            let repeated = pairs.iter().step_by(2).take(index).any(|&name| name == pair[0]);
-            ensure!(!repeated, code, "the property {:#x} is given twice", pair[0]);
-        }
-        Ok(Properties(self.slice(pairs.len() + 1).to_vec()))
-    }
-}
-
-/// A property list as the application gave it: empty for null, and otherwise with its closing 0.
-pub struct Properties<T>(pub Vec<T>);
-
-impl<T: Copy> Properties<T> {
-    pub fn pairs(&self) -> impl Iterator<Item = (T, T)> {
-        self.0.chunks_exact(2).map(|pair| (pair[0], pair[1]))
     }
 }
 
@@ -202,7 +175,10 @@ impl<T: Copy> Out<T> {
     }
 
     /// Writes as many of `values` as fit in the `capacity` that the caller gave.
-    pub fn set_all(self, capacity: usize, values: &[T]) {
+    ///
+    /// # Safety
+    /// `capacity` is at most the capacity that the application gave with this pointer.
+    pub unsafe fn set_all(self, capacity: usize, values: &[T]) {
         if !self.is_null() {
             let bytes = size_of::<T>() * values.len().min(capacity);
             // SAFETY: see the module's comment. `values` is the driver's own memory, so they do not overlap.
@@ -261,11 +237,12 @@ impl HostPointer {
     }
 
     /// The box that lies at this pointer. The layout's span does not overflow.
-    pub fn place(self, layout: Layout, extent: Extent) -> Result<HostPlace> {
+    pub fn place(self, layout: Layout, extent: Extent) -> Result<HostRegion> {
         ensure!(!self.is_null(), CL_INVALID_VALUE, "the host pointer is null");
         let fits = self.address().checked_add(layout.span(extent).end).is_some_and(|end| usize::try_from(end).is_ok());
         ensure!(fits, CL_INVALID_VALUE, "the host memory's size overflows");
-        Ok(HostPlace(layout.moved([self.address(), 0, 0])))
+        // SAFETY: OpenCL has the application keep such memory valid for as long as commands use it.
+        Ok(unsafe { HostRegion::new(self.pointer(), layout.span(extent).end, layout) })
     }
 }
 

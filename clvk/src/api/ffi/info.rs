@@ -66,7 +66,8 @@ impl Info {
             CL_INVALID_VALUE,
             "the answer needs {needed} bytes, not {capacity}"
         );
-        value.set_all(capacity, &self.0);
+        // SAFETY: the application has made this much room at `value`.
+        unsafe { value.set_all(capacity, &self.0) };
         size.set(needed);
         Ok(())
     }

@@ -10,16 +10,33 @@ use crate::error::{Result, ensure, error};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 
-pub struct PropertyList {
-    list: In<u64>,
+/// The element of a property list: `cl_properties`, or the `intptr_t` of older lists.
+pub trait Word: Copy {
+    fn widened(self) -> u64;
+}
+
+impl Word for u64 {
+    fn widened(self) -> u64 {
+        self
+    }
+}
+
+impl Word for isize {
+    fn widened(self) -> u64 {
+        self as usize as u64
+    }
+}
+
+pub struct PropertyList<T = u64> {
+    list: In<T>,
     /// The code for a name that is unknown or comes twice.
     code: cl_int,
-    read: Vec<u64>,
+    read: Vec<T>,
     names: Vec<u64>,
 }
 
-impl PropertyList {
-    pub fn new(list: In<u64>, code: cl_int) -> Self {
+impl<T: Word> PropertyList<T> {
+    pub fn new(list: In<T>, code: cl_int) -> Self {
         Self { list, code, read: Vec::new(), names: Vec::new() }
     }
 
@@ -34,9 +51,10 @@ impl PropertyList {
     }
 
     pub fn value(&mut self) -> u64 {
-        let value = self.list.slice(self.read.len() + 1)[self.read.len()];
+        // SAFETY: a list goes on until its closing 0, and `name` is the last to be called after that.
+        let value = unsafe { self.list.slice(self.read.len() + 1) }[self.read.len()];
         self.read.push(value);
-        value
+        value.widened()
     }
 
     /// A value that must have no bits but those `allowed`.
@@ -73,7 +91,7 @@ impl PropertyList {
     }
 
     /// The list as the application gave it: empty for null, and otherwise with its closing 0.
-    pub fn into_given(self) -> Vec<u64> {
+    pub fn into_given(self) -> Vec<T> {
         self.read
     }
 }

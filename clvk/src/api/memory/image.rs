@@ -84,7 +84,8 @@ pub fn supported_formats(
     let supported =
         Format::all().filter(|&format| context.devices.iter().any(|device| allows(format, device, shape, flags)));
     let formats: Vec<_> = supported.map(|format| [format.order, format.channel_type]).collect();
-    list.set_all(capacity as usize, &formats);
+    // SAFETY: the application has made this much room at `list`.
+    unsafe { list.set_all(capacity as usize, &formats) };
     count.set(formats.len() as cl_uint);
     Ok(())
 }

@@ -77,7 +77,7 @@ pub fn create_buffer_with_properties(
     let flags = flags::for_new(flags, host)?;
     let host = (!host.is_null()).then(|| host.place(Layout::default(), Extent::line(size))).transpose()?;
     if let Some(host) = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0)
-        && let Some((allocation, offset)) = context.svm().find(host.0.span(Extent::line(1)))
+        && let Some((allocation, offset)) = context.svm().find(host.span(Extent::line(1)))
     {
         ensure!(
             offset + size <= allocation.size,
@@ -153,7 +153,7 @@ pub fn get_info(memory: Handle<Memory>, name: cl_uint) -> Result<Info> {
                 CL_INVALID_OPERATION,
                 "the buffer was not made with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT"
             );
-            let address = |device| memory.storage.buffer(device).address() + memory.layout.offset;
+            let address = |device| memory.storage.address(device) + memory.layout.offset;
             Info::list(&memory.context.devices.iter().copied().map(address).collect::<Vec<_>>())
         }
         _ => return Err(Info::unknown(name)),
@@ -173,7 +173,9 @@ pub fn migrate(
     flags: cl_mem_migration_flags,
 ) -> Result<Command> {
     ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of memory objects is empty");
-    let objects = list.slice(count as usize).iter().map(|handle| handle.on(queue)).collect::<Result<Vec<_>>>()?;
+    // SAFETY: the application gave this count with `list`.
+    let objects =
+        unsafe { list.slice(count as usize) }.iter().map(|handle| handle.on(queue)).collect::<Result<Vec<_>>>()?;
     check_migration_flags(flags)?;
     let mut touch = Touch::default();
     // The host keeps no copy of its own, so there is nothing to move towards it.

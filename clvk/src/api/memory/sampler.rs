@@ -4,6 +4,7 @@ use opencl_sys::*;
 
 use crate::api::ffi::args::{Handle, In};
 use crate::api::ffi::info::Info;
+use crate::api::ffi::property_list::PropertyList;
 use crate::error::{Result, ensure, fail};
 use crate::object::{Object, Ref};
 use crate::runtime::context::Context;
@@ -31,17 +32,17 @@ pub fn create(
 }
 
 pub fn create_with_properties(context: Handle<Context>, list: In<cl_sampler_properties>) -> Result<Ref<Sampler>> {
-    let (context, list) = (context.get()?, list.properties(CL_INVALID_VALUE)?);
+    let (context, mut list) = (context.get()?, PropertyList::new(list, CL_INVALID_VALUE));
     let (mut normalized, mut addressing, mut filter) = (1, CL_ADDRESS_CLAMP.into(), CL_FILTER_NEAREST.into());
-    for (name, value) in list.pairs() {
-        match u32::try_from(name) {
-            Ok(CL_SAMPLER_NORMALIZED_COORDS) => normalized = value,
-            Ok(CL_SAMPLER_ADDRESSING_MODE) => addressing = value,
-            Ok(CL_SAMPLER_FILTER_MODE) => filter = value,
-            _ => fail!(CL_INVALID_VALUE, "{name:#x} is not a sampler property"),
+    while let Some(name) = list.name()? {
+        match name {
+            CL_SAMPLER_NORMALIZED_COORDS => normalized = list.value(),
+            CL_SAMPLER_ADDRESSING_MODE => addressing = list.value(),
+            CL_SAMPLER_FILTER_MODE => filter = list.value(),
+            _ => return Err(list.unknown()),
         }
     }
-    Ok(Object::new(Sampler { context, state: state(normalized, addressing, filter)?, properties: list.0 }))
+    Ok(Object::new(Sampler { context, state: state(normalized, addressing, filter)?, properties: list.into_given() }))
 }
 
 pub fn get_info(sampler: Handle<Sampler>, name: cl_uint) -> Result<Info> {

@@ -50,7 +50,9 @@ pub fn allocate(
     ensure!((1..=limit).contains(&size), CL_INVALID_VALUE, "an allocation has 1 to {limit} bytes, not {size}");
     let is_possible = alignment == 0 || (alignment.is_power_of_two() && u64::from(alignment) <= Pages::size());
     ensure!(is_possible, CL_INVALID_VALUE, "{alignment} is not a supported alignment");
-    Ok(std::ptr::with_exposed_provenance_mut(context.svm().allocate(&devices, size, is_fine_grained)? as usize))
+    Ok(std::ptr::with_exposed_provenance_mut(
+        context.with_room(|| context.svm().allocate(&devices, size, is_fine_grained))? as usize,
+    ))
 }
 
 pub fn free(context: Handle<Context>, pointer: HostPointer) -> Result<()> {
@@ -71,7 +73,8 @@ pub fn free_later(
         CL_INVALID_VALUE,
         "the list of pointers does not match its count of {count}"
     );
-    let (queue, pointers) = (queue.clone(), list.slice(count as usize).to_vec());
+    // SAFETY: the application gave this count with `list`.
+    let (queue, pointers) = (queue.clone(), unsafe { list.slice(count as usize) }.to_vec());
     let function = Box::new(move || {
         match function {
             Some(function) => function(Handle::of(&queue), count, pointers.clone().as_mut_ptr(), data),
@@ -90,7 +93,7 @@ pub fn free_later(
 
 fn endpoint(queue: &Queue, pointer: HostPointer, extent: Extent) -> Result<Endpoint> {
     let place = pointer.place(Layout::packed(0, extent), extent)?;
-    if queue.context.svm().find(place.0.span(Extent::line(1))).is_some() {
+    if queue.context.svm().find(place.span(Extent::line(1))).is_some() {
         allocation(queue, pointer, extent.bytes())?;
     }
     Ok(queue.context.svm().endpoint(place, extent, queue.device))
@@ -177,8 +180,10 @@ pub fn migrate(
     check_support(&[queue.device])?;
     ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of pointers is empty");
     check_migration_flags(flags)?;
-    for (index, &pointer) in list.slice(count as usize).iter().enumerate() {
-        allocation(queue, pointer, sizes.slice(count as usize).get(index).map_or(1, |&size| size.max(1) as u64))?;
+    // SAFETY: the application gave this count with both lists.
+    let (pointers, sizes) = unsafe { (list.slice(count as usize), sizes.slice(count as usize)) };
+    for (index, &pointer) in pointers.iter().enumerate() {
+        allocation(queue, pointer, sizes.get(index).map_or(1, |&size| size.max(1) as u64))?;
     }
     Ok(Command::new(CL_COMMAND_SVM_MIGRATE_MEM, Action::Marker))
 }

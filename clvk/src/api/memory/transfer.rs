@@ -195,7 +195,8 @@ pub fn pattern(pointer: &In<u8>, length: usize, start: u64, size: usize) -> Resu
     ensure!(length.is_power_of_two() && length <= 128, CL_INVALID_VALUE, "{length} is not the size of a pattern");
     let divides = start.is_multiple_of(length as u64) && size.is_multiple_of(length);
     ensure!(divides, CL_INVALID_VALUE, "the fill's start and size are not multiples of its pattern's {length} bytes");
-    Ok(pointer.slice(length))
+    // SAFETY: the application gave this count with `pointer`.
+    Ok(unsafe { pointer.slice(length) })
 }
 
 pub fn fill(

@@ -42,7 +42,8 @@ pub fn create_all(
             CL_INVALID_VALUE,
             "the program has {found} kernels, and the list room for {capacity}"
         );
-        list.set_all(found, &kernels.into_iter().map(Handle::give).collect::<Vec<_>>());
+        // SAFETY: the application has made this much room at `list`.
+        unsafe { list.set_all(found, &kernels.into_iter().map(Handle::give).collect::<Vec<_>>()) };
     }
     count.set(found as cl_uint);
     Ok(())
@@ -83,7 +84,8 @@ fn value_for(kernel: &Kernel, arg: &Arg, size: usize, value: In<u8>) -> Result<V
     }
     if let ArgKind::Value { .. } = kind {
         ensure!(!value.is_null(), CL_INVALID_ARG_VALUE, "the value is null");
-        return Ok(Value::Bytes(smallvec::SmallVec::from_slice(value.slice(size))));
+        // SAFETY: the application gave this count with `value`.
+        return Ok(Value::Bytes(smallvec::SmallVec::from_slice(unsafe { value.slice(size) })));
     }
 
     let handle = value.cast::<Handle<Memory>>().read().unwrap_or(Handle::NULL);
@@ -192,7 +194,9 @@ pub fn exec_info(kernel: &Kernel, arguments: &mut Arguments, name: cl_uint, size
         CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
             check_device_addresses(kernel)?;
             check_size(size.is_multiple_of(size_of::<u64>()))?;
-            arguments.indirect = value.slice(size).as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
+            // SAFETY: the application gave this count with `value`.
+            arguments.indirect =
+                unsafe { value.slice(size) }.as_chunks().0.iter().copied().map(u64::from_ne_bytes).collect();
         }
         _ => fail!(CL_INVALID_VALUE, "{name:#x} is not a kind of execution information"),
     }

@@ -11,6 +11,7 @@ use crate::api::queue::launch::nd_range;
 use crate::error::{Result, ensure, fail};
 use crate::runtime::command::range::volume;
 use crate::runtime::device::Device;
+use crate::runtime::device::extensions::Extension;
 use crate::runtime::program::Origin;
 use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::schedule::queue::Queue;
@@ -127,7 +128,7 @@ pub fn get_sub_group_info(
     let kernel = kernel.get()?;
     let entry = entry_on(&kernel, device)?;
     let device = entry.built.device;
-    ensure!(device.has("__opencl_c_subgroups"), CL_INVALID_OPERATION, "{} has no sub-groups", device.name());
+    ensure!(device.has(Extension::__opencl_c_subgroups), CL_INVALID_OPERATION, "{} has no sub-groups", device.name());
     let (width, largest) = (device.capabilities().subgroup_size as usize, largest_group(entry) as usize);
     let dimensions = |bytes: usize| {
         let count = bytes / size_of::<usize>();
@@ -140,7 +141,10 @@ pub fn get_sub_group_info(
     };
     let items = || {
         ensure!(!input.is_null(), CL_INVALID_VALUE, "the query's input is null");
-        Ok(input.slice(dimensions(input_size)?).iter().fold(1, |items: usize, &side| items.saturating_mul(side)))
+        // SAFETY: the application gave this count with `input`.
+        Ok(unsafe { input.slice(dimensions(input_size)?) }
+            .iter()
+            .fold(1, |items: usize, &side| items.saturating_mul(side)))
     };
     let answer = match name {
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => items().map(|_| Info::of(width))?,
@@ -180,6 +184,7 @@ pub fn suggested_local_size(
         fail!(CL_INVALID_VALUE, "there is nowhere to put the size");
     }
     let size = range.local.unwrap_or_else(|| range.suggested_size(queue.device.capabilities()));
-    suggestion.set_all(dimensions as usize, &size.map(|side| side as usize));
+    // SAFETY: the application has made this much room at `suggestion`.
+    unsafe { suggestion.set_all(dimensions as usize, &size.map(|side| side as usize)) };
     Ok(())
 }

@@ -7,8 +7,8 @@ use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
+use locks::Mutex;
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use crate::api::ffi::args::{Callback, Handle, In, Out, UserData};
 use crate::api::ffi::boundary;
@@ -29,12 +29,18 @@ pub fn create_with_source(
     let context = context.get()?;
     ensure!(count > 0 && !strings.is_null(), CL_INVALID_VALUE, "the list of strings is empty");
     let mut source = Vec::new();
-    for (index, string) in strings.slice(count as usize).iter().enumerate() {
+    // SAFETY: the application gave this count with `strings`.
+    for (index, string) in unsafe { strings.slice(count as usize) }.iter().enumerate() {
         ensure!(!string.is_null(), CL_INVALID_VALUE, "string {index} is null");
-        match lengths.slice(count as usize).get(index) {
+        // SAFETY: the application gave this count with `lengths`.
+        match unsafe { lengths.slice(count as usize) }.get(index) {
             None | Some(0) => source.extend(bytes_of(string)),
-            // Many programs count the terminator in the length.
-            Some(&length) => source.extend(string.cast::<u8>().slice(length).iter().filter(|&&byte| byte != 0)),
+            Some(&length) => {
+                // SAFETY: the application gave this length with `string`.
+                let bytes = unsafe { string.cast::<u8>().slice(length) };
+                // Many programs count the terminator in the length.
+                source.extend(bytes.iter().filter(|&&byte| byte != 0));
+            }
         }
     }
     Ok(Program::new(context.clone(), context.devices.clone(), Origin::Source(source)))
@@ -43,11 +49,13 @@ pub fn create_with_source(
 pub fn create_with_il(context: Handle<Context>, il: In<u8>, length: usize) -> Result<Ref<Program>> {
     let context = context.get()?;
     ensure!(length > 0 && !il.is_null(), CL_INVALID_VALUE, "the module is empty");
-    let module = Il::parse(il.slice(length)).map_err(|cause| error!(CL_INVALID_VALUE, "{cause}"))?;
+    // SAFETY: the application gave this count with `il`.
+    let module = Il::parse(unsafe { il.slice(length) }).map_err(|cause| error!(CL_INVALID_VALUE, "{cause}"))?;
     Ok(Program::new(
         context.clone(),
         context.devices.clone(),
-        Origin::Il(il.slice(length).to_vec(), Mutex::new(module)),
+        // SAFETY: the application gave this count with `il`.
+        Origin::Il(unsafe { il.slice(length) }.to_vec(), Mutex::new(module)),
     ))
 }
 
@@ -64,7 +72,8 @@ pub fn create_with_binary(
     ensure!(!lengths.is_null() && !binaries.is_null(), CL_INVALID_VALUE, "the list of binaries is null");
     let count = count as usize;
     let load = |index: usize| {
-        let bytes = binaries.slice(count)[index].slice(lengths.slice(count)[index]);
+        // SAFETY: the application gave each list with its count.
+        let bytes = unsafe { binaries.slice(count)[index].slice(lengths.slice(count)[index]) };
         ensure!(!bytes.is_empty(), CL_INVALID_VALUE, "binary {index} is empty");
         let binary =
             Binary::decode(bytes).and_then(|binary| binary.check(devices[index].environment()).map(|()| binary));
@@ -73,7 +82,8 @@ pub fn create_with_binary(
     let loaded: Vec<_> = (0..count).map(load).collect();
     let codes: Vec<_> =
         loaded.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)).collect();
-    statuses.set_all(count, &codes);
+    // SAFETY: the application has made this much room at `statuses`.
+    unsafe { statuses.set_all(count, &codes) };
     let binaries = loaded.into_iter().collect::<Result<_>>()?;
     Ok(Program::new(context, devices, Origin::Binaries(binaries)))
 }
@@ -121,9 +131,11 @@ pub fn compile(
     let agree = [header_programs.is_null(), header_names.is_null()] == [header_count == 0; 2];
     ensure!(agree, CL_INVALID_VALUE, "the lists of headers and their count disagree");
     let notify = notifier(callback, data)?;
-    let sources = programs_in(&program.context, header_programs.slice(header_count as usize))?;
+    // SAFETY: the application gave this count with `header_programs`.
+    let sources = programs_in(&program.context, unsafe { header_programs.slice(header_count as usize) })?;
     let mut headers = Vec::new();
-    for (source, name) in sources.iter().zip(header_names.slice(header_count as usize)) {
+    // SAFETY: the application gave this count with `header_names`.
+    for (source, name) in sources.iter().zip(unsafe { header_names.slice(header_count as usize) }) {
         let name = bytes_of(name);
         ensure!(!name.is_empty(), CL_INVALID_VALUE, "a header has no name");
         let Origin::Source(text) = &source.origin else { fail!(CL_INVALID_OPERATION, "a header has no source") };
@@ -152,7 +164,8 @@ pub fn link(
         let context = context.get()?;
         let devices = chosen_devices(count, list, &context.devices)?;
         ensure!(input_count > 0 && !inputs.is_null(), CL_INVALID_VALUE, "the list of programs is empty");
-        let inputs = programs_in(&context, inputs.slice(input_count as usize))?;
+        // SAFETY: the application gave this count with `inputs`.
+        let inputs = programs_in(&context, unsafe { inputs.slice(input_count as usize) })?;
         let notify = notifier(callback, data)?;
         let (program, outcome) = Program::link(context, devices, bytes_of(&options), &inputs)?;
         handle = Handle::give(program);
@@ -170,7 +183,8 @@ pub fn set_specialization_constant(program: Handle<Program>, id: cl_uint, size: 
         fail!(CL_INVALID_SPEC_ID, "the module has no specialisation constant {id}")
     };
     ensure!(size == expected && !value.is_null(), CL_INVALID_VALUE, "constant {id} needs a value of {expected} bytes");
-    module.specialize(id, value.slice(size).iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+    // SAFETY: the application gave this count with `value`.
+    module.specialize(id, unsafe { value.slice(size) }.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
     Ok(())
 }
 
@@ -193,9 +207,12 @@ pub fn get_info(
     }
     let needed = program.devices.len() * size_of::<Out<u8>>();
     ensure!(value.is_null() || capacity >= needed, CL_INVALID_VALUE, "the list needs {needed} bytes, not {capacity}");
-    for (target, binary) in value.as_input::<Out<u8>>().slice(program.devices.len()).iter().zip(program.binaries()) {
+    // SAFETY: the capacity has been found to be enough for this many.
+    let targets = unsafe { value.as_input::<Out<u8>>().slice(program.devices.len()) };
+    for (target, binary) in targets.iter().zip(program.binaries()) {
         let bytes = encode(binary);
-        target.set_all(bytes.len(), &bytes);
+        // SAFETY: the application has made this much room at `target`.
+        unsafe { target.set_all(bytes.len(), &bytes) };
     }
     size.set(needed);
     Ok(())
@@ -281,7 +298,8 @@ fn chosen_devices(count: cl_uint, list: In<Handle<Device>>, all: &[DeviceRef]) -
         ensure!(all.contains(&device), CL_INVALID_DEVICE, "{} does not belong to the program's devices", device.name());
         Ok(device)
     };
-    if count == 0 { Ok(all.to_vec()) } else { list.slice(count as usize).iter().map(checked).collect() }
+    // SAFETY: the application gave this count with `list`.
+    if count == 0 { Ok(all.to_vec()) } else { unsafe { list.slice(count as usize) }.iter().map(checked).collect() }
 }
 
 fn required_devices(context: &Context, count: cl_uint, list: In<Handle<Device>>) -> Result<Vec<DeviceRef>> {

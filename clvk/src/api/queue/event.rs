@@ -26,7 +26,8 @@ impl Events {
         let agree = self.list.is_null() == (self.count == 0);
         ensure!(agree, CL_INVALID_EVENT_WAIT_LIST, "the wait list does not match its count of {}", self.count);
         let mut waits = WaitList::new();
-        for handle in self.list.slice(self.count as usize) {
+        // SAFETY: the application gave this count with `self.list`.
+        for handle in unsafe { self.list.slice(self.count as usize) } {
             let event = handle.get_or(CL_INVALID_EVENT_WAIT_LIST)?;
             queue.context.check_owns(&event)?;
             waits.push(event);
@@ -58,7 +59,9 @@ impl Events {
 /// A list of at least one event, all of one context.
 pub fn event_list(count: cl_uint, list: In<Handle<Event>>) -> Result<WaitList> {
     ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of events is empty");
-    let events = list.slice(count as usize).iter().map(|handle| handle.get()).collect::<Result<WaitList>>()?;
+    // SAFETY: the application gave this count with `list`.
+    let events =
+        unsafe { list.slice(count as usize) }.iter().map(|handle| handle.get()).collect::<Result<WaitList>>()?;
     events.iter().try_for_each(|event| events[0].context.check_owns(event))?;
     Ok(events)
 }

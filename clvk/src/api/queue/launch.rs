@@ -10,7 +10,7 @@ use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::range::{NdRange, volume};
-use crate::runtime::command::{Action, Call, Command};
+use crate::runtime::command::{Action, Call, Command, startup};
 use crate::runtime::memory::Memory;
 use crate::runtime::memory::mapping::View;
 use crate::runtime::memory::storage::Store;
@@ -33,7 +33,8 @@ pub fn nd_range(
         "a range has 1 to 3 dimensions, not {dimensions}"
     );
     let read = |sizes: In<usize>, rest: u64| {
-        let given = sizes.slice(dimensions as usize);
+        // SAFETY: the application gave this count with `sizes`.
+        let given = unsafe { sizes.slice(dimensions as usize) };
         [0, 1, 2].map(|axis| given.get(axis).map_or(rest, |&size| size as u64))
     };
     // Since OpenCL 2.1, a null global size is an empty range.
@@ -79,11 +80,15 @@ fn launch(
 ) -> Result<Command> {
     let kernel = kernel.get()?;
     queue.context.check_owns(&kernel)?;
-    let range = range(kernel.on(queue.device)?)?;
+    let entry = kernel.on(queue.device)?;
+    let range = range(entry)?;
     if range.is_empty() {
         return Ok(Command::new(kind, Action::Marker));
     }
-    let launch = Launch::new(&kernel, queue.device, &kernel.arguments.lock(), &range)?;
+    let launch = queue.context.with_room(|| {
+        startup::start(&entry.built)?;
+        Launch::new(&kernel, queue.device, &kernel.arguments.lock(), &range)
+    })?;
     Ok(Command::new(kind, Action::Launch(launch)))
 }
 
@@ -119,10 +124,13 @@ pub fn native_kernel(
     // Wide elements, so that the block is aligned for anything in it.
     let mut block = vec![0u128; size.div_ceil(size_of::<u128>())];
     let bytes = &mut bytemuck::cast_slice_mut::<_, u8>(&mut block)[..size];
-    bytes.copy_from_slice(arguments.slice(size));
+    // SAFETY: the application gave this count with `arguments`.
+    bytes.copy_from_slice(unsafe { arguments.slice(size) });
 
     let (mut before, mut after) = (Vec::new(), Vec::new());
-    for (buffer, place) in buffers.slice(count as usize).iter().zip(places.slice(count as usize)) {
+    // SAFETY: the application gave each list with its count.
+    for (buffer, place) in unsafe { buffers.slice(count as usize) }.iter().zip(unsafe { places.slice(count as usize) })
+    {
         let buffer = buffer.buffer_on(queue)?;
         let offset = place.address().wrapping_sub(arguments.address()) as usize;
         let Some(slot) = bytes.get_mut(offset..).and_then(|rest| rest.first_chunk_mut()) else {

@@ -7,8 +7,9 @@ use opencl_sys::*;
 
 use crate::api::ffi::args::{Handle, In, Out};
 use crate::api::ffi::info::Info;
+use crate::api::ffi::property_list::PropertyList;
 use crate::api::queue::event::{Events, event_list};
-use crate::error::{Result, ensure, fail};
+use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::command::{Action, Command};
 use crate::runtime::context::Context;
@@ -48,14 +49,20 @@ pub fn create_with_properties(
 ) -> Result<Ref<Queue>> {
     let (context, device) = (context.get()?, device.device()?);
     context.slot(device)?;
-    let list = list.properties(CL_INVALID_VALUE)?;
-    let is_flags = |&(name, _): &(u64, u64)| name == u64::from(CL_QUEUE_PROPERTIES);
-    let properties = list.pairs().find(is_flags).map_or(0, |(_, value)| value);
-    check_properties(properties)?;
-    if let Some((name, _)) = list.pairs().find(|pair| !is_flags(pair)) {
-        fail!(CL_INVALID_VALUE, "{name:#x} is not a property of a host queue");
+    let (mut list, mut properties) = (PropertyList::new(list, CL_INVALID_VALUE), 0);
+    let mut others = Ok(());
+    while let Some(name) = list.name()? {
+        match name {
+            CL_QUEUE_PROPERTIES => properties = list.value(),
+            // A device-side queue has its own error, which comes first.
+            CL_QUEUE_SIZE => {
+                others = Err(error!(CL_INVALID_VALUE, "only a device-side queue has a size, such as {}", list.value()))
+            }
+            _ => return Err(list.unknown()),
+        }
     }
-    Queue::new(context, device, properties, list.0)
+    check_properties(properties).and(others)?;
+    Queue::new(context, device, properties, list.into_given())
 }
 
 pub fn set_property(
@@ -77,8 +84,12 @@ pub fn set_property(
 }
 
 pub fn release(queue: Handle<Queue>) -> Result<()> {
-    // The queue must be released even if its device has been lost.
-    let _ = queue.get()?.flush();
+    // C++ wrappers retain and release a queue around every call. The watcher submits within a millisecond anyway.
+    let object = queue.get()?;
+    if object.references() == 1 {
+        // The queue must be released even if its device has been lost.
+        let _ = object.flush();
+    }
     queue.release()
 }
 

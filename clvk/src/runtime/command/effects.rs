@@ -1,21 +1,24 @@
 //! What a command reads and writes, and what follows from that.
 //!
 //! Each kind of command states its effects in one place, [`Action::effects`]. They decide whether the command can be
-//! recorded before earlier ones have finished with the host's memory, and which device's copy of its data is current.
+//! recorded before earlier ones have finished with the host's memory, which other streams it must wait for, which
+//! device's copy of its data is current, and for a launch, the barriers around it.
 
 use std::ops::Range;
 
-use vk_backend::Extent;
+use vk_backend::{Extent, Frontier};
 
 use super::{Action, Command};
 use crate::error::Result;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::memory::endpoint::Endpoint;
-use crate::runtime::memory::storage::{Store, Use};
+use crate::runtime::memory::storage::{Storage, Use};
 
 pub enum Effect<'a> {
     /// On these bytes of a buffer or an image.
-    Storage(&'a Store, Range<u64>, Use),
+    Storage(&'a Storage, Range<u64>, Use),
+    /// It uses memory of the driver's own, such as a program's variables, which these commands prepare.
+    Awaits(&'a Frontier),
     /// These host addresses must be up to date when the command is recorded.
     ReadsHost(Range<u64>),
     /// These host addresses are up to date only once the recorded command has been retired.
@@ -30,6 +33,18 @@ pub(super) fn on_box(at: &Endpoint, extent: Extent, writes: bool, visit: &mut dy
     if let Some(addresses) = at.host_span(extent) {
         visit(if writes { Effect::WritesHost(addresses) } else { Effect::ReadsHost(addresses) });
     }
+}
+
+/// The commands that prepare the memory which `effects` names.
+#[inline]
+pub(super) fn ready(device: DeviceRef, effects: impl FnOnce(&mut dyn FnMut(Effect))) -> Frontier {
+    let mut frontier = Frontier::default();
+    effects(&mut |effect| match effect {
+        Effect::Storage(storage, ..) => frontier.merge(storage.ready(device)),
+        Effect::Awaits(other) => frontier.merge(other),
+        Effect::ReadsHost(_) | Effect::WritesHost(_) => {}
+    });
+    frontier
 }
 
 impl Action {
@@ -71,17 +86,27 @@ impl Command {
             *span = Some(span.take().map_or(more.clone(), |old| old.start.min(more.start)..old.end.max(more.end)));
         };
         self.action.effects(&mut |effect| match effect {
-            Effect::Storage(..) => {}
+            Effect::Storage(..) | Effect::Awaits(_) => {}
             Effect::ReadsHost(addresses) => widen(&mut found.reads, addresses),
             Effect::WritesHost(addresses) => widen(&mut found.writes, addresses),
         });
         found
     }
 
-    fn each_storage(&self, mut visit: impl FnMut(&Store, Range<u64>, Use)) {
+    /// The commands that this one must follow whatever its queue and its wait list say: those that prepare its memory,
+    /// or that used the memory before it was released and given out again.
+    #[inline]
+    pub fn ready(&self, device: DeviceRef) -> Frontier {
+        match &self.action {
+            Action::Step(step) => step.ready(device),
+            action => ready(device, |visit| action.effects(visit)),
+        }
+    }
+
+    fn each_storage(&self, mut visit: impl FnMut(&Storage, Range<u64>, Use)) {
         self.action.effects(&mut |effect| match effect {
             Effect::Storage(store, range, how) => visit(store, range, how),
-            Effect::ReadsHost(_) | Effect::WritesHost(_) => {}
+            Effect::Awaits(_) | Effect::ReadsHost(_) | Effect::WritesHost(_) => {}
         });
     }
 

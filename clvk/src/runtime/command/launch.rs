@@ -1,50 +1,49 @@
-//! A kernel launch: the variant that its arguments call for, its parameter block, and its dispatches. Making and
-//! recording one allocates nothing in the usual case.
+//! A kernel launch: the variant that its arguments call for, its parameter block, and its dispatches.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
-use spirv_lowering::{ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, Shader, report};
-use vk_backend::{Access, Descriptor, Extent, Recorder, Staged};
+use spirv_lowering::{ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, report};
+use vk_backend::{Access, Descriptor, Dispatch, Extent, Frontier, Recorder};
 
-use super::effects::Effect;
-use super::range::{NdRange, Part};
-use super::{printf, startup};
+use super::effects::{self, Effect};
+use super::range::{NdRange, Part, volume};
+use super::report::Report;
+use super::slices::Slice;
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
-use crate::runtime::device::{DeviceRef, PRINTF_BYTES};
-use crate::runtime::memory::storage::{Store, Use};
+use crate::runtime::device::DeviceRef;
+use crate::runtime::memory::storage::Use;
 use crate::runtime::memory::{Memory, image};
 use crate::runtime::program::DeviceProgram;
 use crate::runtime::program::arguments::{Arguments, Value};
 use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::program::pipelines::KernelPipeline;
 
-/// A record takes several times the room of the text that it stands for.
-const PRINTF_RECORD_BYTES: u64 = 8 * PRINTF_BYTES;
-
 type Block = SmallVec<[u8; 128]>;
 
 #[derive(Clone)]
 pub struct Launch {
-    built: Arc<DeviceProgram>,
-    kernel: usize,
+    pub(super) built: Arc<DeviceProgram>,
+    pub(super) kernel: usize,
     /// One for each argument: its memory object, if it is one.
     memory: SmallVec<[Option<Ref<Memory>>; 8]>,
     /// How the kernel uses memory that is not one of those objects.
     unnamed: MemoryUse,
     /// Among several devices, the buffers that such uses may reach.
     addressed: Vec<Ref<Memory>>,
-    parts: SmallVec<[(Part, Arc<KernelPipeline>, Block); 1]>,
+    pub(super) parts: SmallVec<[(Part, Arc<KernelPipeline>, Block); 1]>,
+    /// On a device with a watchdog, the magnitude of each word of the by-value arguments.
+    pub(super) magnitudes: Box<[u32]>,
 }
 
 impl Launch {
-    /// The range has been checked against the kernel and the device, and is not empty.
+    /// The range has been checked against the kernel and the device, and is not empty. The program has been
+    /// started.
     pub fn new(kernel: &Kernel, device: DeviceRef, arguments: &Arguments, range: &NdRange) -> Result<Self> {
         let entry = kernel.on(device)?;
-        startup::start(&entry.built)?;
         let mut launch = Self::prepare(entry, arguments, range)?;
         if kernel.owner().devices.len() > 1 && launch.unnamed != MemoryUse::default() {
             let direct = arguments
@@ -52,7 +51,7 @@ impl Launch {
                 .iter()
                 .filter_map(|value| if let Value::Pointer(at) = value { Some(at) } else { None });
             let is_reached = |memory: &Ref<Memory>| {
-                let start = memory.storage.buffer(device).address();
+                let start = memory.storage.address(device);
                 direct.clone().chain(&arguments.indirect).any(|at| (start..start + memory.storage.size).contains(at))
             };
             launch.addressed = kernel.owner().addressed_buffers().into_iter().filter(is_reached).collect();
@@ -64,7 +63,8 @@ impl Launch {
         let (device, info) = (entry.built.device, entry.info());
         let (built, kernel) = (entry.built.clone(), entry.index);
         let (memory, unnamed, addressed, parts) = Default::default();
-        let mut launch = Self { built, kernel, memory, unnamed, addressed, parts };
+        let magnitudes = if device.capabilities().watchdog.is_some() { arguments.magnitudes() } else { Box::default() };
+        let mut launch = Self { built, kernel, memory, unnamed, addressed, parts, magnitudes };
         launch.take_memory(arguments)?;
         let (needed, limit) =
             (entry.local_bytes(arguments), device.capabilities().limits.max_compute_shared_memory_size);
@@ -106,12 +106,17 @@ impl Launch {
         Ok(launch)
     }
 
-    fn device(&self) -> DeviceRef {
+    pub(super) fn device(&self) -> DeviceRef {
         self.built.device
     }
 
     pub(super) fn info(&self) -> &spirv_lowering::Kernel {
         &self.built.executable.kernels()[self.kernel]
+    }
+
+    #[inline]
+    pub(super) fn items(&self) -> u64 {
+        self.parts.iter().map(|(part, ..)| part.groups.iter().product::<u64>() * volume(part.local)).sum()
     }
 
     fn take_memory(&mut self, arguments: &Arguments) -> Result<()> {
@@ -141,7 +146,7 @@ impl Launch {
 
     /// The device addresses of an object that lies in a buffer.
     fn addresses(&self, memory: &Memory) -> Option<Range<u64>> {
-        let start = memory.storage.image_desc().is_none().then(|| memory.storage.buffer(self.device()).address())?;
+        let start = memory.storage.image_desc().is_none().then(|| memory.storage.address(self.device()))?;
         Some(start + memory.layout.offset..start + memory.layout.offset + memory.size)
     }
 
@@ -214,20 +219,35 @@ impl Launch {
             let writes =
                 writes || (self.unnamed.writes && memory.flags & (CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT) == 0);
             let how = if writes { Use::Update } else { Use::Read };
-            visit(Effect::Storage(&Store::Memory(memory.clone()), memory.range(), how));
+            visit(Effect::Storage(&memory.storage, memory.range(), how));
+            if memory.image.is_some()
+                && let Some(stand_in) = image::bind(memory, self.device()).ok().and_then(|bound| bound.stand_in)
+            {
+                visit(Effect::Awaits(stand_in.ready()));
+            }
+        }
+        if let Some(data) = self.built.resources.data() {
+            visit(Effect::Awaits(&data.ready));
         }
     }
 
-    /// Whether the kernel can have something to tell the host.
-    pub(super) fn reports(&self) -> bool {
-        self.parts
-            .iter()
-            .any(|(_, compiled, _)| compiled.shader.params.iter().any(|(_, param)| *param == Param::Report))
+    pub(super) fn ready(&self) -> Frontier {
+        effects::ready(self.device(), |visit| self.effects(visit))
     }
 
+    #[inline]
     pub fn record(&self, recorder: &mut Recorder) -> vk_backend::Result<Option<Report>> {
+        self.record_slice(recorder, None)
+    }
+
+    /// Records one slice of the range, or with `None` all of it.
+    pub(super) fn record_slice(
+        &self,
+        recorder: &mut Recorder,
+        only: Option<Slice>,
+    ) -> vk_backend::Result<Option<Report>> {
         let device = self.device();
-        let (report, is_bound) = (self.stage_report(recorder)?, !device.capabilities().device_addresses);
+        let ((report, epilogue), is_bound) = (self.stage_report(recorder)?, !device.capabilities().device_addresses);
         let mut accesses = SmallVec::<[Access; 10]>::new();
         let mut images = SmallVec::<[_; 2]>::new();
         for (index, memory, writes) in self.objects() {
@@ -250,11 +270,16 @@ impl Launch {
         accesses.extend((self.unnamed != MemoryUse::default()).then(|| Access::anything(self.unnamed.writes)));
 
         let header = Extent::line(report::HEADER_BYTES);
-        accesses.extend(report.as_ref().filter(|_| is_bound).map(|staged| staged.place(header).access(header, true)));
+        accesses.extend(
+            report.as_ref().filter(|_| is_bound).map(|staged| Access::region(staged.region(header), header, true)),
+        );
 
-        for (part, compiled, block) in &self.parts {
+        let limits = device.capabilities().limits.max_compute_work_group_count;
+        for (index, (part, compiled, block)) in self.parts.iter().enumerate() {
             let (shader, mut block) = (&compiled.shader, Block::from_slice(block));
-            for (first_group, groups) in part.dispatches(device.capabilities().limits.max_compute_work_group_count) {
+            let whole = part.dispatches(limits).take_while(|_| only.is_none());
+            let whole = whole.map(|(first_group, groups)| Slice { part: index, first_group, base: [0; 3], groups });
+            for Slice { first_group, base, groups, .. } in whole.chain(only.filter(|slice| slice.part == index)) {
                 for &(offset, param) in &shader.params {
                     let value = match (param, &report) {
                         (Param::FirstGroup(axis), _) => first_group[axis as usize],
@@ -285,9 +310,19 @@ impl Launch {
                 let descriptors = shader.bindings.iter().zip(&compiled.samplers).map(descriptor);
                 let descriptors: SmallVec<[_; 4]> =
                     descriptors.map(|found| found.expect("a shader binds only what its launch has")).collect();
+                let pipeline = &compiled.pipeline;
                 // SAFETY: all of this follows the shader's own interface. Where the kernel's pointers lead is the
                 // application's responsibility, as it is on any OpenCL device.
-                unsafe { recorder.dispatch(&compiled.pipeline, &descriptors, push_constants, groups, &accesses) }?;
+                unsafe {
+                    recorder.dispatch(&Dispatch {
+                        pipeline,
+                        descriptors: &descriptors,
+                        push_constants,
+                        base,
+                        groups,
+                        accesses: &accesses,
+                    })
+                }?;
             }
         }
         drop(accesses);
@@ -295,53 +330,11 @@ impl Launch {
         for (_, bound, _) in images.iter().filter(|image| image.2) {
             bound.stand_in.map_or(Ok(()), |stand_in| recorder.copy(stand_in, bound.home, bound.extent))?;
         }
-        Ok(report.map(|staged| Report { staged, built: self.built.clone(), kernel: self.kernel }))
-    }
-
-    /// Sets up the launch's report buffer, if any of its shaders needs one.
-    fn stage_report(&self, recorder: &mut Recorder) -> vk_backend::Result<Option<Staged>> {
-        let reports = |shader: &Shader| {
-            shader.params.iter().any(|&(_, param)| param == Param::Report)
-                || shader.bindings.contains(&Binding::Buffer(BufferSource::Report))
-        };
-        if !self.parts.iter().any(|(_, compiled, _)| reports(&compiled.shader)) {
-            return Ok(None);
-        }
-        let capacity =
-            if self.parts.iter().any(|(_, compiled, _)| compiled.shader.prints) { PRINTF_RECORD_BYTES } else { 0 };
-        let staged = recorder.stage(report::HEADER_BYTES + capacity, |bytes| {
-            bytes[..report::HEADER_BYTES as usize].fill(0);
-            put(bytes, 8, &(capacity as u32).to_le_bytes());
-        })?;
-        Ok(Some(staged))
+        Ok(epilogue)
     }
 }
 
 #[inline]
 fn put(block: &mut [u8], offset: u32, bytes: &[u8]) {
     block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-}
-
-/// What a launch has to tell the host.
-pub struct Report {
-    staged: Staged,
-    built: Arc<DeviceProgram>,
-    kernel: usize,
-}
-
-impl Report {
-    /// Call this once the launch has finished.
-    pub fn run(&self) -> Result<()> {
-        // SAFETY: the launch has finished.
-        let (bytes, program) = (unsafe { self.staged.contents() }, &self.built.executable);
-        printf::print(bytes, &program.data().bytes, self.built.resources.data().map_or(0, |data| data.address()));
-        ensure!(
-            bytes[..4] != report::LOOP_CUT_SHORT.to_le_bytes(),
-            CL_OUT_OF_RESOURCES,
-            "kernel `{}` has wrong results: this Vulkan driver ended a long loop early. `clvk update-lavapipe` gets \
-             one that does not",
-            program.kernels()[self.kernel].name
-        );
-        Ok(())
-    }
 }

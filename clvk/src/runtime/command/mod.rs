@@ -1,22 +1,27 @@
 //! A command as a value: what it touches, where it runs, and how.
 
+pub mod cost;
 pub mod effects;
 pub mod launch;
 mod map;
 mod printf;
 pub mod range;
 pub(super) mod replay;
-mod startup;
+mod report;
+mod slices;
+pub mod startup;
 pub mod transfer;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use opencl_sys::*;
-use vk_backend::Recorder;
+use vk_backend::{Frontier, Recorder, Stream};
 
 use self::effects::Effect;
-use self::launch::{Launch, Report};
+use self::launch::Launch;
+use self::map::CacheMaintenance;
+use self::report::Report;
 use self::transfer::{Copy, Fill, ReadBack};
 use crate::error::Result;
 use crate::runtime::device::DeviceRef;
@@ -49,6 +54,11 @@ pub trait Step: Send + Sync {
     /// Names the storage that it touches. It has no effect on host memory.
     fn effects(&self, visit: &mut dyn FnMut(Effect));
 
+    /// See [`Command::ready`]. A step with many effects does better to work this out once.
+    fn ready(&self, device: DeviceRef) -> Frontier {
+        effects::ready(device, |visit| self.effects(visit))
+    }
+
     fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>>;
 }
 
@@ -58,6 +68,7 @@ pub struct Touch {
     pub uses: Vec<(Store, Range<u64>, Use)>,
     pub host_reads: Option<Range<u64>>,
     pub host_writes: Option<Range<u64>>,
+    pub cache: Option<CacheMaintenance>,
 }
 
 /// A function that runs on the host, between copies to and from where it finds its data.
@@ -80,6 +91,7 @@ pub enum Placement {
 pub enum Epilogue {
     ReadBack(ReadBack),
     Report(Report),
+    Invalidate(CacheMaintenance),
     Several(Vec<Epilogue>),
 }
 
@@ -88,6 +100,7 @@ impl Epilogue {
         match self {
             Self::ReadBack(read_back) => read_back.run(),
             Self::Report(report) => report.run(),
+            Self::Invalidate(cache) => Ok(cache.run()?),
             Self::Several(all) => all.iter().map(Self::run).fold(Ok(()), Result::and),
         }
     }
@@ -122,10 +135,17 @@ impl Command {
             Action::Copy(copy) => copy.placement(device, is_clear),
             Action::Fill(fill) if fill.is_on_host() => Placement::Host,
             Action::Call(_) => Placement::Host,
+            Action::Launch(launch) if launch.needs_slices() => Placement::Host,
             Action::Marker | Action::Touch(_) if self.is_blocking && is_clear() => Placement::Here,
             Action::Marker | Action::Touch(_) | Action::Fill(_) => Placement::Device,
             Action::Copies(_) | Action::Launch(_) | Action::Step(_) => Placement::Device,
         }
+    }
+
+    /// Whether the command is a copy that is better made beside kernels than among them.
+    #[inline]
+    pub(super) fn suits_transfer_stream(&self, device: DeviceRef) -> bool {
+        matches!(&self.action, Action::Copy(copy) if copy.suits_transfer_stream(device))
     }
 
     /// Records a command that was placed on the device.
@@ -140,7 +160,7 @@ impl Command {
             Action::Fill(fill) => fill.record(recorder, device).map(|()| None)?,
             Action::Touch(touch) => {
                 touch.uses.iter().for_each(|(store, ..)| store.keep(recorder, device));
-                None
+                touch.cache.as_ref().map_or(Ok(None), CacheMaintenance::record)?
             }
             Action::Step(step) => step.record(recorder, device)?,
             Action::Marker => None,
@@ -148,24 +168,27 @@ impl Command {
         })
     }
 
-    /// Runs a command that was placed on the host, to its end.
-    pub(super) fn run(&self, device: DeviceRef) -> Result<()> {
-        self.action.run(device)
+    /// Runs a command that was placed on the host, to its end. `stream` is its queue's.
+    pub(super) fn run(&self, device: DeviceRef, stream: &'static Stream) -> Result<()> {
+        self.action.run(device, stream)
     }
 }
 
 impl Action {
-    fn run(&self, device: DeviceRef) -> Result<()> {
+    fn run(&self, device: DeviceRef, stream: &'static Stream) -> Result<()> {
         match self {
-            Self::Marker | Self::Touch(_) => Ok(()),
-            Self::Copy(copy) => copy.run(device),
+            Self::Marker => Ok(()),
+            Self::Touch(touch) => Ok(touch.cache.as_ref().map_or(Ok(()), CacheMaintenance::run)?),
+            Self::Launch(launch) => launch.run_in_slices(stream),
+            Self::Copy(copy) => copy.run(device, stream),
             Self::Fill(fill) => fill.run(),
             Self::Call(call) => {
-                call.before.iter().try_for_each(|action| action.run(device))?;
+                call.before.iter().try_for_each(|action| action.run(device, stream))?;
+                locks::assert_none_held();
                 os::float_mode::preserved(&call.function)?;
-                call.after.iter().try_for_each(|action| action.run(device))
+                call.after.iter().try_for_each(|action| action.run(device, stream))
             }
-            Self::Launch(_) | Self::Copies(_) | Self::Step(_) => unreachable!("these are placed on the device"),
+            Self::Copies(_) | Self::Step(_) => unreachable!("these are placed on the device"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vk_backend::{Recorder, Recording};
+use vk_backend::{Frontier, Recorder, Recording};
 
 use super::effects::Effect;
 use super::{Action, Command, Epilogue, Step};
@@ -11,31 +11,39 @@ use crate::runtime::device::DeviceRef;
 
 /// Runs of commands, each with its Vulkan command buffer. A launch that reports to the host needs new memory for each
 /// report, so it has none, and is recorded again each time.
-pub struct Replay(Vec<(Vec<Command>, Option<Arc<Recording>>)>);
+pub struct Replay {
+    runs: Vec<(Vec<Command>, Option<Arc<Recording>>)>,
+    ready: Frontier,
+}
 
 impl Replay {
     pub fn action(commands: &[Command], device: DeviceRef) -> Result<Action> {
-        let gpu = device.gpu()?;
+        let streams = device.streams()?;
         let reports = |command: &Command| matches!(&command.action, Action::Launch(launch) if launch.reports());
         let mut runs = Vec::new();
         for run in commands.chunk_by(|a, b| reports(a) == reports(b)) {
             let record =
                 |recorder: &mut Recorder| run.iter().try_for_each(|command| command.record(recorder, device).map(drop));
-            let recording = if reports(&run[0]) { None } else { Some(Arc::new(gpu.prerecord(record)?.1)) };
+            let recording = if reports(&run[0]) { None } else { Some(Arc::new(streams.prerecord(record)?.1)) };
             runs.push((run.to_vec(), recording));
         }
-        Ok(Action::Step(Arc::new(Self(runs))))
+        let ready = commands.iter().flat_map(|command| command.ready(device).tickets()).collect();
+        Ok(Action::Step(Arc::new(Self { runs, ready })))
     }
 }
 
 impl Step for Replay {
     fn effects(&self, visit: &mut dyn FnMut(Effect)) {
-        self.0.iter().flat_map(|(commands, _)| commands).for_each(|command| command.action.effects(visit));
+        self.runs.iter().flat_map(|(commands, _)| commands).for_each(|command| command.action.effects(visit));
+    }
+
+    fn ready(&self, _: DeviceRef) -> Frontier {
+        self.ready
     }
 
     fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>> {
         let mut epilogues = Vec::new();
-        for (commands, recording) in &self.0 {
+        for (commands, recording) in &self.runs {
             if let Some(recording) = recording {
                 // SAFETY: `commands` holds all that the recording uses.
                 unsafe { recorder.replay(recording) };

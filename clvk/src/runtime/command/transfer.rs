@@ -1,7 +1,7 @@
 //! Copies and fills between any of host memory, buffers and images, and the choice of the route that each takes.
 
 use smallvec::SmallVec;
-use vk_backend::{Extent, HostPlace, Kind, Layout, Recorder, STAGING_BYTES, Staged};
+use vk_backend::{DeviceRegion, Extent, HostRegion, Kind, Recorder, STAGING_BYTES, Staged, Stream, Work};
 
 use super::effects::{self, Effect};
 use super::{Action, Placement, Touch};
@@ -12,6 +12,8 @@ use crate::runtime::memory::lent;
 
 /// Where the host could copy directly, but only by waiting for the device first, it stages up to this much instead.
 const WORTH_STAGING: u64 = 256 << 10;
+/// A smaller copy gains less from the transfer queue than handing over between two queues costs.
+const WORTH_TRANSFER_QUEUE: u64 = 4 << 20;
 
 /// The application promises that host memory in a command stays valid, and untouched, until the command ends. Every
 /// `unsafe` block here rests on that.
@@ -32,16 +34,31 @@ impl Copy {
     /// A copy of memory onto itself, as reading a buffer into its own host pointer may be, moves nothing. It still
     /// orders the commands that use the bytes as a buffer with those that use them as host memory.
     pub fn into_action(self, device: DeviceRef) -> Action {
-        if self.from.on_host(device).is_none_or(|from| Some(from) != self.to.on_host(device)) {
+        let layout = |endpoint: &Endpoint| endpoint.on_host(device).map(HostRegion::layout);
+        if layout(&self.from).is_none() || layout(&self.from) != layout(&self.to) {
             return Action::Copy(self);
         }
-        let mut touch = Touch::default();
-        self.effects(&mut |effect| match effect {
-            Effect::Storage(store, range, how) => touch.uses.push((store.clone(), range, how)),
-            Effect::ReadsHost(addresses) => touch.host_reads = Some(addresses),
-            Effect::WritesHost(addresses) => touch.host_writes = Some(addresses),
-        });
-        Action::Touch(touch)
+        let uses = [self.from.storage_use(self.extent, false), self.to.storage_use(self.extent, true)];
+        Action::Touch(Touch {
+            uses: uses.into_iter().flatten().map(|(store, range, how)| (store.clone(), range, how)).collect(),
+            host_reads: self.from.host_span(self.extent),
+            host_writes: self.to.host_span(self.extent),
+            cache: None,
+        })
+    }
+
+    /// Both sides as the host reaches them, if it can make the copy by itself.
+    fn on_host(&self, device: DeviceRef) -> Option<(HostRegion, HostRegion)> {
+        let both = self.from.on_host(device).zip(self.to.on_host(device));
+        both.filter(|_| self.to.is_writable_on_host(self.extent, device))
+    }
+
+    /// Whether it is a large copy between pinned memory and the device's own.
+    pub(super) fn suits_transfer_stream(&self, device: DeviceRef) -> bool {
+        let Some((from, to)) = self.from.on_device(device).zip(self.to.on_device(device)) else { return false };
+        self.extent.bytes() >= WORTH_TRANSFER_QUEUE
+            && from.on_host().is_some() != to.on_host().is_some()
+            && device.transfer_stream(from).and(device.transfer_stream(to)).is_some()
     }
 
     pub(super) fn effects(&self, visit: &mut dyn FnMut(Effect)) {
@@ -52,8 +69,7 @@ impl Copy {
     pub(super) fn placement(&self, device: DeviceRef, is_clear: impl Fn() -> bool) -> Placement {
         let endpoints = [&self.from, &self.to];
         let host_endpoints = endpoints.iter().filter(|endpoint| matches!(endpoint, Endpoint::Host(..))).count();
-        let (bytes, is_direct) =
-            (self.extent.bytes(), endpoints.iter().all(|endpoint| endpoint.on_host(device).is_some()));
+        let (bytes, is_direct) = (self.extent.bytes(), self.on_host(device).is_some());
         let is_software = device.adapter.identity.kind == Kind::Software;
         match host_endpoints {
             // Waking a software device takes longer than a small copy does.
@@ -81,44 +97,54 @@ impl Copy {
             |endpoint| Endpoint::on_device(endpoint, device).expect("a copy within the host is placed there");
         match (&self.from, &self.to) {
             (Endpoint::Host(from, _), to) => {
-                let staged = recorder.stage(extent.bytes(), |slice| {
-                    // SAFETY: see the type's comment. The slice is as large as the box.
-                    unsafe { from.copy_to(HostPlace::new(slice.as_mut_ptr(), Layout::packed(0, extent)), extent) }
-                })?;
-                recorder.copy(staged.place(extent), on_device(to), extent).map(|()| None)
+                // SAFETY: see the type's comment.
+                let staged = unsafe { recorder.stage_from(*from, extent) }?;
+                recorder.copy(staged.region(extent), on_device(to), extent).map(|()| None)
             }
             (from, Endpoint::Host(to, _)) => {
-                let staged = recorder.stage(extent.bytes(), |_| ())?;
-                recorder.copy(on_device(from), staged.place(extent), extent)?;
+                let staged = recorder.stage_with_header(extent.bytes(), 0, |_| ())?;
+                recorder.copy(on_device(from), staged.region(extent), extent)?;
                 Ok(Some(ReadBack { staged, to: *to, extent, _ends: [self.from.clone(), self.to.clone()] }))
             }
             (from, to) => recorder.copy(on_device(from), on_device(to), extent).map(|()| None),
         }
     }
 
-    pub(super) fn run(&self, device: DeviceRef) -> Result<()> {
-        let (gpu, extent) = (device.gpu()?, self.extent);
-        if let Some((from, to)) = self.from.on_host(device).zip(self.to.on_host(device)) {
+    /// `stream` is the queue's own.
+    pub(super) fn run(&self, device: DeviceRef, stream: &'static Stream) -> Result<()> {
+        let (extent, source, target) = (self.extent, self.from.on_device(device), self.to.on_device(device));
+        if let Some((from, to)) = self.on_host(device) {
+            source.map_or(Ok(()), |source| source.invalidate(extent))?;
             // SAFETY: see the type's comment. All that the command follows has completed.
             unsafe { from.copy_to(to, extent) };
-            return Ok(());
+            return Ok(target.map_or(Ok(()), |target| target.flush(extent))?);
         }
-        match (&self.from, &self.to, self.from.on_device(device), self.to.on_device(device)) {
-            (.., Some(from), Some(to)) => gpu.wait(gpu.record(|recorder| recorder.copy(from, to, extent))?.1)?,
+        // Waiting for old commands in the transfer stream would hold up other queues' copies.
+        let stream_for = |region: DeviceRegion| {
+            let transfer = device.transfer_stream(region).filter(|_| stream.device.is_all_completed(region.ready()));
+            transfer.map_or(Ok(stream), |id| stream.streams.get(id))
+        };
+        let ticket = match (&self.from, &self.to, source, target) {
+            (.., Some(from), Some(to)) => {
+                let work = Work::after(effects::ready(device, |visit| self.effects(visit)));
+                stream.record(&work, |recorder| recorder.copy(from, to, extent))?.1
+            }
             // SAFETY: see the type's comment.
-            (Endpoint::Host(from, _), .., Some(to)) => gpu.wait(unsafe { gpu.upload(*from, to, extent) }?)?,
-            // SAFETY: see the type's comment.
-            (_, Endpoint::Host(to, _), Some(from), _) => unsafe { gpu.download(from, *to, extent) }?,
+            (Endpoint::Host(from, _), .., Some(to)) => unsafe { stream_for(to)?.upload(*from, to, extent) }?,
+            (_, Endpoint::Host(to, _), Some(from), _) => {
+                // SAFETY: see the type's comment.
+                return Ok(unsafe { stream_for(from)?.download(from, *to, extent) }?);
+            }
             _ => unreachable!("an endpoint is on the host or on the device"),
-        }
-        Ok(())
+        };
+        Ok(stream.streams.wait(&ticket.into())?)
     }
 }
 
 /// The second half of a read: from staging memory to the application's.
 pub struct ReadBack {
     staged: Staged,
-    to: HostPlace,
+    to: HostRegion,
     extent: Extent,
     /// Either may be an object whose destructor callback frees the memory that is still to be written.
     _ends: [Endpoint; 2],
@@ -127,8 +153,7 @@ pub struct ReadBack {
 impl ReadBack {
     pub(super) fn run(&self) -> Result<()> {
         // SAFETY: see `Copy`. The device has finished writing the staging memory.
-        unsafe { self.staged.on_host(self.extent).copy_to(self.to, self.extent) };
-        Ok(())
+        Ok(unsafe { self.staged.copy_to(self.to, self.extent) }?)
     }
 }
 

@@ -1,9 +1,12 @@
-//! The extensions and optional OpenCL C features, each with the condition on which a device has it. The device's
-//! other queries and the compiler's macros follow from these lists.
+//! The one table of extensions and optional OpenCL C features. A device's lists, its other queries, the macros that a
+//! source sees and the device for which `clvk compile` builds all follow from it.
 
-use interop::{HardwareBuffer, MemoryKind, SemaphoreKind};
+use std::ffi::CStr;
+
 use opencl_sys::cl_version;
-use vk_backend::Adapter;
+use spirv::Capability::{self, *};
+
+use super::support::Support;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Named {
@@ -15,122 +18,143 @@ pub const fn version(major: u32, minor: u32, patch: u32) -> cl_version {
     major << 22 | minor << 12 | patch
 }
 
-const V1: cl_version = version(1, 0, 0);
+/// A row has the name, the version, and the condition on which a device has it. After `=>` come the SPIR-V
+/// capabilities and extensions that a device with it accepts.
+macro_rules! table {
+    ($has:ident; $($name:ident ($major:literal, $minor:literal, $patch:literal) if $condition:expr
+        $(=> $capabilities:tt $($spirv_extension:literal)*)?;)*) => {
+        /// An extension or a feature, spelt as OpenCL spells it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(non_camel_case_types)]
+        pub enum Extension {
+            $($name,)*
+        }
 
-pub(super) const ICD: Named = Named { name: "cl_khr_icd", version: V1 };
+        impl Extension {
+            /// Those of a device, in the order in which it lists them.
+            pub fn of_device($has: &Support) -> Vec<Self> {
+                [$((Self::$name, $condition),)*].into_iter().filter(|row| row.1).map(|row| row.0).collect()
+            }
 
-/// Whether the device falls short of the limits that OpenCL's full profile demands.
-pub(super) fn is_embedded(adapter: &Adapter) -> bool {
-    let limits = &adapter.capabilities.limits;
-    let demands = [
-        (limits.max_compute_shared_memory_size, 32_768),
-        (limits.max_per_stage_descriptor_sampled_images, 128),
-        (limits.max_per_stage_descriptor_storage_images, 64),
-        (limits.max_image_dimension1_d.min(limits.max_image_dimension2_d), 16_384),
-        (limits.max_image_dimension3_d, 2048),
-        (limits.max_image_array_layers, 2048),
-    ];
-    demands.iter().any(|(limit, least)| limit < least)
+            pub fn named(self) -> Named {
+                match self {
+                    $(Self::$name => Named { name: stringify!($name), version: version($major, $minor, $patch) },)*
+                }
+            }
+
+            pub fn spirv(self) -> (&'static [Capability], &'static [&'static CStr]) {
+                match self {
+                    $($(Self::$name => (&$capabilities, &[$($spirv_extension),*]),)?)*
+                    _ => (&[], &[]),
+                }
+            }
+        }
+    };
 }
 
-pub(super) fn of_device(adapter: &Adapter) -> Vec<Named> {
-    let has = &adapter.capabilities;
-    let [opaque_memory, dma_buf] = [MemoryKind::OpaqueFd, MemoryKind::DmaBuf].map(|kind| kind.is_supported(adapter));
-    let [opaque_semaphores, sync_files] =
-        [SemaphoreKind::OpaqueFd, SemaphoreKind::SyncFd].map(|kind| kind.is_supported(adapter));
-    let (host_import, hardware_buffers) = (has.host_import_alignment.is_some(), HardwareBuffer::is_supported(adapter));
-    let table = [
-        (ICD.name, ICD.version, true),
-        ("cl_khr_3d_image_writes", V1, true),
-        ("cl_khr_byte_addressable_store", V1, true),
-        ("cl_khr_command_buffer", version(0, 9, 8), true),
-        ("cl_khr_command_buffer_mutable_dispatch", version(0, 9, 5), true),
-        ("cl_khr_create_command_queue", V1, true),
-        ("cl_khr_depth_images", V1, true),
-        ("cl_khr_device_uuid", V1, true),
-        ("cl_khr_expect_assume", V1, true),
-        ("cl_khr_extended_bit_ops", V1, true),
-        ("cl_khr_extended_versioning", V1, true),
-        ("cl_khr_external_memory", version(1, 0, 1), opaque_memory || dma_buf),
-        ("cl_khr_external_memory_dma_buf", V1, dma_buf),
-        ("cl_khr_external_memory_opaque_fd", V1, opaque_memory),
-        ("cl_khr_external_semaphore", version(1, 0, 1), opaque_semaphores || sync_files),
-        ("cl_khr_external_semaphore_opaque_fd", V1, opaque_semaphores),
-        ("cl_khr_external_semaphore_sync_fd", V1, sync_files),
-        ("cl_khr_fp16", V1, has.float16),
-        ("cl_khr_fp64", V1, has.float64),
-        ("cl_khr_global_int32_base_atomics", V1, true),
-        ("cl_khr_global_int32_extended_atomics", V1, true),
-        ("cl_khr_il_program", V1, true),
-        ("cl_khr_image2d_from_buffer", V1, true),
-        ("cl_khr_int64_base_atomics", V1, has.int64_atomics),
-        ("cl_khr_int64_extended_atomics", V1, has.int64_atomics),
-        ("cl_khr_integer_dot_product", version(2, 0, 0), true),
-        ("cl_khr_kernel_clock", V1, has.device_clock || has.subgroup_clock),
-        ("cl_khr_local_int32_base_atomics", V1, true),
-        ("cl_khr_local_int32_extended_atomics", V1, true),
-        ("cl_khr_pci_bus_info", V1, adapter.identity.pci_address.is_some()),
-        ("cl_khr_spirv_linkonce_odr", V1, true),
-        ("cl_khr_spirv_no_integer_wrap_decoration", V1, true),
-        ("cl_khr_spirv_queries", V1, true),
-        ("cl_khr_subgroup_ballot", V1, has.subgroups),
-        ("cl_khr_subgroup_clustered_reduce", V1, has.subgroups),
-        ("cl_khr_subgroup_extended_types", V1, has.subgroups),
-        ("cl_khr_subgroup_non_uniform_arithmetic", V1, has.subgroups),
-        ("cl_khr_subgroup_non_uniform_vote", V1, has.subgroups),
-        ("cl_khr_subgroup_rotate", V1, has.subgroups),
-        ("cl_khr_subgroup_shuffle", V1, has.subgroups),
-        ("cl_khr_subgroup_shuffle_relative", V1, has.subgroups),
-        ("cl_khr_subgroups", V1, has.subgroups && adapter.quirks.independent_subgroups),
-        ("cl_khr_semaphore", V1, true),
-        ("cl_khr_suggested_local_work_size", V1, true),
-        ("cles_khr_int64", V1, is_embedded(adapter)),
-        ("cl_ext_buffer_device_address", version(1, 0, 2), has.device_addresses),
-        ("cl_ext_float_atomics", V1, true),
-        ("cl_ext_cxx_for_opencl", V1, true),
-        ("cl_ext_immutable_memory_objects", V1, true),
-        ("cl_arm_import_memory", version(1, 1, 0), host_import || dma_buf || hardware_buffers),
-        ("cl_arm_import_memory_android_hardware_buffer", version(1, 1, 0), hardware_buffers),
-        ("cl_arm_import_memory_dma_buf", version(1, 1, 0), dma_buf),
-        ("cl_arm_import_memory_host", version(1, 1, 0), host_import),
-        ("cl_intel_required_subgroup_size", V1, has.subgroups),
-        ("cl_intel_subgroups", V1, has.subgroups),
-        ("cl_intel_subgroups_char", V1, has.subgroups),
-        ("cl_intel_subgroups_short", V1, has.subgroups),
-    ];
-    table.into_iter().filter(|row| row.2).map(|(name, version, _)| Named { name, version }).collect()
+table! { has;
+    cl_khr_icd (1, 0, 0) if true;
+    cl_khr_3d_image_writes (1, 0, 0) if true;
+    cl_khr_byte_addressable_store (1, 0, 0) if true;
+    cl_khr_command_buffer (0, 9, 8) if true;
+    cl_khr_command_buffer_mutable_dispatch (0, 9, 5) if true;
+    cl_khr_create_command_queue (1, 0, 0) if true;
+    cl_khr_depth_images (1, 0, 0) if true;
+    cl_khr_device_uuid (1, 0, 0) if true;
+    cl_khr_expect_assume (1, 0, 0) if true => [ExpectAssumeKHR] c"SPV_KHR_expect_assume";
+    cl_khr_extended_bit_ops (1, 0, 0) if true => [BitInstructions] c"SPV_KHR_bit_instructions";
+    cl_khr_extended_versioning (1, 0, 0) if true;
+    cl_khr_external_memory (1, 0, 1) if has.opaque_memory || has.dma_buf;
+    cl_khr_external_memory_dma_buf (1, 0, 0) if has.dma_buf;
+    cl_khr_external_memory_opaque_fd (1, 0, 0) if has.opaque_memory;
+    cl_khr_external_semaphore (1, 0, 1) if has.opaque_semaphores || has.sync_files;
+    cl_khr_external_semaphore_opaque_fd (1, 0, 0) if has.opaque_semaphores;
+    cl_khr_external_semaphore_sync_fd (1, 0, 0) if has.sync_files;
+    cl_khr_fp16 (1, 0, 0) if has.halves => [Float16];
+    cl_khr_fp64 (1, 0, 0) if has.doubles => [Float64];
+    cl_khr_global_int32_base_atomics (1, 0, 0) if true;
+    cl_khr_global_int32_extended_atomics (1, 0, 0) if true;
+    cl_khr_il_program (1, 0, 0) if true;
+    cl_khr_image2d_from_buffer (1, 0, 0) if true;
+    cl_khr_int64_base_atomics (1, 0, 0) if has.int64_atomics => [Int64Atomics];
+    cl_khr_int64_extended_atomics (1, 0, 0) if has.int64_atomics;
+    cl_khr_integer_dot_product (2, 0, 0) if true
+        => [DotProduct, DotProductInput4x8Bit, DotProductInput4x8BitPacked] c"SPV_KHR_integer_dot_product";
+    cl_khr_kernel_clock (1, 0, 0) if has.device_clock || has.subgroup_clock => [ShaderClockKHR] c"SPV_KHR_shader_clock";
+    cl_khr_local_int32_base_atomics (1, 0, 0) if true;
+    cl_khr_local_int32_extended_atomics (1, 0, 0) if true;
+    cl_khr_pci_bus_info (1, 0, 0) if has.pci_address;
+    cl_khr_spirv_linkonce_odr (1, 0, 0) if true => [] c"SPV_KHR_linkonce_odr";
+    cl_khr_spirv_no_integer_wrap_decoration (1, 0, 0) if true => [] c"SPV_KHR_no_integer_wrap_decoration";
+    cl_khr_spirv_queries (1, 0, 0) if true;
+    cl_khr_subgroup_ballot (1, 0, 0) if has.subgroups => [GroupNonUniformBallot];
+    cl_khr_subgroup_clustered_reduce (1, 0, 0) if has.subgroups => [GroupNonUniformClustered];
+    cl_khr_subgroup_extended_types (1, 0, 0) if has.subgroups;
+    cl_khr_subgroup_non_uniform_arithmetic (1, 0, 0) if has.subgroups => [GroupNonUniformArithmetic];
+    cl_khr_subgroup_non_uniform_vote (1, 0, 0) if has.subgroups => [GroupNonUniform, GroupNonUniformVote];
+    cl_khr_subgroup_rotate (1, 0, 0) if has.subgroups => [GroupNonUniformRotateKHR] c"SPV_KHR_subgroup_rotate";
+    cl_khr_subgroup_shuffle (1, 0, 0) if has.subgroups => [GroupNonUniformShuffle];
+    cl_khr_subgroup_shuffle_relative (1, 0, 0) if has.subgroups => [GroupNonUniformShuffleRelative];
+    cl_khr_subgroups (1, 0, 0) if has.subgroups && has.independent_subgroups;
+    cl_khr_semaphore (1, 0, 0) if true;
+    cl_khr_suggested_local_work_size (1, 0, 0) if true;
+    cles_khr_int64 (1, 0, 0) if has.is_embedded;
+    cl_ext_buffer_device_address (1, 0, 2) if has.device_addresses;
+    cl_ext_float_atomics (1, 0, 0) if true
+        => [AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT]
+        c"SPV_EXT_shader_atomic_float_add" c"SPV_EXT_shader_atomic_float_min_max";
+    cl_ext_cxx_for_opencl (1, 0, 0) if true;
+    cl_ext_immutable_memory_objects (1, 0, 0) if true;
+    cl_arm_import_memory (1, 1, 0) if has.host_import || has.dma_buf || has.hardware_buffers;
+    cl_arm_import_memory_android_hardware_buffer (1, 1, 0) if has.hardware_buffers;
+    cl_arm_import_memory_dma_buf (1, 1, 0) if has.dma_buf;
+    cl_arm_import_memory_host (1, 1, 0) if has.host_import;
+    cl_intel_required_subgroup_size (1, 0, 0) if has.subgroups;
+    cl_intel_subgroups (1, 0, 0) if has.subgroups
+        => [SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL, SubgroupShuffleINTEL] c"SPV_INTEL_subgroups";
+    cl_intel_subgroups_char (1, 0, 0) if has.subgroups;
+    cl_intel_subgroups_short (1, 0, 0) if has.subgroups;
+    cl_nv_compiler_options (1, 0, 0) if has.nvidia_identity;
+    cl_nv_device_attribute_query (1, 0, 0) if has.nvidia_identity;
+    cl_nv_pragma_unroll (1, 0, 0) if has.nvidia_identity;
+
+    __opencl_c_3d_image_writes (3, 0, 0) if true;
+    __opencl_c_atomic_order_acq_rel (3, 0, 0) if true;
+    __opencl_c_atomic_order_seq_cst (3, 0, 0) if true;
+    __opencl_c_atomic_scope_all_devices (3, 0, 0) if true;
+    __opencl_c_atomic_scope_device (3, 0, 0) if true;
+    __opencl_c_ext_fp32_global_atomic_add (3, 0, 0) if true;
+    __opencl_c_ext_fp32_global_atomic_min_max (3, 0, 0) if true;
+    __opencl_c_ext_fp32_local_atomic_add (3, 0, 0) if true;
+    __opencl_c_ext_fp32_local_atomic_min_max (3, 0, 0) if true;
+    __opencl_c_ext_fp64_global_atomic_add (3, 0, 0) if has.doubles && has.int64_atomics
+        => [AtomicFloat64AddEXT, AtomicFloat64MinMaxEXT];
+    __opencl_c_ext_fp64_global_atomic_min_max (3, 0, 0) if has.doubles && has.int64_atomics;
+    __opencl_c_ext_fp64_local_atomic_add (3, 0, 0) if has.doubles && has.int64_atomics;
+    __opencl_c_ext_fp64_local_atomic_min_max (3, 0, 0) if has.doubles && has.int64_atomics;
+    __opencl_c_fp64 (3, 0, 0) if has.doubles;
+    __opencl_c_generic_address_space (3, 0, 0) if true => [GenericPointer];
+    __opencl_c_images (3, 0, 0) if true => [Image1D, ImageBasic, ImageBuffer, LiteralSampler, Sampled1D, SampledBuffer];
+    __opencl_c_int64 (3, 0, 0) if true => [Int64];
+    __opencl_c_integer_dot_product_input_4x8bit (3, 0, 0) if true;
+    __opencl_c_integer_dot_product_input_4x8bit_packed (3, 0, 0) if true;
+    __opencl_c_kernel_clock_scope_device (3, 0, 0) if has.device_clock;
+    __opencl_c_kernel_clock_scope_sub_group (3, 0, 0) if has.device_clock || has.subgroup_clock;
+    __opencl_c_kernel_clock_scope_work_group (3, 0, 0) if has.device_clock;
+    __opencl_c_program_scope_global_variables (3, 0, 0) if true;
+    __opencl_c_read_write_images (3, 0, 0) if true => [ImageReadWrite];
+    __opencl_c_subgroups (3, 0, 0) if has.subgroups => [SubgroupDispatch];
+    __opencl_c_work_group_collective_functions (3, 0, 0) if true => [Groups];
 }
 
-pub(super) fn c_features(adapter: &Adapter) -> Vec<Named> {
-    let has = &adapter.capabilities;
-    let double_atomics = has.float64 && has.int64_atomics;
-    let table = [
-        ("__opencl_c_3d_image_writes", true),
-        ("__opencl_c_atomic_order_acq_rel", true),
-        ("__opencl_c_atomic_order_seq_cst", true),
-        ("__opencl_c_atomic_scope_all_devices", true),
-        ("__opencl_c_atomic_scope_device", true),
-        ("__opencl_c_ext_fp32_global_atomic_add", true),
-        ("__opencl_c_ext_fp32_global_atomic_min_max", true),
-        ("__opencl_c_ext_fp32_local_atomic_add", true),
-        ("__opencl_c_ext_fp32_local_atomic_min_max", true),
-        ("__opencl_c_ext_fp64_global_atomic_add", double_atomics),
-        ("__opencl_c_ext_fp64_global_atomic_min_max", double_atomics),
-        ("__opencl_c_ext_fp64_local_atomic_add", double_atomics),
-        ("__opencl_c_ext_fp64_local_atomic_min_max", double_atomics),
-        ("__opencl_c_fp64", has.float64),
-        ("__opencl_c_generic_address_space", true),
-        ("__opencl_c_images", true),
-        ("__opencl_c_int64", true),
-        ("__opencl_c_integer_dot_product_input_4x8bit", true),
-        ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
-        ("__opencl_c_kernel_clock_scope_device", has.device_clock),
-        ("__opencl_c_kernel_clock_scope_sub_group", has.device_clock || has.subgroup_clock),
-        ("__opencl_c_kernel_clock_scope_work_group", has.device_clock),
-        ("__opencl_c_program_scope_global_variables", true),
-        ("__opencl_c_read_write_images", true),
-        ("__opencl_c_subgroups", has.subgroups),
-        ("__opencl_c_work_group_collective_functions", true),
-    ];
-    table.into_iter().filter(|row| row.1).map(|(name, _)| Named { name, version: version(3, 0, 0) }).collect()
+impl Extension {
+    /// Whether it is an optional feature of OpenCL C, which devices list apart from their extensions.
+    pub fn is_feature(self) -> bool {
+        self.named().name.starts_with("__opencl_c_")
+    }
+}
+
+/// The names and versions of the extensions in a list, or of the features.
+pub fn named(list: &[Extension], features: bool) -> Vec<Named> {
+    list.iter().filter(|one| one.is_feature() == features).map(|one| one.named()).collect()
 }

@@ -1,16 +1,22 @@
 //! An OpenCL device: a Vulkan adapter, and what follows from its capabilities for the compiler and the application.
 
 pub mod extensions;
+mod identity;
 pub mod platform;
 mod probes;
+mod support;
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use opencl_sys::*;
-use vk_backend::{Adapter, Capabilities, Faults, Kind};
+use spirv_lowering::{SharedPointers, Target};
+use vk_backend::{Adapter, Capabilities, DeviceRegion, Faults, Kind, StreamId, Streams};
 
-use self::extensions::Named;
+use self::extensions::Extension;
+use self::identity::Identity;
 pub use self::probes::FloatSource;
+use self::support::Support;
 use crate::error::{Result, error};
 use crate::frontend::Environment;
 use crate::object::{ApiObject, Object, Ref};
@@ -30,12 +36,13 @@ pub struct Device {
     /// The device's place in the platform's list.
     pub index: usize,
     pub adapter: Adapter,
-    pub extensions: Vec<Named>,
-    /// The optional OpenCL C features, such as `__opencl_c_images`.
-    pub c_features: Vec<Named>,
+    pub identity: Identity,
+    /// With the optional OpenCL C features.
+    pub extensions: Vec<Extension>,
+    is_embedded: bool,
     /// Made on first use, since it may take probes, which open the Vulkan device.
     environment: OnceLock<(Environment, FloatSource)>,
-    gpu: OnceLock<Result<&'static vk_backend::Device>>,
+    streams: OnceLock<Result<&'static Streams>>,
 }
 
 impl ApiObject for Device {
@@ -48,9 +55,14 @@ impl Device {
         if let Some(profile) = settings::get().profile {
             profile.restrict(&mut adapter);
         }
-        restrict(&mut adapter.capabilities);
-        let (extensions, c_features) = (extensions::of_device(&adapter), extensions::c_features(&adapter));
-        Object::new(Self { index, adapter, extensions, c_features, environment: OnceLock::new(), gpu: OnceLock::new() })
+        restrict(&mut adapter.capabilities, adapter.identity.kind);
+        let overrides = &settings::get().identity;
+        let identity = Identity::of(&adapter, overrides);
+        let support = Support::of(&adapter, &identity);
+        let mut extensions = Extension::of_device(&support);
+        extensions.retain(|extension| !overrides.hides(extension.named().name));
+        let (is_embedded, environment, streams) = (support.is_embedded, OnceLock::new(), OnceLock::new());
+        Object::new(Self { index, adapter, identity, extensions, is_embedded, environment, streams })
     }
 
     /// The device as the compiler sees it.
@@ -63,60 +75,62 @@ impl Device {
     }
 
     fn describe(&self) -> (Environment, FloatSource) {
-        let names = |list: &[Named]| list.iter().map(|named| named.name.to_owned()).collect();
         let (target, float_source) = probes::target(self);
-        let environment = Environment {
-            target,
-            extensions: names(&self.extensions),
-            features: names(&self.c_features),
-            embedded_profile: self.is_embedded(),
-            exact_divide_sqrt: true,
-            max_global_variable_size: 1 << 20,
-        };
-        (environment, float_source)
+        (environment(target, &self.extensions, self.is_embedded, 1 << 20), float_source)
     }
 
     pub fn is_embedded(&self) -> bool {
-        extensions::is_embedded(&self.adapter)
+        self.is_embedded
     }
 
     /// Opens the Vulkan device, the first time that it is called.
+    pub fn streams(&self) -> Result<&'static Streams> {
+        self.streams.get_or_init(|| self.open()).clone()
+    }
+
+    pub fn streams_if_open(&self) -> Option<&'static Streams> {
+        self.streams.get()?.as_ref().ok().copied()
+    }
+
     pub fn gpu(&self) -> Result<&'static vk_backend::Device> {
-        self.gpu.get_or_init(|| self.open()).clone()
+        Ok(self.streams()?.device)
     }
 
-    pub fn gpu_if_open(&self) -> Option<&'static vk_backend::Device> {
-        self.gpu.get()?.as_ref().ok().copied()
+    /// The transfer stream, if copies to and from this region overlap kernels there.
+    pub fn transfer_stream(&self, region: DeviceRegion) -> Option<StreamId> {
+        let has = self.capabilities();
+        let has_queue = has.timeline_semaphores && (has.queues.transfer_family.is_some() || settings::get().discrete);
+        (has_queue && region.allows_transfer_stream()).then_some(StreamId::TRANSFER)
     }
 
-    fn open(&self) -> Result<&'static vk_backend::Device> {
+    fn open(&self) -> Result<&'static Streams> {
         let settings = settings::get();
         let faults = Faults {
             memory_limit: settings.memory_limit.map(|mebibytes| u64::from(mebibytes) << 20),
             lose_at_dispatch: settings.lose_device.map(u64::from),
+            watchdog: settings.lose_after_ms.map(|milliseconds| Duration::from_millis(milliseconds.into())),
         };
-        let gpu = vk_backend::Device::open(&self.adapter, faults)
+        let streams = Streams::open(&self.adapter, faults)
             .map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{} did not open: {cause}", self.name()))?;
         fork::note_opened_device();
         exit::prepare();
         if trace::is_on() {
             trace::name_device(self.index, self.name());
-            gpu.on_submit.get_or_init(|| |times| trace::on_thread("submit", "vkQueueSubmit", times));
+            streams.on_submit.get_or_init(|| |times| trace::on_thread("submit", "vkQueueSubmit", times));
         }
-        Ok(gpu)
+        Ok(streams)
     }
 
     pub fn name(&self) -> &str {
-        &self.adapter.identity.name
+        &self.identity.name
     }
 
     pub fn capabilities(&self) -> &Capabilities {
         &self.adapter.capabilities
     }
 
-    /// Whether the device has the extension or the OpenCL C feature of this name.
-    pub fn has(&self, name: &str) -> bool {
-        self.extensions.iter().chain(&self.c_features).any(|named| named.name == name)
+    pub fn has(&self, extension: Extension) -> bool {
+        self.extensions.contains(&extension)
     }
 
     pub fn device_type(&self) -> cl_device_type {
@@ -126,29 +140,49 @@ impl Device {
 
     /// The alignment of buffers and sub-buffers, in bytes: enough for a `long16`, and for an image over the buffer.
     pub fn base_alignment(&self) -> u64 {
-        self.capabilities().limits.min_texel_buffer_offset_alignment.max(128)
+        let limits = &self.capabilities().limits;
+        limits.min_texel_buffer_offset_alignment.max(limits.non_coherent_atom_size).max(128)
     }
 
     pub fn max_allocation(&self) -> u64 {
         // Whole pages, so that rounding a size up never takes it past Vulkan's limit.
-        self.capabilities().max_allocation_bytes.min(isize::MAX as u64) & !0xffff
+        self.capabilities().max_buffer_bytes.min(isize::MAX as u64) & !0xffff
     }
 
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
         let can_import = self.capabilities().host_import_alignment.is_some();
-        // A software device's addresses are taken on the host by the memory itself, so only imports can be shared.
-        let can_share = self.capabilities().device_addresses
-            && self.adapter.quirks.mappable_addresses
-            && (can_import || self.adapter.identity.kind != Kind::Software);
-        if !can_share || cfg!(not(target_pointer_width = "64")) {
+        if !self.capabilities().device_addresses || cfg!(not(target_pointer_width = "64")) {
             return 0;
         }
         CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | if can_import { CL_DEVICE_SVM_FINE_GRAIN_BUFFER } else { 0 }
     }
 }
 
+fn environment(
+    target: Target,
+    list: &[Extension],
+    embedded_profile: bool,
+    max_global_variable_size: u64,
+) -> Environment {
+    let names = |features| extensions::named(list, features).iter().map(|named| named.name.to_owned()).collect();
+    Environment {
+        target,
+        extensions: names(false),
+        features: names(true),
+        embedded_profile,
+        exact_divide_sqrt: true,
+        max_global_variable_size,
+    }
+}
+
+/// What the compiler sees of a device that has everything, for building where there is no device.
+pub fn offline_environment() -> Environment {
+    let support = Support::EVERYTHING;
+    environment(Target::with_everything(), &Extension::of_device(&support), support.is_embedded, 64 << 20)
+}
+
 /// Takes away what the settings switch off, before anything is derived from it.
-fn restrict(capabilities: &mut Capabilities) {
+fn restrict(capabilities: &mut Capabilities, kind: Kind) {
     let settings = settings::get();
     // The builtins of each float width work on its bits.
     capabilities.float16 &= capabilities.int16;
@@ -157,9 +191,22 @@ fn restrict(capabilities: &mut Capabilities) {
     capabilities.device_addresses &= settings.buffers == settings::Buffers::Addresses;
     if !capabilities.device_addresses {
         let range = capabilities.limits.max_storage_buffer_range;
-        capabilities.max_allocation_bytes = capabilities.max_allocation_bytes.min(range.into());
+        capabilities.limit_allocations(range.into());
         // An import is whole pages, so a stray access within its bounds could reach the application's other data.
         capabilities.host_import_alignment = None;
+    }
+    if settings.translate_svm && capabilities.shared_pointers == SharedPointers::default() {
+        // Linux maps memory near the top of 47 bits, and GPUs count their addresses from the bottom.
+        let is_software = kind == Kind::Software;
+        let (host_bits, device_bits) = if is_software { (0, 1 << 46) } else { (1 << 44, 0) };
+        capabilities.shared_pointers = SharedPointers { host_bits, device_bits };
+        // The application's own memory could lie anywhere.
+        capabilities.host_import_alignment = capabilities.host_import_alignment.filter(|_| !is_software);
+    }
+    capabilities.timeline_semaphores &= settings.timelines;
+    capabilities.queues.limit(settings.queues);
+    if let Some(milliseconds) = settings.watchdog_ms {
+        capabilities.watchdog = (milliseconds > 0).then(|| Duration::from_millis(milliseconds.into()));
     }
     if !settings.push_descriptors {
         capabilities.max_push_descriptors = 0;

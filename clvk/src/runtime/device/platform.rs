@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use opencl_sys::{CL_INVALID_PLATFORM, cl_int};
 use vk_backend::Kind;
 
-use super::extensions::Named;
+use super::extensions::{self, Extension, Named};
 use super::{Device, DeviceRef, MAX_DEVICES};
 use crate::object::{ApiObject, Object, Ref};
 use crate::runtime::process::{exit, fork};
@@ -57,9 +57,11 @@ impl Platform {
     /// The extensions that every device has.
     pub fn extensions(&self) -> Vec<Named> {
         let Some((first, others)) = self.survey.devices.split_first() else {
-            return vec![super::extensions::ICD];
+            return vec![Extension::cl_khr_icd.named()];
         };
-        first.extensions.iter().filter(|named| others.iter().all(|other| other.has(named.name))).copied().collect()
+        let mut common = first.extensions.clone();
+        common.retain(|&extension| others.iter().all(|other| other.has(extension)));
+        extensions::named(&common, false)
     }
 }
 

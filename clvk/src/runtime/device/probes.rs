@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use opencl_sys::CL_DEVICE_NOT_AVAILABLE;
 use spirv_lowering::{FloatBehavior, Probe, Target};
-use vk_backend::{Access, Buffer, Descriptor, Location, Pipeline, PipelineDesc, vk};
+use vk_backend::{
+    Access, Buffer, Descriptor, Dispatch, Layout, MemoryUsage, Pipeline, PipelineDesc, Reuse, StreamId, Streams, Work,
+    vk,
+};
 
 use super::Device;
 use crate::error::{Result, ensure, error};
@@ -58,7 +61,7 @@ fn cached(device: &Device, target: &Target) -> Result<FloatBehavior> {
     }
     let mut floats = FloatBehavior::default();
     for probe in Probe::all(target).map_err(|cause| error!(CL_DEVICE_NOT_AVAILABLE, "{cause}"))? {
-        let has_run = probe.judge(&run(device.gpu()?, &probe)?, &mut floats);
+        let has_run = probe.judge(&run(device.streams()?, &probe)?, &mut floats);
         ensure!(has_run, CL_DEVICE_NOT_AVAILABLE, "the driver accepted a shader, and did not run it");
     }
     cache::store(&key, &floats);
@@ -66,13 +69,14 @@ fn cached(device: &Device, target: &Target) -> Result<FloatBehavior> {
 }
 
 /// Returns what the probe's buffer holds afterwards.
-fn run(gpu: &'static vk_backend::Device, probe: &Probe) -> Result<Vec<u64>> {
-    let mut words = probe.input();
+fn run(streams: &'static Streams, probe: &Probe) -> Result<Vec<u64>> {
+    let (gpu, stream, mut words) = (streams.device, streams.get(StreamId::SERVICE)?, probe.input());
     let bytes = size_of_val(&words[..]);
-    let buffer = Buffer::new(gpu, bytes as u64, 8, Location::Host)?;
-    let mapping = buffer.mapped().expect("host memory is mapped");
+    let buffer = Buffer::new(gpu, bytes as u64, 8, MemoryUsage::Host, Reuse::IDLE)?;
+    let mapping = buffer.on_host(Layout::default()).expect("host memory is mapped").pointer();
     // SAFETY: the mapping has this many bytes, and no command uses it yet.
     unsafe { mapping.copy_from_nonoverlapping(words.as_ptr().cast(), bytes) };
+    buffer.flush(0..bytes as u64)?;
 
     let desc = PipelineDesc {
         name: "probe",
@@ -81,18 +85,21 @@ fn run(gpu: &'static vk_backend::Device, probe: &Probe) -> Result<Vec<u64>> {
         push_constant_bytes: 0,
         local_size: Probe::LOCAL_SIZE,
         uses_subgroups: false,
+        is_splittable: false,
     };
     exit::check_compiler()?;
     let pipeline = Pipeline::new(gpu, &desc, None)?;
     exit::note_compilation();
     let accesses = [Access::buffer(&buffer, 0..bytes as u64, true)];
+    let (descriptors, groups) = (&[Descriptor::Buffer(&buffer)], Probe::GROUPS);
+    let dispatch =
+        Dispatch { pipeline: &pipeline, descriptors, push_constants: &[], base: [0; 3], groups, accesses: &accesses };
     // SAFETY: the shader has this one binding, and stays within it.
-    let ((), ticket) = gpu.record(|recorder| unsafe {
-        recorder.dispatch(&pipeline, &[Descriptor::Buffer(&buffer)], &[], Probe::GROUPS, &accesses)
-    })?;
-    gpu.flush(ticket)?;
+    let ((), ticket) = stream.record(&Work::default(), |recorder| unsafe { recorder.dispatch(&dispatch) })?;
+    stream.flush(ticket)?;
     ensure!(gpu.sleep_for(ticket, PATIENCE)?, CL_DEVICE_NOT_AVAILABLE, "a small shader did not finish");
 
+    buffer.invalidate(0..bytes as u64)?;
     // SAFETY: the only command that uses the mapping has finished.
     unsafe { mapping.copy_to_nonoverlapping(words.as_mut_ptr().cast(), bytes) };
     Ok(words)

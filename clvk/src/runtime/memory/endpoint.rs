@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vk_backend::{Extent, HostPlace, Layout, Place};
+use vk_backend::{DeviceRegion, Extent, HostRegion, Layout};
 
 use super::storage::{Store, Use};
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::runtime::device::DeviceRef;
 #[derive(Clone)]
 pub enum Endpoint {
     /// With the owner of the memory, if it is the driver's.
-    Host(HostPlace, Option<Store>),
+    Host(HostRegion, Option<Store>),
     Buffer(Store, Layout),
     /// The first coordinate counts bytes.
     Image(Store, [u64; 3]),
@@ -30,7 +30,7 @@ impl Endpoint {
     }
 
     pub fn host_span(&self, extent: Extent) -> Option<Range<u64>> {
-        if let Self::Host(place, _) = self { Some(place.0.span(extent)) } else { None }
+        if let Self::Host(place, _) = self { Some(place.span(extent)) } else { None }
     }
 
     /// The storage that a box here lies in, the bytes that it spans, and what reading or writing the box does to them.
@@ -57,15 +57,23 @@ impl Endpoint {
         }
     }
 
-    pub fn on_device(&self, device: DeviceRef) -> Option<Place<'_>> {
+    pub fn on_device(&self, device: DeviceRef) -> Option<DeviceRegion<'_>> {
         match self {
             Self::Host(..) => None,
-            Self::Buffer(store, layout) => Some(Place::Buffer(store.buffer(device), *layout)),
-            Self::Image(store, origin) => Some(Place::Image(store.image(device), *origin)),
+            Self::Buffer(store, layout) => Some(DeviceRegion::Buffer(store.buffer(device), *layout)),
+            Self::Image(store, origin) => Some(DeviceRegion::Image(store.image(device), *origin)),
         }
     }
 
-    pub fn on_host(&self, device: DeviceRef) -> Option<HostPlace> {
+    /// Whether the host may write a box here itself. In memory that is not coherent, a box must be whole cache lines.
+    pub fn is_writable_on_host(&self, extent: Extent, device: DeviceRef) -> bool {
+        let Self::Buffer(store, layout) = self else { return self.on_host(device).is_some() };
+        let (buffer, span) = (store.buffer(device), layout.span(extent));
+        let is_unbroken = span.end - span.start == extent.bytes();
+        buffer.is_mapped() && (!buffer.needs_flushing() || (is_unbroken && buffer.can_flush_alone(&span, store.size)))
+    }
+
+    pub fn on_host(&self, device: DeviceRef) -> Option<HostRegion> {
         match self {
             Self::Host(place, _) => Some(*place),
             _ => self.on_device(device)?.on_host(),

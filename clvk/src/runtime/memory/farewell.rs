@@ -4,7 +4,7 @@
 use std::sync::Weak;
 use std::time::Duration;
 
-use vk_backend::Ticket;
+use vk_backend::{Frontier, Streams};
 
 use super::Memory;
 use super::lent::Loan;
@@ -16,7 +16,7 @@ use crate::runtime::process::workers;
 pub(super) struct Farewell {
     /// With the parent and the context, whose own callbacks come later.
     remains: Option<(Destructors, Option<Ref<Memory>>, Ref<Context>)>,
-    last_uses: Vec<(&'static vk_backend::Device, Ticket)>,
+    last_uses: Vec<(&'static Streams, Frontier)>,
     loan: Weak<Loan>,
 }
 
@@ -34,17 +34,19 @@ impl Drop for Farewell {
     fn drop(&mut self) {
         // Once the Vulkan driver is shutting down, nothing more is given back to it.
         let is_lent = |loan: &Weak<Loan>| loan.strong_count() > 0 && !vk_backend::is_exiting();
-        if self.last_uses.iter().all(|(gpu, ticket)| gpu.completed() >= *ticket) && !is_lent(&self.loan) {
+        if self.last_uses.iter().all(|(streams, frontier)| streams.device.is_all_completed(frontier))
+            && !is_lent(&self.loan)
+        {
             return;
         }
         let (remains, last_uses, loan) = (self.remains.take(), std::mem::take(&mut self.last_uses), self.loan.clone());
         workers::BACKGROUND.push(move || {
-            for (gpu, ticket) in &last_uses {
+            for (streams, frontier) in &last_uses {
                 // A lost device has finished with the memory too.
-                let _ = gpu.wait(*ticket);
+                let _ = streams.wait(frontier);
             }
-            while is_lent(&loan) && last_uses.iter().all(|(gpu, _)| gpu.check().is_ok()) {
-                last_uses.iter().for_each(|(gpu, _)| gpu.collect());
+            while is_lent(&loan) && last_uses.iter().all(|(streams, _)| streams.device.check().is_ok()) {
+                last_uses.iter().for_each(|(streams, _)| streams.collect());
                 if is_lent(&loan) {
                     std::thread::sleep(Duration::from_millis(1));
                 }

@@ -3,10 +3,12 @@
 
 use opencl_sys::*;
 use smallvec::SmallVec;
+use spirv_lowering::image_format::{self, CHANNEL_TYPES, ChannelClass as Class, ChannelType, ORDERS};
 use spirv_lowering::{ImageAccess, ImageShape};
 use vk_backend::vk::{Format as F, FormatFeatureFlags as Features};
 
 use crate::runtime::device::Device;
+use crate::runtime::device::extensions::Extension;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
@@ -14,59 +16,23 @@ pub struct Format {
     pub channel_type: cl_channel_type,
 }
 
-/// For each order, the components of a colour as they lie in memory. `None` is padding.
-const ORDERS: [(cl_channel_order, &[Option<usize>]); 19] = {
-    const R: Option<usize> = Some(0);
-    const G: Option<usize> = Some(1);
-    const B: Option<usize> = Some(2);
-    const A: Option<usize> = Some(3);
-    [
-        (CL_R, &[R]),
-        (CL_A, &[A]),
-        (CL_INTENSITY, &[R]),
-        (CL_LUMINANCE, &[R]),
-        (CL_DEPTH, &[R]),
-        (CL_RG, &[R, G]),
-        (CL_RA, &[R, A]),
-        (CL_Rx, &[R, None]),
-        (CL_RGB, &[R, G, B]),
-        (CL_RGx, &[R, G, None]),
-        (CL_sRGB, &[R, G, B]),
-        (CL_RGBA, &[R, G, B, A]),
-        (CL_BGRA, &[B, G, R, A]),
-        (CL_ARGB, &[A, R, G, B]),
-        (CL_ABGR, &[A, B, G, R]),
-        (CL_RGBx, &[R, G, B, None]),
-        (CL_sRGBA, &[R, G, B, A]),
-        (CL_sBGRA, &[B, G, R, A]),
-        (CL_sRGBx, &[R, G, B, None]),
-    ]
-};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Unorm,
-    Snorm,
-    Unsigned,
-    Signed,
-    Float,
+/// Vulkan's formats with 1, 2 and 4 channels of a type.
+fn vulkan_formats(channel: ChannelType) -> [F; 3] {
+    match (channel.class, channel.bytes) {
+        (Class::Unorm, 1) => [F::R8_UNORM, F::R8G8_UNORM, F::R8G8B8A8_UNORM],
+        (Class::Unorm, _) => [F::R16_UNORM, F::R16G16_UNORM, F::R16G16B16A16_UNORM],
+        (Class::Snorm, 1) => [F::R8_SNORM, F::R8G8_SNORM, F::R8G8B8A8_SNORM],
+        (Class::Snorm, _) => [F::R16_SNORM, F::R16G16_SNORM, F::R16G16B16A16_SNORM],
+        (Class::Unsigned, 1) => [F::R8_UINT, F::R8G8_UINT, F::R8G8B8A8_UINT],
+        (Class::Unsigned, 2) => [F::R16_UINT, F::R16G16_UINT, F::R16G16B16A16_UINT],
+        (Class::Unsigned, _) => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32A32_UINT],
+        (Class::Signed, 1) => [F::R8_SINT, F::R8G8_SINT, F::R8G8B8A8_SINT],
+        (Class::Signed, 2) => [F::R16_SINT, F::R16G16_SINT, F::R16G16B16A16_SINT],
+        (Class::Signed, _) => [F::R32_SINT, F::R32G32_SINT, F::R32G32B32A32_SINT],
+        (Class::Float, 2) => [F::R16_SFLOAT, F::R16G16_SFLOAT, F::R16G16B16A16_SFLOAT],
+        (Class::Float, _) => [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32A32_SFLOAT],
+    }
 }
-
-/// Each type with a field for each channel: its class, its bytes, and the formats with 1, 2 and 4 channels.
-const TYPES: [(cl_channel_type, Class, usize, [F; 3]); 12] = [
-    (CL_UNORM_INT8, Class::Unorm, 1, [F::R8_UNORM, F::R8G8_UNORM, F::R8G8B8A8_UNORM]),
-    (CL_UNORM_INT16, Class::Unorm, 2, [F::R16_UNORM, F::R16G16_UNORM, F::R16G16B16A16_UNORM]),
-    (CL_SNORM_INT8, Class::Snorm, 1, [F::R8_SNORM, F::R8G8_SNORM, F::R8G8B8A8_SNORM]),
-    (CL_SNORM_INT16, Class::Snorm, 2, [F::R16_SNORM, F::R16G16_SNORM, F::R16G16B16A16_SNORM]),
-    (CL_UNSIGNED_INT8, Class::Unsigned, 1, [F::R8_UINT, F::R8G8_UINT, F::R8G8B8A8_UINT]),
-    (CL_UNSIGNED_INT16, Class::Unsigned, 2, [F::R16_UINT, F::R16G16_UINT, F::R16G16B16A16_UINT]),
-    (CL_UNSIGNED_INT32, Class::Unsigned, 4, [F::R32_UINT, F::R32G32_UINT, F::R32G32B32A32_UINT]),
-    (CL_SIGNED_INT8, Class::Signed, 1, [F::R8_SINT, F::R8G8_SINT, F::R8G8B8A8_SINT]),
-    (CL_SIGNED_INT16, Class::Signed, 2, [F::R16_SINT, F::R16G16_SINT, F::R16G16B16A16_SINT]),
-    (CL_SIGNED_INT32, Class::Signed, 4, [F::R32_SINT, F::R32G32_SINT, F::R32G32B32A32_SINT]),
-    (CL_HALF_FLOAT, Class::Float, 2, [F::R16_SFLOAT, F::R16G16_SFLOAT, F::R16G16B16A16_SFLOAT]),
-    (CL_FLOAT, Class::Float, 4, [F::R32_SFLOAT, F::R32G32_SFLOAT, F::R32G32B32A32_SFLOAT]),
-];
 
 /// Each type that packs red, green and blue into one word: its bytes, the bits of each, and its format.
 const PACKED: [(cl_channel_type, usize, [u32; 3], F); 3] = [
@@ -78,18 +44,18 @@ const PACKED: [(cl_channel_type, usize, [u32; 3], F); 3] = [
 impl Format {
     /// Every format that [`Format::is_supported`] can accept.
     pub fn all() -> impl Iterator<Item = Self> {
-        let types = || TYPES.iter().map(|row| row.0).chain(PACKED.iter().map(|row| row.0));
+        let types = || CHANNEL_TYPES.iter().map(|row| row.code).chain(PACKED.iter().map(|row| row.0));
         let all =
             ORDERS.iter().flat_map(move |&(order, _)| types().map(move |channel_type| Self { order, channel_type }));
         all.filter(|format| format.is_valid())
     }
 
     fn components(self) -> Option<&'static [Option<usize>]> {
-        ORDERS.iter().find(|row| row.0 == self.order).map(|row| row.1)
+        image_format::components(self.order)
     }
 
-    fn plain(self) -> Option<(Class, usize, [F; 3])> {
-        TYPES.iter().find(|row| row.0 == self.channel_type).map(|row| (row.1, row.2, row.3))
+    fn plain(self) -> Option<ChannelType> {
+        image_format::channel_type(self.channel_type)
     }
 
     fn packed(self) -> Option<(usize, [u32; 3], F)> {
@@ -97,7 +63,7 @@ impl Format {
     }
 
     fn is_srgb(self) -> bool {
-        [CL_sRGB, CL_sRGBx, CL_sRGBA, CL_sBGRA].contains(&self.order)
+        image_format::is_srgb(self.order)
     }
 
     /// Whether the specification allows this order with this type.
@@ -109,7 +75,7 @@ impl Format {
             return self.packed().is_some();
         }
         self.components().is_some()
-            && self.plain().is_some_and(|(class, bytes, _)| match self.order {
+            && self.plain().is_some_and(|ChannelType { class, bytes, .. }| match self.order {
                 CL_INTENSITY | CL_LUMINANCE => !matches!(class, Class::Signed | Class::Unsigned),
                 CL_DEPTH => matches!(self.channel_type, CL_UNORM_INT16 | CL_FLOAT),
                 CL_BGRA | CL_ARGB | CL_ABGR => bytes == 1,
@@ -119,7 +85,8 @@ impl Format {
 
     /// The size of a texel of a valid format.
     pub fn bytes(self) -> u64 {
-        let plain = || self.plain().zip(self.components()).map(|((_, bytes, _), components)| bytes * components.len());
+        let plain =
+            || self.plain().zip(self.components()).map(|(channel, components)| channel.bytes * components.len());
         self.packed().map(|packed| packed.0).or_else(plain).unwrap_or(4) as u64
     }
 
@@ -130,13 +97,14 @@ impl Format {
             return Some(format);
         }
         let index = [1, 2, 4].iter().position(|&count| count == components.len())?;
-        Some(if self.is_srgb() { F::R8G8B8A8_SRGB } else { self.plain()?.2[index] })
+        Some(if self.is_srgb() { F::R8G8B8A8_SRGB } else { vulkan_formats(self.plain()?)[index] })
     }
 
     /// Whether kernels on `device` can use images of this format and shape in this way.
     pub fn is_supported(self, device: &Device, shape: ImageShape, access: ImageAccess) -> bool {
         let Some(format) = self.vulkan() else { return false };
-        let is_depth_image = matches!(shape, ImageShape::D2 | ImageShape::D2Array) && device.has("cl_khr_depth_images");
+        let is_depth_image =
+            matches!(shape, ImageShape::D2 | ImageShape::D2Array) && device.has(Extension::cl_khr_depth_images);
         if self.order == CL_DEPTH && !is_depth_image {
             return false;
         }
@@ -148,11 +116,8 @@ impl Format {
             _ => (offered.optimal_tiling_features, Features::SAMPLED_IMAGE, Features::STORAGE_IMAGE),
         };
         // SPIR-V has names for the plain formats only, and most of those are an optional feature.
-        let is_basic = self.plain().is_some_and(|(class, bytes, formats)| {
-            format == formats[0] && bytes == 4
-                || format == formats[2] && (bytes != 2 || !matches!(class, Class::Unorm | Class::Snorm))
-        });
-        let has_name = self.plain().is_some() && (has.extended_image_formats || is_basic);
+        let name = image_format::storage_format(self.order, self.channel_type);
+        let has_name = name.is_some_and(|name| has.extended_image_formats || image_format::is_basic(name));
         let can_write = features.contains(write) && !self.is_srgb() && (has_name || has.image_write_without_format);
         match access {
             // Every buffer allows both kinds of view, and then Vulkan demands both of a view's format.
@@ -170,7 +135,9 @@ impl Format {
                 .fold(0, |word, index| word << widths[index] | unorm(f32::from_bits(color[index]), widths[index]));
             return word.to_le_bytes()[..bytes].into();
         }
-        let Some(((class, bytes, _), components)) = self.plain().zip(self.components()) else { return SmallVec::new() };
+        let Some((ChannelType { class, bytes, .. }, components)) = self.plain().zip(self.components()) else {
+            return SmallVec::new();
+        };
         let bits = bytes as u32 * 8;
         let encode = |component: usize| {
             let (raw, float, largest) = (color[component], f32::from_bits(color[component]), i32::MAX >> (32 - bits));

@@ -8,7 +8,10 @@ use std::sync::{Arc, OnceLock};
 
 use opencl_sys::*;
 use spirv_lowering::ImageShape;
-use vk_backend::{Access, Buffer, Descriptor, Extent, HostPlace, ImageDesc, Layout, Location, Place, TexelView, vk};
+use vk_backend::{
+    Access, Buffer, Descriptor, DeviceRegion, Extent, HostRegion, ImageDesc, Layout, MemoryUsage, Reuse, StreamId,
+    TexelView, vk,
+};
 
 use super::format::Format;
 use super::import::Import;
@@ -88,11 +91,11 @@ impl Image {
         context: Ref<Context>,
         flags: cl_mem_flags,
         geometry: Geometry,
-        host: Option<HostPlace>,
+        host: Option<HostRegion>,
     ) -> Result<Memory> {
         let (image, extent) = (Self::new(&context, geometry)?, geometry.extent());
         let storage = filled_storage(&context, flags, extent.bytes(), Some(image.desc), host)?;
-        let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0).map(|host| host.0);
+        let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0).map(HostRegion::layout);
         let mut memory = Memory::over(context, flags, Arc::new(storage));
         memory.layout = used.map_or(Layout::packed(0, extent), |layout| Layout { offset: 0, ..layout });
         memory.size = memory.layout.slice_pitch * extent.0[2];
@@ -132,14 +135,14 @@ pub(crate) struct Bound<'a> {
     pub descriptor: Descriptor<'a>,
     pub extent: Extent,
     /// Where the contents are kept.
-    pub home: Place<'a>,
+    pub home: DeviceRegion<'a>,
     /// Where the shader finds them, if that is elsewhere.
-    pub stand_in: Option<Place<'a>>,
+    pub stand_in: Option<DeviceRegion<'a>>,
 }
 
 impl<'a> Bound<'a> {
     pub fn access(&self, writes: bool) -> Access<'a> {
-        self.stand_in.unwrap_or(self.home).access(self.extent, writes)
+        Access::region(self.stand_in.unwrap_or(self.home), self.extent, writes)
     }
 }
 
@@ -155,16 +158,16 @@ pub(crate) fn bind(memory: &Memory, device: DeviceRef) -> Result<Bound<'_>> {
         cell.get_or_init(|| binding);
     }
     let home = match storage.image_desc() {
-        Some(_) => Place::Image(storage.image(device), [0; 3]),
-        None => Place::Buffer(storage.buffer(device), memory.layout),
+        Some(_) => DeviceRegion::Image(storage.image(device), [0; 3]),
+        None => DeviceRegion::Buffer(storage.buffer(device), memory.layout),
     };
     let (descriptor, stand_in) = match cell.wait() {
         Binding::Storage => (Descriptor::Image(storage.image(device)), None),
         Binding::Texels(view) => (Descriptor::Texels(view), None),
         Binding::CopiedTexels(view, buffer) => {
-            (Descriptor::Texels(view), Some(Place::Buffer(buffer, Layout::packed(0, extent))))
+            (Descriptor::Texels(view), Some(DeviceRegion::Buffer(buffer, Layout::packed(0, extent))))
         }
-        Binding::Copied(copy) => (Descriptor::Image(copy), Some(Place::Image(copy, [0; 3]))),
+        Binding::Copied(copy) => (Descriptor::Image(copy), Some(DeviceRegion::Image(copy, [0; 3]))),
     };
     Ok(Bound { descriptor, extent, home, stand_in })
 }
@@ -175,12 +178,12 @@ fn make_binding(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Bin
         return Ok(Binding::Storage);
     }
     if image.geometry.shape != ImageShape::Buffer {
-        return Ok(Binding::Copied(vk_backend::Image::new(gpu, image.desc)?));
+        return Ok(Binding::Copied(device.streams()?.get(StreamId::SERVICE)?.new_image(image.desc)?));
     }
     if let Some(view) = TexelView::new(memory.storage.buffer(device), format, memory.layout.offset, bytes)? {
         return Ok(Binding::Texels(view));
     }
-    let buffer = Buffer::new(gpu, bytes, 1, Location::Device)?;
+    let buffer = Buffer::new(gpu, bytes, 1, MemoryUsage::Device, Reuse::IDLE)?;
     let view = TexelView::new(&buffer, format, 0, bytes)?.expect("a view can start where a buffer does");
     Ok(Binding::CopiedTexels(view, buffer))
 }

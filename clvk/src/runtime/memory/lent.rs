@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use parking_lot::RwLock;
+use locks::RwLock;
 
 /// The end of each loan, by its start and its number.
 static LOANS: RwLock<BTreeMap<(u64, u64), u64>> = RwLock::new(BTreeMap::new());

@@ -1,11 +1,12 @@
 //! Maps: where the host sees a memory object, and which parts of it are mapped.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use locks::Mutex;
 use opencl_sys::*;
 use os::pages::Pages;
-use parking_lot::Mutex;
-use vk_backend::{Extent, HostPlace, Layout};
+use vk_backend::{Extent, HostRegion, Layout};
 
 use super::endpoint::Endpoint;
 use super::storage::Store;
@@ -31,12 +32,13 @@ impl View {
     }
 
     /// The host's side: its address, and the endpoint to copy to, unless it is the device's memory itself.
-    pub fn host_side(&self, device: DeviceRef) -> Result<(HostPlace, Option<Endpoint>)> {
+    pub fn host_side(&self, device: DeviceRef, writes: bool) -> Result<(HostRegion, Option<Endpoint>)> {
         let storage = &*self.store;
         storage.prepare(device)?;
         if storage.window.get().is_none() {
             if let Endpoint::Buffer(..) = self.endpoint
-                && let Some(place) = storage.buffer(device).on_host(self.layout)
+                && let Some(place) = self.endpoint.on_host(device)
+                && (!writes || self.endpoint.is_writable_on_host(self.extent, device))
             {
                 return Ok((place, None));
             }
@@ -45,13 +47,13 @@ impl View {
                 .map_or_else(|| Pages::new(storage.size).map(Window::Pages), |pinned| Ok(Window::Pinned(pinned)))?;
             storage.window.get_or_init(|| window);
         }
-        let at = |address| HostPlace(self.layout.moved([address, 0, 0]));
         let plain = |place| (place, Some(Endpoint::Host(place, Some(self.store.clone()))));
         Ok(match storage.window.wait() {
-            Window::Given(address) => plain(at(*address)),
-            Window::Pages(pages) => plain(HostPlace::new(pages.pointer(), self.layout)),
+            Window::Given(start) => plain(start.at(self.layout)),
+            // SAFETY: the pages are as large as the storage, which commands hold while they use the region.
+            Window::Pages(pages) => plain(unsafe { HostRegion::new(pages.pointer(), storage.size, self.layout) }),
             Window::Pinned(pinned) => {
-                (at(pinned.address), Some(Endpoint::Buffer(Store::Bare(pinned.storage.clone()), self.layout)))
+                (pinned.start.at(self.layout), Some(Endpoint::Buffer(Store::Bare(pinned.storage.clone()), self.layout)))
             }
         })
     }
@@ -60,37 +62,53 @@ impl View {
 /// A map that has not been unmapped. It holds no object, so that it keeps none alive.
 #[derive(Clone, Copy)]
 pub struct Mapping {
-    pub place: HostPlace,
+    pub place: HostRegion,
     pub layout: Layout,
     pub extent: Extent,
-    /// Ending it must copy the window to the device.
-    pub writes_back: bool,
+    pub is_writable: bool,
+    /// The host sees a copy, not the device's memory itself.
+    pub has_window: bool,
 }
 
 #[derive(Default)]
-pub struct Mappings(Mutex<Vec<Mapping>>);
+pub struct Mappings(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    /// By address, and then in the order in which they were made.
+    mappings: BTreeMap<(u64, u64), Mapping>,
+    made: u64,
+    /// The most bytes that any has spanned.
+    longest: u64,
+}
 
 impl Mappings {
     pub fn count(&self) -> usize {
-        self.0.lock().len()
+        self.0.lock().mappings.len()
     }
 
     pub fn add(&self, mapping: Mapping) {
-        self.0.lock().push(mapping);
+        let (table, span) = (&mut *self.0.lock(), mapping.place.span(mapping.extent));
+        table.made += 1;
+        table.longest = table.longest.max(span.end - span.start);
+        table.mappings.insert((span.start, table.made), mapping);
     }
 
     /// Ends the latest mapping at this address, unless `unmap` fails.
     pub fn end(&self, address: u64, unmap: impl FnOnce(&Mapping) -> Result<()>) -> Result<()> {
-        let mut list = self.0.lock();
-        let index = list.iter().rposition(|mapping| mapping.place.0.offset == address);
-        let mapping = list.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?);
-        drop(list);
+        let mut table = self.0.lock();
+        let latest = table.mappings.range((address, 0)..=(address, u64::MAX)).next_back().map(|(key, _)| *key);
+        let mapping = latest.and_then(|key| table.mappings.remove(&key));
+        drop(table);
+        let mapping = mapping.ok_or_else(|| error!(CL_INVALID_VALUE, "nothing is mapped at {address:#x}"))?;
         unmap(&mapping).inspect_err(|_| self.add(mapping))
     }
 
     /// Whether one of the mappings contains these addresses.
     pub(super) fn covers(&self, addresses: &Range<u64>) -> bool {
-        let covers = |span: Range<u64>| span.start <= addresses.start && addresses.end <= span.end;
-        self.0.lock().iter().any(|mapping| covers(mapping.place.0.span(mapping.extent)))
+        let table = self.0.lock();
+        let earlier = table.mappings.range(..=(addresses.start, u64::MAX)).rev();
+        let mut near = earlier.take_while(|((start, _), _)| start + table.longest >= addresses.end);
+        near.any(|(_, mapping)| addresses.end <= mapping.place.span(mapping.extent).end)
     }
 }

@@ -16,9 +16,9 @@ mod window;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
+use locks::Mutex;
 use opencl_sys::*;
-use parking_lot::Mutex;
-use vk_backend::{Extent, HostPlace, Layout};
+use vk_backend::{Extent, HostRegion, Layout};
 
 use self::endpoint::Endpoint;
 use self::farewell::Farewell;
@@ -96,11 +96,11 @@ impl Memory {
         context: Ref<Context>,
         flags: cl_mem_flags,
         size: u64,
-        host: Option<HostPlace>,
+        host: Option<HostRegion>,
         has_address: bool,
     ) -> Result<Self> {
         let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0);
-        let (storage, offset) = match used.and_then(|host| context.svm().find(host.0.span(Extent::line(size)))) {
+        let (storage, offset) = match used.and_then(|host| context.svm().find(host.span(Extent::line(size)))) {
             Some((allocation, offset)) => (allocation.storage.clone(), offset),
             None => {
                 let in_place = used.and_then(|host| Storage::in_place(&context.devices, host, size));
@@ -110,10 +110,11 @@ impl Memory {
             }
         };
         if has_address {
-            context.devices.iter().try_for_each(|device| storage.prepare(device))?;
+            context.with_room(|| context.devices.iter().try_for_each(|device| storage.prepare(device)))?;
         }
         let mut buffer = Self::over(context, flags, storage);
-        (buffer.layout.offset, buffer.size, buffer.host_address) = (offset, size, used.map_or(0, |host| host.0.offset));
+        (buffer.layout.offset, buffer.size, buffer.host_address) =
+            (offset, size, used.map_or(0, |host| host.address()));
         Ok(buffer)
     }
 
@@ -135,7 +136,11 @@ impl Memory {
         }
         if memory.storage.is_exposed && memory.parent.is_none() && memory.context.devices.len() > 1 {
             let mut addressed = memory.context.state::<Addressed>().0.lock();
-            addressed.retain(|other| other.strong_count() > 0);
+            if addressed.len() == addressed.capacity() {
+                addressed.retain(|other| other.strong_count() > 0);
+                let live = addressed.len();
+                addressed.reserve(live);
+            }
             addressed.push(Arc::downgrade(&memory));
         }
         memory
@@ -156,14 +161,12 @@ pub(super) fn filled_storage(
     flags: cl_mem_flags,
     size: u64,
     image: Option<vk_backend::ImageDesc>,
-    host: Option<HostPlace>,
+    host: Option<HostRegion>,
 ) -> Result<Storage> {
-    let storage = Storage::new(&context.devices, size, image)?;
-    if let Some(host) = host {
-        storage.initialize(host)?;
-        if flags & CL_MEM_USE_HOST_PTR != 0 {
-            storage.window.get_or_init(|| Window::Given(host.0.offset));
-        }
+    let is_for_host = flags & CL_MEM_ALLOC_HOST_PTR != 0;
+    let storage = context.with_room(|| Storage::new(context, size, image, host, is_for_host))?;
+    if let Some(host) = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0) {
+        storage.window.get_or_init(|| Window::Given(host));
     }
     Ok(storage)
 }
@@ -196,6 +199,9 @@ pub fn mapped_view(memory: &Ref<Memory>, mapping: &Mapping) -> View {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if self.mappings.count() > 0 {
+            self.storage.flush_all();
+        }
         if !self.destructors.is_empty() {
             self.farewell = Some(Farewell::of(self));
         }

@@ -3,32 +3,53 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// Each entry starts a run of bytes, and has a mask of the devices whose copy of it is current. No mask is empty.
-pub struct Residency(BTreeMap<u64, u64>);
+pub struct Residency {
+    /// Each entry starts a run of bytes, and has a mask of the devices whose copy of it is current. No mask is empty.
+    runs: BTreeMap<u64, u64>,
+    /// How many writes there have been.
+    claims: u64,
+}
 
 impl Residency {
     pub fn new(devices: u64) -> Self {
-        Self(BTreeMap::from([(0, devices)]))
+        Self { runs: BTreeMap::from([(0, devices)]), claims: 0 }
+    }
+
+    pub fn claims(&self) -> u64 {
+        self.claims
+    }
+
+    /// Notes that only the device in `slot` has the current contents of `range`.
+    pub fn claim(&mut self, range: Range<u64>, slot: usize) {
+        self.claims += 1;
+        self.set(range, 1 << slot);
+    }
+
+    /// Notes that `devices` have the contents of `range`, unless something has been written since the copy began.
+    pub fn note_copy(&mut self, range: Range<u64>, devices: u64, claims_before: u64) {
+        if self.claims == claims_before {
+            self.set(range, devices);
+        }
     }
 
     fn at(&self, offset: u64) -> u64 {
-        self.0.range(..=offset).next_back().map_or(0, |(_, &devices)| devices)
+        self.runs.range(..=offset).next_back().map_or(0, |(_, &devices)| devices)
     }
 
     /// The parts of `range` that the device in `slot` lacks, each with the mask of those that have it.
     pub fn stale(&self, slot: usize, range: Range<u64>) -> Vec<(Range<u64>, u64)> {
-        let inner = || self.0.range(range.clone()).map(|(&start, _)| start).filter(|&start| start != range.start);
+        let inner = || self.runs.range(range.clone()).map(|(&start, _)| start).filter(|&start| start != range.start);
         let runs = [range.start].into_iter().chain(inner()).zip(inner().chain([range.end]));
         runs.map(|(start, end)| (start..end, self.at(start))).filter(|(_, devices)| devices >> slot & 1 == 0).collect()
     }
 
-    pub fn set(&mut self, range: Range<u64>, devices: u64) {
+    fn set(&mut self, range: Range<u64>, devices: u64) {
         let (before, after) = (range.start.checked_sub(1).map(|offset| self.at(offset)), self.at(range.end));
-        while let Some((&start, _)) = self.0.range(range.start..=range.end).next() {
-            self.0.remove(&start);
+        while let Some((&start, _)) = self.runs.range(range.start..=range.end).next() {
+            self.runs.remove(&start);
         }
-        self.0.extend((before != Some(devices)).then_some((range.start, devices)));
-        self.0.extend((after != devices).then_some((range.end, after)));
+        self.runs.extend((before != Some(devices)).then_some((range.start, devices)));
+        self.runs.extend((after != devices).then_some((range.end, after)));
     }
 }
 

@@ -3,8 +3,11 @@
 use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
-use vk_backend::{Access, Buffer, Extent, HostPlace, Image, ImageDesc, Layout, Location, Place, Recorder, Ticket};
+use locks::{Mutex, rank};
+use vk_backend::{
+    Access, Buffer, DeviceRegion, Extent, Frontier, HostRegion, Image, ImageDesc, Layout, MemoryUsage, Recorder, Reuse,
+    STAGING_BYTES, StreamId, Streams,
+};
 
 use super::Memory;
 use super::lent::Loan;
@@ -12,10 +15,23 @@ use super::residency::Residency;
 use super::window::Window;
 use crate::error::Result;
 use crate::object::Ref;
+use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 
 /// How much moves between two devices at a time.
 const MIGRATION_BYTES: u64 = 32 << 20;
+/// With several streams, this many busy buffers of a size are left alone, so that a new one rarely has to wait.
+const SPARE_BUFFERS: usize = 2;
+
+/// How a storage's replicas are allocated.
+#[derive(Clone, Copy)]
+struct Policy {
+    /// The application has asked for memory that it will map.
+    is_for_host: bool,
+    reuse: Reuse,
+    /// Where the commands that prepare a replica go.
+    stream: StreamId,
+}
 
 pub struct Storage {
     pub size: u64,
@@ -23,10 +39,15 @@ pub struct Storage {
     replicas: Vec<(DeviceRef, OnceLock<Replica>)>,
     /// `None` where there is one replica, or all are the same memory.
     residency: Option<Mutex<Residency>>,
+    /// Held while contents move between devices, so that they do so once.
+    migration: Mutex<(), { rank::JOB }>,
+    policy: Policy,
     /// Where maps go, if not to the replicas themselves.
     pub(super) window: OnceLock<Window>,
     /// Something other than a kernel's argument may lead to this memory.
     pub is_exposed: bool,
+    /// Where the application finds it, if it is shared virtual memory.
+    pub(super) shared_address: Option<u64>,
     /// The kind of handle that it was imported from.
     pub imported_as: Option<interop::MemoryKind>,
     /// Alive for as long as Vulkan has the application's memory, if the storage is that.
@@ -66,15 +87,34 @@ impl Deref for Store {
 }
 
 impl Storage {
-    /// Storage with undefined contents, which is allocated at once on the first device that can hold it, and on the
-    /// others when they use it.
-    pub fn new(devices: &[DeviceRef], size: u64, image: Option<ImageDesc>) -> Result<Self> {
-        let replicas = devices.iter().map(|&device| (device, OnceLock::new())).collect();
-        let residency = (devices.len() > 1).then(|| Mutex::new(Residency::new(u64::MAX)));
-        let storage = Self { image, replicas, residency, is_exposed: false, ..Self::shared(size, []) };
+    /// Storage that is allocated at once on the first device that can hold it, and on the others when they use it.
+    /// `contents` is a box in the application's memory that is as large.
+    pub fn new(
+        context: &Context,
+        size: u64,
+        image: Option<ImageDesc>,
+        contents: Option<HostRegion>,
+        is_for_host: bool,
+    ) -> Result<Self> {
+        let (devices, owner, sole_stream) = (&context.devices, context.number, context.sole_stream());
+        let reuse = match (contents, sole_stream) {
+            // Filling it would make the host wait for the old commands.
+            (Some(_), _) => Reuse::Idle { owner },
+            (None, Some(_)) => Reuse::InOrder { owner, spare: 0 },
+            (None, None) => Reuse::InOrder { owner, spare: SPARE_BUFFERS },
+        };
+        let mut storage = Self {
+            image,
+            replicas: devices.iter().map(|&device| (device, OnceLock::new())).collect(),
+            residency: (devices.len() > 1).then(|| Mutex::new(Residency::new(u64::MAX))),
+            policy: Policy { is_for_host, reuse, stream: sole_stream.unwrap_or(StreamId::SERVICE) },
+            is_exposed: false,
+            ..Self::shared(size, [])
+        };
         devices[1..]
             .iter()
             .fold(storage.prepare(devices[0]), |first, device| first.or_else(|_| storage.prepare(device)))?;
+        contents.map_or(Ok(()), |contents| storage.initialize(contents))?;
         Ok(storage)
     }
 
@@ -86,16 +126,19 @@ impl Storage {
             image: None,
             replicas,
             residency: None,
+            migration: Mutex::default(),
+            policy: Policy { is_for_host: false, reuse: Reuse::IDLE, stream: StreamId::SERVICE },
             window: OnceLock::new(),
             is_exposed: true,
+            shared_address: None,
             imported_as: None,
             loan: Weak::new(),
         }
     }
 
     /// Storage that is the application's own memory, if every device is as fast on that as on its own.
-    pub fn in_place(devices: &[DeviceRef], host: HostPlace, size: u64) -> Option<Self> {
-        let loan = Arc::new(Loan::new(host.0.span(Extent::line(size))));
+    pub fn in_place(devices: &[DeviceRef], host: HostRegion, size: u64) -> Option<Self> {
+        let loan = Arc::new(Loan::new(host.span(Extent::line(size))));
         let import = |&device: &DeviceRef| {
             let gpu = device.gpu().ok().filter(|_| device.capabilities().unified_memory)?;
             // SAFETY: the application keeps the memory valid for as long as the buffer is in use.
@@ -134,12 +177,18 @@ impl Storage {
             crate::error::fail!(opencl_sys::CL_INVALID_OPERATION, "{} cannot reach this memory", device.name());
         };
         if cell.get().is_none() {
-            let gpu = device.gpu()?;
-            let fits = self.size <= device.max_allocation();
+            let (streams, Policy { is_for_host, reuse, stream }) = (device.streams()?, self.policy);
+            // A discrete GPU is too slow on the host's memory, and maps go through a window.
+            let is_on_host = is_for_host && device.capabilities().unified_memory;
+            let usage = if is_on_host { MemoryUsage::Host } else { MemoryUsage::Device };
+            let allocate = |usage| Buffer::new(streams.device, self.size, device.base_alignment(), usage, reuse);
             let replica = match self.image {
-                _ if !fits => Err(vk_backend::Error::OutOfDeviceMemory)?,
-                Some(desc) => Replica::Image(Image::new(gpu, desc)?),
-                None => Replica::Buffer(Buffer::new(gpu, self.size, device.base_alignment(), Location::Device)?),
+                _ if self.size > device.max_allocation() => Err(vk_backend::Error::OutOfDeviceMemory)?,
+                Some(desc) => Replica::Image(streams.get(stream)?.new_image(desc)?),
+                None => Replica::Buffer(
+                    allocate(usage)
+                        .or_else(|error| if is_on_host { allocate(MemoryUsage::Device) } else { Err(error) })?,
+                ),
             };
             cell.get_or_init(|| replica);
         }
@@ -155,6 +204,12 @@ impl Storage {
     pub fn buffer(&self, device: DeviceRef) -> &Buffer {
         let Replica::Buffer(buffer) = self.replica(device) else { unreachable!("the storage is an image") };
         buffer
+    }
+
+    /// The pointer by which kernels know a buffer's storage.
+    #[inline]
+    pub fn address(&self, device: DeviceRef) -> u64 {
+        self.shared_address.unwrap_or_else(|| self.buffer(device).address())
     }
 
     pub fn image(&self, device: DeviceRef) -> &Image {
@@ -174,49 +229,70 @@ impl Storage {
         }]);
     }
 
+    /// The commands that every use of the storage on `device` must follow.
+    #[inline]
+    pub(crate) fn ready(&self, device: DeviceRef) -> &Frontier {
+        match self.replica(device) {
+            Replica::Buffer(buffer) => &buffer.ready,
+            Replica::Image(image) => &image.ready,
+        }
+    }
+
     /// The last commands on each device that could have used the storage.
-    pub(crate) fn last_uses(&self) -> impl Iterator<Item = (&'static vk_backend::Device, Ticket)> {
+    pub(crate) fn last_uses(&self) -> impl Iterator<Item = (&'static Streams, Frontier)> {
         self.homes().filter_map(|device| {
-            let ticket = match self.replica(device) {
+            let frontier = match self.replica(device) {
                 Replica::Buffer(buffer) => buffer.busy_until(),
                 Replica::Image(image) => image.busy_until(),
             };
-            Some((device.gpu_if_open()?, ticket))
+            Some((device.streams_if_open()?, frontier))
         })
     }
 
-    /// Gives new storage its first contents, from a box in the application's memory that is as large.
-    pub fn initialize(&self, from: HostPlace) -> Result<()> {
+    /// Flushes whatever the host has written, for storage that is released while it is mapped.
+    pub(super) fn flush_all(&self) {
+        for device in self.homes().filter(|_| self.image.is_none()) {
+            // Nothing reads these bytes any more, so only the memory's next user could notice a failure.
+            let _ = self.buffer(device).flush(0..self.size);
+        }
+    }
+
+    fn initialize(&mut self, from: HostRegion) -> Result<()> {
         let device = self.homes().next().expect("new storage is allocated somewhere");
-        let (to, extent) = self.part(device, 0..self.size);
-        self.write(device, from, to, extent)?;
+        let written = self.write(device, from, 0..self.size)?;
         self.claim(device, 0..self.size);
+        match self.replicas.iter_mut().find_map(|(_, replica)| replica.get_mut()) {
+            Some(Replica::Buffer(Buffer { ready, .. }) | Replica::Image(Image { ready, .. })) => ready.merge(&written),
+            None => unreachable!("the storage has a home"),
+        }
         Ok(())
     }
 
     /// A range of a buffer as a box. An image is always whole.
-    fn part(&self, device: DeviceRef, range: Range<u64>) -> (Place<'_>, Extent) {
+    fn part(&self, device: DeviceRef, range: Range<u64>) -> (DeviceRegion<'_>, Extent) {
         match self.image {
-            Some(ImageDesc { size: [width, height, depth], texel_bytes, .. }) => (
-                Place::Image(self.image(device), [0; 3]),
-                Extent([u64::from(width) * texel_bytes, height.into(), depth.into()]),
-            ),
+            Some(desc) => (DeviceRegion::Image(self.image(device), [0; 3]), desc.extent()),
             None => {
                 let extent = Extent::line(range.end - range.start);
-                (Place::Buffer(self.buffer(device), Layout::packed(range.start, extent)), extent)
+                (DeviceRegion::Buffer(self.buffer(device), Layout::packed(range.start, extent)), extent)
             }
         }
     }
 
-    fn write(&self, device: DeviceRef, from: HostPlace, to: Place, extent: Extent) -> Result<()> {
-        if let Some(to) = to.on_host() {
-            // SAFETY: the callers' sources are valid, and no command uses a part that is new or stale.
-            unsafe { from.copy_to(to, extent) };
-        } else {
-            // SAFETY: as above.
-            unsafe { device.gpu()?.upload(from, to, extent) }?;
+    /// Fills a part that no command uses, as it is new or stale. The result says when the device has the contents.
+    fn write(&self, device: DeviceRef, from: HostRegion, range: Range<u64>) -> Result<Frontier> {
+        let (to, extent) = self.part(device, range.clone());
+        let can_flush = self.image.is_some() || self.buffer(device).can_flush_alone(&range, self.size);
+        if let Some(on_host) = to.on_host().filter(|_| can_flush) {
+            // SAFETY: the callers' sources are alive, and nothing else uses the target.
+            unsafe { from.copy_to(on_host, extent) };
+            to.flush(extent)?;
+            return Ok(Frontier::default());
         }
-        Ok(())
+        let transfer = device.transfer_stream(to).filter(|_| extent.bytes() > STAGING_BYTES);
+        let stream = device.streams()?.get(transfer.unwrap_or(self.policy.stream))?;
+        // SAFETY: as above.
+        Ok(unsafe { stream.upload(from, to, extent) }?.into())
     }
 
     pub(crate) fn is_current(&self, device: DeviceRef, range: Range<u64>) -> bool {
@@ -227,27 +303,33 @@ impl Storage {
     /// Notes that only `device` has the current contents of `range`.
     pub(crate) fn claim(&self, device: DeviceRef, range: Range<u64>) {
         if let Some((residency, slot)) = self.residency.as_ref().zip(self.slot(device)) {
-            residency.lock().set(range, 1 << slot);
+            residency.lock().claim(range, slot);
         }
     }
 
     /// Makes `range` current on `device`, by way of the host.
     pub(crate) fn bring(&self, device: DeviceRef, range: Range<u64>) -> Result<()> {
         let Some((residency, slot)) = self.residency.as_ref().zip(self.slot(device)) else { return Ok(()) };
-        let mut residency = residency.lock();
+        let _migrating = self.migration.lock();
+        let (stale, claims) = {
+            let residency = residency.lock();
+            (residency.stale(slot, range), residency.claims())
+        };
         let step = if self.image.is_some() { self.size } else { MIGRATION_BYTES };
-        for (run, holders) in residency.stale(slot, range) {
+        for (run, holders) in stale {
             let source = self.replicas[holders.trailing_zeros() as usize].0;
             for start in run.clone().step_by(step as usize) {
                 let piece = start..run.end.min(start + step);
                 let (from, extent) = self.part(source, piece.clone());
                 let pages = os::pages::Pages::new(extent.bytes())?;
-                let between = HostPlace::new(pages.pointer(), Layout::packed(0, extent));
-                // SAFETY: the pages are as large as the box, and ours alone.
-                unsafe { source.gpu()?.download(from, between, extent) }?;
-                self.write(device, between, self.part(device, piece).0, extent)?;
+                let stream = source.streams()?.get(source.transfer_stream(from).unwrap_or(StreamId::SERVICE))?;
+                // SAFETY: the pages are as large as the box, ours alone, and kept until both copies have ended.
+                let between = unsafe { HostRegion::new(pages.pointer(), extent.bytes(), Layout::packed(0, extent)) };
+                // SAFETY: as above.
+                unsafe { stream.download(from, between, extent) }?;
+                device.streams()?.wait(&self.write(device, between, piece)?)?;
             }
-            residency.set(run, holders | 1 << slot);
+            residency.lock().note_copy(run, holders | 1 << slot, claims);
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ pub fn is_inside() -> bool {
 }
 
 pub fn call(callback: impl FnOnce()) {
+    locks::assert_none_held();
     DEPTH.set(DEPTH.get() + 1);
     os::float_mode::preserved(callback);
     if DEPTH.get() == 1 {

@@ -94,7 +94,7 @@ pub fn after_call() {
     if !AWAITS_IDLE_CALL.load(Relaxed) || !fork::owns_devices() {
         return;
     }
-    let is_idle = vk_backend::open_devices().iter().all(|gpu| gpu.completed() == gpu.recorded());
+    let is_idle = vk_backend::open_devices().iter().all(|streams| streams.device.is_idle());
     if is_idle || IS_POSTPONED.load(Relaxed) {
         AWAITS_IDLE_CALL.store(!is_idle, Relaxed);
         os::exit_handlers::register(postpone);
@@ -165,7 +165,7 @@ extern "C" fn before_drivers() {
 
 fn note_driver_gone() {
     IS_DRIVER_GONE.store(true, Relaxed);
-    IS_TOO_LATE.store(vk_backend::open_devices().iter().any(|gpu| !gpu.adapter.quirks.outlives_exit), Relaxed);
+    IS_TOO_LATE.store(vk_backend::open_devices().iter().any(|open| !open.device.adapter.quirks.outlives_exit), Relaxed);
 }
 
 #[used]

@@ -31,4 +31,13 @@ impl Arguments {
     pub fn unset(count: usize) -> Self {
         Self { values: vec![Value::Unset; count], indirect: Vec::new() }
     }
+
+    /// The magnitude of each 32-bit word of the by-value arguments, taken as an integer.
+    pub fn magnitudes(&self) -> Box<[u32]> {
+        let magnitude =
+            |word: &[u8]| (word.iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte)) as i32).unsigned_abs();
+        let by_value =
+            self.values.iter().filter_map(|value| if let Value::Bytes(bytes) = value { Some(bytes) } else { None });
+        by_value.flat_map(|bytes| bytes.chunks(4).map(magnitude)).collect()
+    }
 }

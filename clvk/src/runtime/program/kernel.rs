@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use locks::{Mutex, rank};
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::arguments::{Arguments, Value};
 use super::pipelines::RecentPipelines;
@@ -17,14 +17,14 @@ pub struct Kernel {
     pub attachment: Attachment,
     /// The kernel in each of the attachment's executables.
     entries: Vec<DeviceKernel>,
-    pub arguments: Mutex<Arguments>,
+    pub arguments: Mutex<Arguments, { rank::KERNEL_ARGUMENTS }>,
 }
 
 /// A kernel on one device.
 pub struct DeviceKernel {
     pub built: Arc<DeviceProgram>,
     pub index: usize,
-    pub(crate) recent: Mutex<RecentPipelines>,
+    pub(crate) recent: Mutex<RecentPipelines, { rank::RECENT_PIPELINES }>,
 }
 
 impl ApiObject for Kernel {

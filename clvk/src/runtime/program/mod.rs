@@ -3,11 +3,12 @@
 pub mod arguments;
 pub mod kernel;
 pub mod pipelines;
+mod timing;
 
 use std::sync::Arc;
 
+use locks::{Mutex, rank};
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use self::pipelines::ProgramResources;
 use crate::error::{Error, Result, contain, ensure, error, fail};
@@ -19,7 +20,7 @@ use crate::runtime::device::DeviceRef;
 pub enum Origin {
     Source(Vec<u8>),
     /// The bytes as they were given, and the module with the specialisation constants set so far.
-    Il(Vec<u8>, Mutex<Il>),
+    Il(Vec<u8>, Mutex<Il, { rank::COMPILATION }>),
     /// One binary for each of the program's devices.
     Binaries(Vec<Arc<Binary>>),
     Link,
@@ -29,7 +30,7 @@ pub struct Program {
     pub context: Ref<Context>,
     pub devices: Vec<DeviceRef>,
     pub origin: Origin,
-    state: Mutex<State>,
+    state: Mutex<State, { rank::PROGRAM }>,
 }
 
 struct State {
@@ -256,7 +257,8 @@ impl BuildRecord {
         let binary = Arc::new(binary);
         if binary.kind() == BinaryKind::Executable {
             let executable = Executable::new(binary.clone(), device.environment())?;
-            self.built = Some(Arc::new(DeviceProgram { device, executable, resources: ProgramResources::default() }));
+            let resources = ProgramResources::new(executable.kernels().len());
+            self.built = Some(Arc::new(DeviceProgram { device, executable, resources }));
         }
         (self.status, self.binary) = (CL_BUILD_SUCCESS, Some(binary));
         Ok(())

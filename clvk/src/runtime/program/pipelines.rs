@@ -1,15 +1,17 @@
 //! What a built program owns on its device: pipelines, and the buffer with its constants and variables.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use locks::{Mutex, rank};
 use opencl_sys::*;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use spirv_lowering::{ArgKind, Binding, ImageShape, Shader, Variant};
 use vk_backend::vk::{self, DescriptorType};
 use vk_backend::{Buffer, Pipeline, PipelineDesc};
 
 use super::kernel::DeviceKernel;
+use super::timing::Timing;
 use crate::error::{Result, ensure, error};
 use crate::frontend::cache;
 use crate::runtime::memory::sampler;
@@ -21,15 +23,21 @@ const MAX_PIPELINES: usize = 4096;
 const MAX_RECENT: usize = 8;
 
 /// Threads that want the same variant wait for one another, and others do not.
-type Slot = Arc<Mutex<Option<Arc<KernelPipeline>>>>;
+type Slot = Arc<Mutex<Option<Arc<KernelPipeline>>, { rank::COMPILATION }>>;
 
 #[derive(Default)]
 pub struct ProgramResources {
-    pipelines: Mutex<FxHashMap<(usize, Variant), Slot>>,
+    pipelines: Mutex<FxHashMap<(usize, Variant), Slot>, { rank::PROGRAM }>,
+    /// One for each kernel.
+    pub timings: Vec<Timing>,
+    /// A launch has run `printf`.
+    pub has_printed: AtomicBool,
+    /// A launch that could have run `printf` has not.
+    pub has_been_silent: AtomicBool,
     pub data: OnceLock<Buffer>,
     /// Set once the data is on the device and the initialisers have run.
     pub is_ready: OnceLock<()>,
-    pub starting: Mutex<()>,
+    pub starting: Mutex<(), { rank::JOB }>,
 }
 
 /// One variant of a kernel, ready to dispatch.
@@ -109,7 +117,9 @@ fn compile(entry: &DeviceKernel, variant: &Variant) -> Result<KernelPipeline> {
         bindings: &bindings,
         push_constant_bytes: if shader.params_in_buffer { 8 } else { shader.param_bytes },
         local_size: variant.local_size,
-        uses_subgroups: shader.uses_subgroups,
+        // Code that has been told a warp size relies on it without saying so.
+        uses_subgroups: shader.uses_subgroups || device.identity.is_nvidia(),
+        is_splittable: device.capabilities().watchdog.is_some(),
     };
 
     let identity = &device.adapter.identity;
@@ -144,6 +154,10 @@ fn dump(kernel: &str, words: &[u32]) {
 }
 
 impl ProgramResources {
+    pub(super) fn new(kernels: usize) -> Self {
+        Self { timings: (0..kernels).map(|_| Timing::default()).collect(), ..Self::default() }
+    }
+
     /// The program's constants and variables, once its first launch has put them on the device. `None` if it has none.
     pub(crate) fn data(&self) -> Option<&Buffer> {
         self.data.get()

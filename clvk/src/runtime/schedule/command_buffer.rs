@@ -5,8 +5,8 @@
 
 use std::sync::{Arc, Weak};
 
+use locks::{Mutex, rank};
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::event::{Event, WaitList};
 use super::queue::{self, Queue};
@@ -16,7 +16,7 @@ use crate::runtime::command::effects::HostEffects;
 use crate::runtime::command::launch::Launch;
 use crate::runtime::command::range::NdRange;
 use crate::runtime::command::replay::Replay;
-use crate::runtime::command::{Action, Command, Placement};
+use crate::runtime::command::{Action, Command, Placement, startup};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::program::arguments::{Arguments, Value};
@@ -29,7 +29,7 @@ pub struct CommandBuffer {
     pub is_mutable: bool,
     /// What the application promises of every update.
     pub asserts: cl_mutable_dispatch_asserts_khr,
-    state: Mutex<State>,
+    state: Mutex<State, { rank::COMMAND_BUFFER }>,
 }
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ pub struct KernelCommand {
     /// As the application gave them, with the closing 0.
     pub properties: Vec<u64>,
     pub updatable: cl_mutable_dispatch_fields_khr,
-    pub dispatch: Mutex<Dispatch>,
+    pub dispatch: Mutex<Dispatch, { rank::MUTABLE_DISPATCH }>,
 }
 
 #[derive(Clone)]
@@ -90,6 +90,7 @@ impl Dispatch {
         range: NdRange,
         may_be_incomplete: bool,
     ) -> Result<Self> {
+        startup::start(&kernel.on(device)?.built)?;
         let action = if may_be_incomplete && arguments.values.iter().any(|value| matches!(value, Value::Unset)) {
             None
         } else if range.is_empty() {
@@ -109,6 +110,14 @@ impl RecordedCommand {
                 Some(Command::new(CL_COMMAND_NDRANGE_KERNEL, command.dispatch.lock().action.clone()?))
             }
         }
+    }
+}
+
+impl State {
+    /// Returns the latest sync point.
+    fn check_recording(&self) -> Result<cl_sync_point_khr> {
+        ensure!(!self.is_finalized, CL_INVALID_OPERATION, "the command buffer has been finalized");
+        Ok(self.entries.len() as cl_sync_point_khr)
     }
 }
 
@@ -138,18 +147,20 @@ impl CommandBuffer {
         follows: &[cl_sync_point_khr],
         make: impl FnOnce() -> Result<RecordedCommand>,
     ) -> Result<cl_sync_point_khr> {
-        let mut state = self.state.lock();
-        ensure!(!state.is_finalized, CL_INVALID_OPERATION, "the command buffer has been finalized");
-        let known = 1..=state.entries.len() as cl_sync_point_khr;
+        let known = 1..=self.state.lock().check_recording()?;
         let all_known = follows.iter().all(|point| known.contains(point));
         ensure!(all_known, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "a sync point is not one of this command buffer's");
-        state.entries.push(make()?);
-        Ok(known.end() + 1)
+        // Making a launch may wait for its program's constructors.
+        let command = make()?;
+        let mut state = self.state.lock();
+        let point = state.check_recording()? + 1;
+        state.entries.push(command);
+        Ok(point)
     }
 
     pub fn finalize(&self) -> Result<()> {
         let mut state = self.state.lock();
-        ensure!(!state.is_finalized, CL_INVALID_OPERATION, "the command buffer has been finalized");
+        state.check_recording()?;
         state.plan = self.plan(&state.entries)?;
         state.is_finalized = true;
         Ok(())
@@ -195,7 +206,12 @@ impl CommandBuffer {
         let device = self.queue.device;
         let needs_host = |command: &Command| {
             let HostEffects { reads, writes } = command.host_effects();
-            command.placement(device, || false) != Placement::Device || reads.is_some() || writes.is_some()
+            // A replay is one submission however long it runs.
+            let must_be_timed = device.capabilities().watchdog.is_some() && matches!(command.action, Action::Launch(_));
+            must_be_timed
+                || command.placement(device, || false) != Placement::Device
+                || reads.is_some()
+                || writes.is_some()
         };
         let mut actions = Vec::new();
         for run in commands.chunk_by(|a, b| !needs_host(a) && !needs_host(b)) {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use locks::{Condvar, Mutex, MutexGuard, rank};
 use opencl_sys::*;
 use os::clock::host_time;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use vk_backend::Ticket;
 
 use super::failure::Failure;
@@ -28,7 +28,7 @@ pub struct Event {
     pub queue: Option<Ref<Queue>>,
     pub command_type: cl_command_type,
     is_profiled: bool,
-    state: Mutex<State>,
+    state: Mutex<State, { rank::EVENT }>,
     changed: Condvar,
 }
 
@@ -38,7 +38,7 @@ struct State {
     status: cl_int,
     /// Set when the status is an error.
     failure: Option<Arc<Failure>>,
-    /// Set once the command is in its device's stream.
+    /// Set once the command is in a stream.
     ticket: Option<Ticket>,
     /// The command is recorded, or will never run again, so that what comes after it need be held no longer.
     is_released: bool,
@@ -46,6 +46,13 @@ struct State {
     callbacks: Vec<(cl_int, Callback)>,
     /// Queued, submitted, started and ended.
     times: [u64; 4],
+}
+
+impl State {
+    /// Whether the command has neither been recorded nor ended.
+    fn is_held(&self) -> bool {
+        self.status > CL_COMPLETE && self.ticket.is_none()
+    }
 }
 
 impl ApiObject for Event {
@@ -112,25 +119,34 @@ impl Event {
 
     pub(super) fn join(&self) {
         let mut state = self.state.lock();
-        self.changed.wait_while(&mut state, |state| state.status > CL_COMPLETE && state.ticket.is_none());
+        while state.is_held() {
+            self.changed.wait(&mut state);
+        }
         if let Some((queue, ticket)) = self.in_flight(&state) {
             drop(state);
             // If the device is lost, the event fails.
-            let _ = queue.engine.wait(ticket);
+            let _ = queue.engine.wait(&ticket.into());
         }
     }
 
-    /// Whether the command is in its device's stream.
+    /// Whether the command is in a stream.
     pub(crate) fn is_recorded(&self) -> bool {
         self.state.lock().ticket.is_some()
     }
 
-    /// Waits until the command is in its device's stream or has failed. `gives_up` is asked every few milliseconds.
+    /// Waits until the command is in a stream or has failed. `gives_up` is asked every few milliseconds.
     pub(crate) fn await_recording(&self, gives_up: impl Fn() -> bool) {
-        let is_held = |state: &mut State| state.status > CL_COMPLETE && state.ticket.is_none();
-        while self.changed.wait_while_for(&mut self.state.lock(), is_held, Duration::from_millis(5)).timed_out()
-            && !gives_up()
-        {}
+        loop {
+            let mut state = self.state.lock();
+            if state.is_held() {
+                self.changed.wait_for(&mut state, Duration::from_millis(5));
+            }
+            let is_held = state.is_held();
+            drop(state);
+            if !is_held || gives_up() {
+                return;
+            }
+        }
     }
 
     fn in_flight(&self, state: &State) -> Option<(&Ref<Queue>, Ticket)> {
@@ -161,10 +177,12 @@ impl Event {
         Ok(())
     }
 
-    /// Whether a command that is recorded on `device` now would come after this one, which has not failed.
-    pub(super) fn is_ahead_on(&self, device: DeviceRef) -> bool {
+    /// What a command on `device` has to follow there to come after this one. `None` if this one has failed, is still
+    /// held, or runs on another device.
+    pub(super) fn ticket_on(&self, device: DeviceRef) -> Option<Ticket> {
         let state = self.state.lock();
-        state.status == CL_COMPLETE || self.in_flight(&state).is_some_and(|(queue, _)| queue.device == device)
+        let recorded = self.in_flight(&state).filter(|(queue, _)| queue.device == device).map(|(_, ticket)| ticket);
+        recorded.or((state.status == CL_COMPLETE).then(Ticket::default))
     }
 
     /// Calls the application's `callback` once the status has fallen to `status`, or to an error.
@@ -285,7 +303,7 @@ impl Event {
     }
 
     /// Lowers the status, and starts the callbacks that are then due.
-    fn changed_to(&self, mut state: MutexGuard<State>, status: cl_int) {
+    fn changed_to(&self, mut state: MutexGuard<State, { rank::EVENT }>, status: cl_int) {
         if state.status > CL_COMPLETE {
             state.status = state.status.min(status);
         }
@@ -303,8 +321,8 @@ impl Event {
         drop(state);
         let engine = queue.engine;
         if callbacks::is_inside() {
-            let lane = self.context.callbacks.clone();
-            self.context.callbacks.push(move || engine.follow(ticket, || lane.is_clear()));
+            let jobs = self.context.callbacks.clone();
+            self.context.callbacks.push(move || engine.follow(ticket, || jobs.is_clear()));
         } else {
             engine.retire_promptly(ticket);
         }

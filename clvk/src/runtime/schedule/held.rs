@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::AcqRel;
 
-use parking_lot::Mutex;
+use locks::Mutex;
 use vk_backend::Ticket;
 
+use super::engine::Issue;
 use super::event::{Event, WaitList};
 use super::failure::Position;
 use super::queue::{self, Queue};
@@ -34,8 +35,8 @@ impl HeldCommand {
 
     pub(super) fn schedule(self: Arc<Self>) {
         let queue = self.queue.clone();
-        let lane = if queue.is_in_order() { &queue.in_order_jobs } else { &queue.out_of_order_jobs };
-        lane.push(move || self.run());
+        let jobs = if queue.is_in_order() { &queue.in_order_jobs } else { &queue.out_of_order_jobs };
+        jobs.push(move || self.run());
     }
 
     /// Fails the command if something that it follows has failed, and says whether it did.
@@ -49,7 +50,7 @@ impl HeldCommand {
         let command = self.command.lock().take();
         match command.map(|command| contain(|| self.execute(&command))) {
             Some(Ok(Progress::Recorded(ticket))) => {
-                queue.state.lock().recorded(ticket, is_fence);
+                queue.state.lock().note_recorded(ticket, is_fence);
                 event.recorded(ticket);
             }
             Some(Ok(Progress::Ran)) => queue.conclude(self.position, &self.waits, Some(event), Ok(None)),
@@ -73,21 +74,24 @@ impl HeldCommand {
         }
         let after = queue.state.lock().after(self.position.follows_all);
         let on_device = queue.placement(command, &self.waits, || after) == Placement::Device;
-        if !on_device || !queue.can_record(command, &self.waits) {
+        let recordable = on_device.then(|| queue.recordable_after(command, &self.waits, after)).flatten();
+        if recordable.is_none() {
             self.waits.iter().for_each(|event| event.join());
-            queue.engine.wait(after)?;
+            queue.engine.wait(&after)?;
             if self.inherit_failure() {
                 return Ok(Progress::Dropped);
             }
             command.make_resident(queue.device)?;
         }
         if on_device {
-            return queue::record(queue, command, self.position, &self.waits, Some(&self.event))
-                .map(Progress::Recorded);
+            queue.stream.wait_for_room()?;
+            let (position, waits, event, after) =
+                (self.position, &self.waits, Some(&self.event), recordable.unwrap_or(after));
+            return queue::record(Issue { queue, command, position, waits, event, after }).map(Progress::Recorded);
         }
         self.event.start();
         self.event.running();
-        command.run(queue.device)?;
+        command.run(queue.device, queue.stream)?;
         command.claim_writes(queue.device);
         Ok(Progress::Ran)
     }

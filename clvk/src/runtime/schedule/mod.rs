@@ -7,3 +7,4 @@ pub mod event;
 pub(super) mod failure;
 mod held;
 pub mod queue;
+mod watcher;

@@ -1,6 +1,6 @@
 //! Command queues.
 //!
-//! A command is recorded at once if all that it must follow is already in its device's stream. Otherwise it is held on
+//! A command is recorded at once if all that it must follow is already in one of its device's streams. Otherwise it is held on
 //! the host, so that it stalls no other queue, and a worker thread takes it up when its turn comes.
 
 use std::collections::BTreeMap;
@@ -8,11 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use locks::{Mutex, rank};
 use opencl_sys::*;
-use parking_lot::Mutex;
-use vk_backend::Ticket;
+use vk_backend::{Frontier, Stream, Ticket};
 
-use super::engine::Engine;
+use super::engine::{Engine, Issue};
 use super::event::{Event, WaitList};
 use super::failure::{Failure, Failures, Position};
 use super::held::HeldCommand;
@@ -30,11 +30,13 @@ pub struct Queue {
     pub context: Ref<Context>,
     pub device: DeviceRef,
     pub engine: &'static Engine,
+    /// Where its commands are recorded, apart from some large copies.
+    pub stream: &'static Stream,
     /// The list that the application gave, with its closing 0.
     pub property_list: Vec<cl_queue_properties>,
     properties: AtomicU64,
-    pub(super) state: Mutex<State>,
-    failures: Mutex<Failures>,
+    pub(super) state: Mutex<State, { rank::QUEUE }>,
+    failures: Mutex<Failures, { rank::FAILURES }>,
     /// When the latest profiled command ended.
     last_end: AtomicU64,
     pub(super) in_order_jobs: Arc<JobQueue>,
@@ -43,14 +45,16 @@ pub struct Queue {
 
 #[derive(Default)]
 pub(super) struct State {
-    /// The latest of this queue's commands in the device's stream.
-    ticket: Ticket,
+    /// The latest of this queue's commands in each of the device's streams.
+    recorded: Frontier,
     /// The latest of those that every later command must follow.
-    fence_ticket: Ticket,
+    recorded_fences: Frontier,
     /// The held commands, by their number.
     pub(super) held: BTreeMap<u64, Ref<Event>>,
     /// The number of the latest held command that every later one must follow.
     fence: u64,
+    /// The number of the latest held command that follows every earlier one, and so stands for them all.
+    last_to_follow_all: u64,
     count: u64,
 }
 
@@ -70,10 +74,14 @@ impl Queue {
         properties: cl_command_queue_properties,
         property_list: Vec<cl_queue_properties>,
     ) -> Result<Ref<Self>> {
+        let engine = Engine::of(device)?;
+        let stream = engine.assign_stream()?;
+        context.queue_counts.lock()[stream.id.index()] += 1;
         Ok(Object::new(Self {
             context,
             device,
-            engine: Engine::of(device)?,
+            engine,
+            stream,
             property_list,
             properties: AtomicU64::new(properties),
             state: Mutex::default(),
@@ -99,20 +107,20 @@ impl Queue {
 
     /// Submits what has been recorded. Held commands are submitted when their turn comes.
     pub fn flush(&self) -> Result<()> {
-        let ticket = self.state.lock().ticket;
-        Ok(self.engine.gpu.flush(ticket)?)
+        let recorded = self.state.lock().recorded;
+        Ok(self.engine.streams.flush_all(&recorded)?)
     }
 
     pub fn finish(&self) -> Result<()> {
         let held: Vec<_> = self.state.lock().held.values().cloned().collect();
         held.iter().rev().for_each(|event| event.join());
-        let ticket = self.state.lock().ticket;
-        let finished = self.wait(ticket);
+        let recorded = self.state.lock().recorded;
+        let finished = self.wait(&recorded);
         self.failures.lock().tell().map_or(finished, Err)
     }
 
-    fn wait(&self, ticket: Ticket) -> Result<()> {
-        self.engine.wait(ticket).and(self.engine.gpu.check().map_err(Error::from))
+    fn wait(&self, frontier: &Frontier) -> Result<()> {
+        self.engine.wait(frontier).and(self.engine.gpu.check().map_err(Error::from))
     }
 
     /// The failure of something that a command follows, and whether the application may be unaware that it does.
@@ -170,30 +178,49 @@ impl Queue {
         }
     }
 
-    /// Where a command goes if it is taken up now. `after` is the latest recorded command that it must follow.
-    pub(super) fn placement(&self, command: &Command, waits: &[Ref<Event>], after: impl Fn() -> Ticket) -> Placement {
-        let is_clear = || self.engine.poll(after()) && waits.iter().all(|event| event.known_status() == CL_COMPLETE);
+    /// Where a command goes if it is taken up now. `after` gives the recorded commands that the queue puts before it.
+    pub(super) fn placement(&self, command: &Command, waits: &[Ref<Event>], after: impl Fn() -> Frontier) -> Placement {
+        let is_clear = || {
+            after().tickets().all(|ticket| self.engine.poll(ticket))
+                && waits.iter().all(|event| event.known_status() == CL_COMPLETE)
+        };
         command.placement(self.device, is_clear)
     }
 
-    /// Whether the stream's order is all that a command for the device needs.
-    pub(super) fn can_record(&self, command: &Command, waits: &[Ref<Event>]) -> bool {
-        waits.iter().all(|event| event.is_ahead_on(self.device))
-            && command.host_effects().reads.is_none_or(|addresses| !self.engine.will_write(&addresses))
-            && (self.context.devices.len() == 1 || command.is_resident(self.device))
+    /// `after` together with the commands of the wait list, if a command for the device needs no more than to follow
+    /// those there.
+    pub(super) fn recordable_after(
+        &self,
+        command: &Command,
+        waits: &[Ref<Event>],
+        mut after: Frontier,
+    ) -> Option<Frontier> {
+        for event in waits {
+            after.add(event.ticket_on(self.device)?);
+        }
+        let has_inputs = command.host_effects().reads.is_none_or(|addresses| !self.engine.will_write(&addresses))
+            && (self.context.devices.len() == 1 || command.is_resident(self.device));
+        has_inputs.then_some(after)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.context.queue_counts.lock()[self.stream.id.index()] -= 1;
+        self.engine.release_stream(self.stream.id);
     }
 }
 
 impl State {
-    pub(super) fn recorded(&mut self, ticket: Ticket, is_fence: bool) {
-        self.ticket = self.ticket.max(ticket);
+    pub(super) fn note_recorded(&mut self, ticket: Ticket, is_fence: bool) {
+        self.recorded.add(ticket);
         if is_fence {
-            self.fence_ticket = self.fence_ticket.max(ticket);
+            self.recorded_fences.add(ticket);
         }
     }
 
-    pub(super) fn after(&self, follows_all: bool) -> Ticket {
-        if follows_all { self.ticket } else { self.fence_ticket }
+    pub(super) fn after(&self, follows_all: bool) -> Frontier {
+        if follows_all { self.recorded } else { self.recorded_fences }
     }
 }
 
@@ -205,26 +232,28 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
     let is_profiled = wants_event && queue.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
     let event = wants_event.then(|| Event::new(queue, command.kind, is_profiled));
 
+    queue.stream.wait_for_room()?;
     // Deciding can retire other commands and so run the application's callbacks, which is why no lock is held for it.
     // The answer is only a preference: either placement is correct.
     let placement = queue.placement(&command, &waits, || queue.state.lock().after(follows_all));
     let mut state = queue.state.lock();
     state.count += 1;
     let position = Position::new(state.count, follows_all, is_fence);
-    // In order, the latest held command stands for all before it.
-    let first_blocker = if follows_all && !in_order { 0 } else { state.fence };
-    let last_blocker = if follows_all { u64::MAX } else { state.fence };
-    let is_free = state.held.is_empty() || state.held.range(first_blocker..=last_blocker).next().is_none();
-    if is_free && placement == Placement::Device && queue.can_record(&command, &waits) {
-        let ticket = record(queue, &command, position, &waits, event.as_ref())?;
-        state.recorded(ticket, is_fence);
+    let blockers = if follows_all { state.last_to_follow_all..=u64::MAX } else { state.fence..=state.fence };
+    let is_free = state.held.is_empty() || state.held.range(blockers.clone()).next().is_none();
+    if is_free
+        && placement == Placement::Device
+        && let Some(after) = queue.recordable_after(&command, &waits, state.after(follows_all))
+    {
+        let ticket = record(Issue { queue, command: &command, position, waits: &waits, event: event.as_ref(), after })?;
+        state.note_recorded(ticket, is_fence);
         drop(state);
         if let Some(event) = &event {
             event.recorded(ticket);
             event.release();
         }
         if command.is_blocking {
-            let finished = queue.wait(ticket);
+            let finished = queue.wait(&ticket.into());
             queue.inherited(position, &waits).map_or(finished, |(failure, _)| Err(refusal(&failure, &waits)))?;
         }
         return Ok(event);
@@ -242,11 +271,14 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
         // Each `hold_back` takes one of these over, and the rest are given up below.
         blockers: AtomicUsize::new(usize::MAX),
     });
-    let earlier = state.held.range(first_blocker..=last_blocker).map(|(_, event)| event);
+    let earlier = state.held.range(blockers).map(|(_, event)| event);
     let blockers = earlier.chain(&held.waits).filter(|event| event.hold_back(&held)).count();
     state.held.insert(position.number, event.clone());
     if is_fence {
         state.fence = position.number;
+    }
+    if follows_all {
+        state.last_to_follow_all = position.number;
     }
     drop(state);
 
@@ -273,17 +305,12 @@ fn refusal(failure: &Failure, waits: &[Ref<Event>]) -> Error {
     }
 }
 
-pub(super) fn record(
-    queue: &Ref<Queue>,
-    command: &Command,
-    position: Position,
-    waits: &[Ref<Event>],
-    event: Option<&Ref<Event>>,
-) -> Result<Ticket> {
+pub(super) fn record(issue: Issue) -> Result<Ticket> {
+    let Issue { queue, command, event, .. } = issue;
     if let Some(event) = event {
         event.start();
     }
-    let ticket = queue.engine.issue(queue, command, position, waits, event)?;
+    let ticket = queue.engine.issue(issue)?;
     if queue.context.devices.len() > 1 {
         command.claim_writes(queue.device);
     }

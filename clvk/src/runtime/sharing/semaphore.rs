@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
 use interop::{Arrival, SemaphoreKind, sync_file};
+use locks::{Mutex, rank};
 use opencl_sys::*;
-use parking_lot::Mutex;
 use vk_backend::Recorder;
 
 use crate::error::{Result, ensure, error, fail};
@@ -36,7 +36,7 @@ pub struct Semaphore {
     opaque: Option<Arc<interop::Semaphore>>,
     /// Waits for another program go straight into the device's stream.
     waits_in_stream: Arc<AtomicBool>,
-    state: Mutex<State>,
+    state: Mutex<State, { rank::SEMAPHORE }>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -263,7 +263,7 @@ pub fn wait(
     semaphores.iter().try_for_each(|semaphore| semaphore.prepare_wait(&mut follows, &mut operations))?;
     if !operations.waits.is_empty() {
         // Vulkan waits at the start of a batch, which would hold up the commands that are already in it.
-        queue.engine.gpu.flush(queue.engine.gpu.recorded())?;
+        queue.stream.flush(queue.stream.recorded())?;
     }
     queue::enqueue(
         queue,

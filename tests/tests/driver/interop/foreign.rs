@@ -1,4 +1,4 @@
-//! Imports of dma-bufs and Android hardware buffers, which the layer in `examples/stand_in.rs` gives to lavapipe.
+//! Imports of dma-bufs and Android hardware buffers, which the layer in `examples/stand_in/` gives to lavapipe.
 
 use std::fs::{self, File};
 use std::os::fd::{AsRawFd, IntoRawFd};

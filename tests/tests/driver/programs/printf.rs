@@ -41,3 +41,16 @@ fn a_full_buffer_loses_whole_calls_and_says_so() {
     assert_eq!(items.len() + failed, ITEMS);
     assert!(output.stderr.contains("did not fit"), "{}", output.stderr);
 }
+
+#[test]
+fn programs_that_have_been_silent_print_in_order() {
+    let output = in_child(&[], || {
+        let cl = tests::open();
+        let source = |name| format!(r#"kernel void k(int n) {{ if (n % 3 == 1) printf("{name}%d ", n); }}"#);
+        let kernels = ["a", "b"].map(|name| cl.kernel(&source(name), "k"));
+        kernels.iter().for_each(|kernel| cl.run(kernel.set(&[&0]), &[1], &[]));
+        (0..24).for_each(|n: i32| cl.enqueue(kernels[n as usize / 5 % 2].set(&[&n]), &[1], &[]));
+        cl.finish();
+    });
+    assert_eq!(output.stdout, "a1 a4 b7 a10 a13 b16 b19 a22 ");
+}

@@ -254,3 +254,11 @@ fn random_graphs_over_two_devices_match_a_sequential_model() {
     child.run(&[TWO_DEVICES]);
     child.run(&[TWO_DEVICES, STAGED[0]]);
 }
+
+#[test]
+fn random_graphs_match_a_sequential_model_with_fences_and_with_memory_that_is_not_coherent() {
+    let child = Child::of(|| run(9));
+    child.run(&[("CLVK_TIMELINES", "off"), STAGED[0]]);
+    child.run_on_non_coherent_memory(&[]);
+    child.run_on_non_coherent_memory(STAGED);
+}

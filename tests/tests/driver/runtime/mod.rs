@@ -11,7 +11,9 @@ mod images;
 mod lifetimes;
 mod process;
 mod ranges;
+mod streams;
 mod svm;
+mod watchdog;
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};

@@ -125,3 +125,14 @@ fn device_addresses_reach_buffers_on_every_device() {
     });
     child.run(&[TWO_DEVICES]);
 }
+
+#[test]
+fn pointers_work_where_the_host_cannot_map_device_addresses() {
+    let child = Child::of(|| {
+        let cl = open();
+        require!(has_svm(&cl, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER), "the device has no SVM");
+        sum_along_a_list(&cl, 0);
+    });
+    child.run(&[("CLVK_TRANSLATE_SVM", "on")]);
+    child.run(&[("CLVK_TRANSLATE_SVM", "on"), ("CLVK_PROFILE", "rpi4")]);
+}

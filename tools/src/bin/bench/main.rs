@@ -9,6 +9,7 @@ mod linear;
 mod peer;
 mod pictures;
 mod primitives;
+mod queues;
 mod science;
 mod worker;
 
@@ -107,6 +108,12 @@ const HOST: &[Workload] = &[
     ("replay_vs_100_launches", host::replay),
     ("write", host::write),
     ("read", host::read),
+    ("temporary_4_kib", queues::temporary::<4>),
+    ("temporary_1_mib", queues::temporary::<{ 1 << 10 }>),
+    ("temporary_32_mib", queues::temporary::<{ 32 << 10 }>),
+    ("temporary_1_gib", queues::temporary::<{ 1 << 20 }>),
+    ("eight_queues", queues::eight_queues),
+    ("upload_beside_kernel", queues::upload_beside_kernel),
     ("build_warm_vs_cold", host::build_warm),
     ("first_result_cold", host::first_result_cold),
     ("first_result_warm_vs_cold", host::first_result_warm),

@@ -1,0 +1,258 @@
+//! What drivers do that no feature flag tells: their faults, and the habits that can be relied on. Nothing but this
+//! table and `hardware` looks at who made a driver.
+
+use std::ops::Range;
+
+use ash::vk::{self, DriverId};
+use shader_target::{FloatBehavior, PerWidth, SharedPointers, Workarounds};
+
+use super::Adapter;
+use super::capabilities::Identity;
+
+/// The default is what is safe to assume of an unknown driver.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Quirks {
+    pub workarounds: Workarounds,
+    pub floats: FloatBehavior,
+    /// `floats` was measured on this release. Otherwise it is a guess for when probes
+    /// cannot run.
+    pub floats_are_measured: bool,
+    /// Larger work-groups are not safe, whatever the driver's limit says.
+    pub max_work_group_size: Option<u32>,
+    /// A sub-group that waits for another of its work-group does not starve it.
+    pub independent_subgroups: bool,
+    /// How to reach device addresses that lie where the process can map nothing, for shared virtual memory.
+    pub shared_pointers: SharedPointers,
+    /// What applications know the vendor as, if the code that they then send has been run on this driver.
+    pub vendor_name: Option<&'static str>,
+    /// A shader is compiled at its first dispatch, so a pipeline's cache data is not worth keeping.
+    pub compiles_at_dispatch: bool,
+    /// The driver still works after its own exit handlers have run.
+    pub outlives_exit: bool,
+    /// Opaque memory descriptors are character devices, and the driver must be shown no other file.
+    pub imports_only_devices: bool,
+    /// The reason for each row of the table that applies.
+    pub reasons: Vec<&'static str>,
+}
+
+/// The first two numbers of a driver's version: (26, 1) for Mesa 26.1.6, and (580, 178) for NVIDIA's 580.178.04.
+type Release = (u32, u32);
+
+struct Quirk {
+    driver: DriverId,
+    releases: Range<Release>,
+    reason: &'static str,
+    apply: fn(&mut Quirks, &Adapter),
+}
+
+const FIRST: Release = (0, 0);
+const LAST: Release = (u32::MAX, 0);
+const ALL: Range<Release> = FIRST..LAST;
+
+const LAVAPIPE: DriverId = DriverId::MESA_LLVMPIPE;
+const NVIDIA: DriverId = DriverId::NVIDIA_PROPRIETARY;
+const SWIFTSHADER: DriverId = DriverId::GOOGLE_SWIFTSHADER;
+const RADV: DriverId = DriverId::MESA_RADV;
+const ANV: DriverId = DriverId::INTEL_OPEN_SOURCE_MESA;
+const NVK: DriverId = DriverId::MESA_NVK;
+const PANVK: DriverId = DriverId::MESA_PANVK;
+const TURNIP: DriverId = DriverId::MESA_TURNIP;
+const HONEYKRISP: DriverId = DriverId::from_raw(26);
+
+/// The release whose source was read for the drivers that have not been run on their hardware.
+const MESA_26_1: Range<Release> = (26, 1)..(26, 2);
+
+const FLOAT_AND_DOUBLE: PerWidth = PerWidth { f16: false, ..PerWidth::ALL };
+const DOUBLE: PerWidth = PerWidth { f64: true, ..PerWidth::NONE };
+
+/// A fault is taken to be in every release that has not been seen without it.
+const TABLE: &[Quirk] = &[
+    // Lavapipe was run at 22.3, 25.0 and 26.2. Up to Mesa 22 it gives its version as 0.0.
+    Quirk {
+        driver: LAVAPIPE,
+        releases: FIRST..(25, 0),
+        reason: "loops end silently once a shader has run 65,535 iterations",
+        apply: |quirks, _| quirks.workarounds.cuts_long_loops = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: FIRST..(26, 2),
+        reason: "a value that a loop loads is lost to the lanes that leave the loop first",
+        apply: |quirks, _| quirks.workarounds.forgets_loop_values = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: FIRST..(26, 2),
+        reason: "adding or multiplying by a constant zero ignores signed zeros, infinities and NaNs",
+        apply: |quirks, _| quirks.workarounds.folds_float_zero = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: (23, 0)..LAST,
+        reason: "a load through a uniform address runs even when no lane reaches it",
+        apply: |quirks, _| quirks.workarounds.speculates_uniform_loads = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: ALL,
+        reason: "the sub-groups of a work-group take turns, and any barrier ends a turn",
+        apply: |quirks, _| (quirks.workarounds.switches_at_barriers, quirks.independent_subgroups) = (true, true),
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: FIRST..(25, 0),
+        reason: "a memory fence ends a sub-group's turn too, and so counts as a barrier",
+        apply: |quirks, _| quirks.workarounds.switches_at_fences = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: ALL,
+        reason: "channels of up to 8 bits are filtered in 8 bits, and can be off by more than one step",
+        apply: |quirks, _| quirks.workarounds.coarse_byte_filter = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: FIRST..(23, 0),
+        reason: "denormals are kept, and division and square root are correctly rounded",
+        apply: |quirks, _| {
+            quirks.floats.keeps_denormals = PerWidth::ALL;
+            quirks.floats.exact_divide_sqrt = FLOAT_AND_DOUBLE;
+            quirks.floats_are_measured = true;
+        },
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: (26, 2)..(26, 3),
+        reason: "Fma rounds once, halves keep denormals, and division and square root are correctly rounded",
+        apply: |quirks, _| {
+            quirks.floats.keeps_denormals.f16 = true;
+            quirks.floats.fused_fma = FLOAT_AND_DOUBLE;
+            quirks.floats.exact_divide_sqrt = FLOAT_AND_DOUBLE;
+            quirks.floats_are_measured = true;
+        },
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: ALL,
+        reason: "commands still run while the process exits",
+        apply: |quirks, _| quirks.outlives_exit = true,
+    },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: ALL,
+        reason: "shaders are compiled at their first dispatch",
+        apply: |quirks, _| quirks.compiles_at_dispatch = true,
+    },
+    // NVIDIA's driver was run at 580.
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "a shift loses the mask on its count, if the count turns out to be a constant",
+        apply: |quirks, _| quirks.workarounds.drops_shift_masks = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "the compiler can crash or go wrong on computed indices into private arrays",
+        apply: |quirks, _| quirks.workarounds.misreads_private_indices = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "with an explicit f32 rounding mode, sums and products keep the denormals that all else flushes",
+        apply: |quirks, _| quirks.workarounds.rounding_mode_keeps_denormals = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: (580, 0)..(581, 0),
+        reason: "Fma rounds once, doubles keep denormals and have correctly rounded division and square root, and f32 \
+                 Exp2 keeps OpenCL's bound over the whole range",
+        apply: |quirks, _| {
+            quirks.floats = FloatBehavior {
+                fused_fma: PerWidth::ALL,
+                keeps_denormals: DOUBLE,
+                exact_divide_sqrt: DOUBLE,
+                precise_exp2: true,
+            };
+            quirks.floats_are_measured = true;
+        },
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "the sub-groups of a work-group run independently",
+        apply: |quirks, _| quirks.independent_subgroups = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "allocations fail after an attempt to import an ordinary file as memory",
+        apply: |quirks, _| quirks.imports_only_devices = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "applications tune themselves by the vendor's name",
+        apply: |quirks, _| quirks.vendor_name = Some("NVIDIA Corporation"),
+    },
+    Quirk {
+        driver: RADV,
+        releases: ALL,
+        reason: "device addresses lie in the upper half of the address space",
+        apply: |quirks, _| quirks.shared_pointers = SharedPointers { host_bits: 0, device_bits: !0 << 47 },
+    },
+    // SwiftShader gives its version as 5.0 in every build.
+    Quirk {
+        driver: SWIFTSHADER,
+        releases: ALL,
+        reason: "a value that a loop computes is overwritten in the lanes that leave the loop first",
+        apply: |quirks, _| quirks.workarounds.forgets_loop_values = true,
+    },
+    // Mesa splits Fma into a product and a sum where a driver's compiler sets the option `lower_ffma` for that width.
+    // Turnip and v3dv set it for every width.
+    Quirk {
+        driver: RADV,
+        releases: MESA_26_1,
+        reason: "Fma of doubles rounds once, and from RDNA 2 on so does Fma of floats and halves",
+        apply: |quirks, adapter| {
+            // RADV offers this extension on the same chips.
+            let is_rdna2 = adapter.has_extension(ash::khr::fragment_shading_rate::NAME);
+            quirks.floats.fused_fma = if is_rdna2 { PerWidth::ALL } else { DOUBLE };
+        },
+    },
+    Quirk { driver: ANV, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
+    Quirk { driver: NVK, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
+    Quirk { driver: PANVK, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
+    Quirk { driver: HONEYKRISP, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
+    // At a barrier all of a group's waves must be resident, and deep branches can leave room for only four waves of 64.
+    Quirk {
+        driver: TURNIP,
+        releases: ALL,
+        reason: "the compiler ends the process if a group of over 256 work-items has a barrier and deep branches",
+        apply: |quirks, _| quirks.max_work_group_size = Some(256),
+    },
+];
+
+fn fuses_every_width(quirks: &mut Quirks, _: &Adapter) {
+    quirks.floats.fused_fma = PerWidth::ALL;
+}
+
+fn release(identity: &Identity) -> Release {
+    let version = identity.driver_version;
+    // NVIDIA gives the second number 8 bits, and everyone else follows Vulkan's own versions.
+    let minor = if identity.driver_id == NVIDIA { version >> 14 & 0xff } else { vk::api_version_minor(version) };
+    (version >> 22, minor)
+}
+
+impl Quirks {
+    pub(crate) fn of(adapter: &Adapter) -> Self {
+        let (mut quirks, identity) = (Self::default(), &adapter.identity);
+        let applies =
+            |quirk: &&Quirk| quirk.driver == identity.driver_id && quirk.releases.contains(&release(identity));
+        for quirk in TABLE.iter().filter(applies) {
+            (quirk.apply)(&mut quirks, adapter);
+            quirks.reasons.push(quirk.reason);
+        }
+        quirks
+    }
+}
