@@ -44,6 +44,8 @@ fn compile_library(out: &Path) -> Result<(), String> {
     command.args(clang::FLAGS).args(["-cl-std=CL3.0", "-cl-ext=+all", "-ffp-contract=off", "-I", "library"]);
     // Not -Werror: a warning that a newer Clang adds must not stop anyone's build.
     command.args(["-Wall", "-Wdouble-promotion", "-Werror=double-promotion"]);
+    // The library joins conditions with `|` where it wants no branch.
+    command.arg("-Wno-bitwise-instead-of-logical");
     run(command.args(["-x", "cl"]).arg(&source).arg("-o").arg(&bitcode))?;
 
     let bitcode = fs::read(&bitcode).map_err(|error| format!("cannot read {}: {error}", bitcode.display()))?;

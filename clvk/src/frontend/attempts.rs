@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use super::declarations::Declarations;
 use super::diagnostics::is_error;
 use super::options::Language;
-use super::zero_length::{self, Rewritten};
-use super::{CompileOptions, Environment, Error, Result};
+use super::rewrites::{self, CONSTANT_GLOBALS, Rewrite, Rewritten};
+use super::{CompileOptions, Environment, Error, Result, zero_length};
 
 /// Under one set of rules. Each run can bring to light what the errors of the one before it hid.
 const MAX_RUNS: usize = 6;
@@ -31,6 +31,7 @@ pub(super) struct Attempt {
     /// The extensions that are enabled without the source asking.
     enabled: Vec<&'static str>,
     declarations: Declarations,
+    rewrites: Vec<Rewrite>,
     pub rewritten: Rewritten,
 }
 
@@ -73,9 +74,10 @@ pub(super) fn compile(
     compiler: &impl Compiler,
 ) -> Result<Compiled> {
     let mut read_before = BTreeSet::new();
-    let mut try_rules = |language, enabled| {
+    let mut try_rules = |language, enabled, rewrite: Option<Rewrite>| {
         let declarations = Declarations::for_source(source, language);
-        let attempt = Attempt { language, enabled, declarations, rewritten: Rewritten::new() };
+        let rewrites = [zero_length::REWRITE].into_iter().chain(rewrite).collect();
+        let attempt = Attempt { language, enabled, declarations, rewrites, rewritten: Rewritten::new() };
         let mut outcome = run_until_settled(attempt, compiler)?;
         // A change to a file that only a refused attempt read could make that attempt succeed.
         match &mut outcome {
@@ -84,7 +86,7 @@ pub(super) fn compile(
         }
         Ok::<_, Error>(outcome)
     };
-    let first_log = match try_rules(options.language.unwrap_or(Language::C12), Vec::new())? {
+    let first_log = match try_rules(options.language.unwrap_or(Language::C12), Vec::new(), None)? {
         Outcome::Compiled(compiled) => return Ok(compiled),
         Outcome::Refused { log, .. } if options.language.is_some() => return Err(Error::Source(log)),
         Outcome::Refused { log, .. } => log,
@@ -93,12 +95,26 @@ pub(super) fn compile(
     let halves = Vec::from_iter(Some("cl_khr_fp16").filter(|name| environment.has(name)));
     let mut looser_rules = Vec::new();
     if !halves.is_empty() && first_log.lines().any(|line| is_error(line) && line.contains("half")) {
-        looser_rules.push((Language::C12, halves.clone(), "with cl_khr_fp16 enabled"));
+        looser_rules.push((Language::C12, halves.clone(), None, "with cl_khr_fp16 enabled"));
     }
     let from_c = ["cl_clang_storage_class_specifiers", "__cl_clang_bitfields"];
-    looser_rules.push((Language::C30, [&halves[..], &from_c].concat(), "as OpenCL C 3.0 with extensions enabled"));
-    for (language, enabled, how) in looser_rules {
-        if let Outcome::Compiled(mut compiled) = try_rules(language, enabled)? {
+    looser_rules.push((
+        Language::C30,
+        [&halves[..], &from_c].concat(),
+        None,
+        "as OpenCL C 3.0 with extensions enabled",
+    ));
+    // OpenCL C 3.0 puts them in global memory, where a pointer to constant memory cannot lead.
+    if CONSTANT_GLOBALS.is_called_for(&first_log) {
+        looser_rules.push((
+            Language::C12,
+            halves,
+            Some(CONSTANT_GLOBALS),
+            "with its global variables in constant memory",
+        ));
+    }
+    for (language, enabled, rewrite, how) in looser_rules {
+        if let Outcome::Compiled(mut compiled) = try_rules(language, enabled, rewrite)? {
             if !options.clang_flags.iter().any(|flag| flag == "-w") {
                 let reason =
                     first_log.lines().find(|line| is_error(line)).unwrap_or_default().replace("error: ", "note: ");
@@ -145,7 +161,8 @@ fn learn(attempt: &mut Attempt, outcome: &Outcome, compiler: &impl Compiler) -> 
             attempt.declarations.restore(compiled.overloads.iter().map(String::as_str), &look_up)
         }
         Outcome::Refused { log, .. } => {
-            let has_rewritten = zero_length::rewrite(&mut attempt.rewritten, log, |name| compiler.file(name));
+            let has_rewritten =
+                rewrites::apply(&attempt.rewrites, log, &mut attempt.rewritten, |name| compiler.file(name));
             Ok(attempt.declarations.learn_from_errors(log, &look_up)? || has_rewritten)
         }
     }

@@ -13,6 +13,7 @@ mod executable;
 mod il;
 mod includes;
 mod options;
+mod rewrites;
 mod source;
 mod toolchain;
 mod words;

@@ -9,47 +9,17 @@
 //!
 //! The test of the length makes it an error if the same text is also used with another length, as in a template.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use super::rewrites::{Edit, Rewrite};
 
-const ERROR: &str = ": error: zero-length arrays are not permitted in OpenCL";
+pub(super) const REWRITE: Rewrite = Rewrite {
+    error: "zero-length arrays are not permitted in OpenCL",
+    edit: |text, length_start| new_declaration(&only_code(text), length_start),
+};
 
 /// These belong to the declaration and not to the type of its elements.
 const STORAGE_CLASSES: [&str; 3] = ["static", "extern", "typedef"];
 /// So do these, unless the elements are pointers.
 const QUALIFIERS: [&str; 6] = ["const", "volatile", "private", "local", "global", "constant"];
-
-/// The files that have been rewritten, by their names in diagnostics.
-pub(super) type Rewritten = BTreeMap<String, Vec<u8>>;
-
-/// Rewrites the arrays that `log` refuses, and says whether there were any. `read` gives a file's own text.
-pub(super) fn rewrite(files: &mut Rewritten, log: &str, read: impl Fn(&str) -> Option<Vec<u8>>) -> bool {
-    let mut places = BTreeMap::<&str, BTreeSet<(usize, usize)>>::new();
-    for (file, line, column) in log.lines().filter_map(refused_place) {
-        places.entry(file).or_default().insert((line, column));
-    }
-    let mut has_changed = false;
-    for (file, places) in places {
-        let Some(mut text) = files.get(file).cloned().or_else(|| read(file)) else { continue };
-        // From the last to the first, so that no change moves a place that is still to come.
-        for &(line, column) in places.iter().rev() {
-            let lines_before = text.split_inclusive(|&byte| byte == b'\n').take(line.saturating_sub(1));
-            let length_start = lines_before.map(<[u8]>::len).sum::<usize>() + column.saturating_sub(1);
-            if let Some((range, declaration)) = new_declaration(&only_code(&text), length_start) {
-                text.splice(range, declaration.into_bytes());
-                files.insert(file.to_owned(), text.clone());
-                has_changed = true;
-            }
-        }
-    }
-    has_changed
-}
-
-fn refused_place(line: &str) -> Option<(&str, usize, usize)> {
-    let (rest, column) = line.strip_suffix(ERROR)?.rsplit_once(':')?;
-    let (file, line) = rest.rsplit_once(':')?;
-    Some((file, line.parse().ok()?, column.parse().ok()?))
-}
 
 /// The text in ASCII and of the same length, with spaces for comments, and semicolons for literals and directives.
 fn only_code(text: &[u8]) -> String {
@@ -58,10 +28,11 @@ fn only_code(text: &[u8]) -> String {
     while let Some(&first) = rest.first() {
         let unescaped = |end: u8| {
             let mut is_escaped = false;
-            let position = rest[1..].iter().position(|&byte| {
+            let position = rest[1..].iter().enumerate().position(|(at, &byte)| {
                 let was_escaped = is_escaped;
-                is_escaped = if byte == b'\r' { was_escaped } else { byte == b'\\' && !was_escaped };
-                !was_escaped && (byte == end || byte == b'\n')
+                let is_half_a_line_end = byte == b'\r' && rest.get(at + 2) == Some(&b'\n');
+                is_escaped = if is_half_a_line_end { was_escaped } else { byte == b'\\' && !was_escaped };
+                !was_escaped && !is_half_a_line_end && (byte == end || is_line_end(byte.into()))
             });
             position.map_or(rest.len(), |position| position + 2)
         };
@@ -74,15 +45,19 @@ fn only_code(text: &[u8]) -> String {
             [b'"' | b'\'', ..] => (unescaped(first), ';'),
             _ => (1, if first.is_ascii() { first as char } else { ' ' }),
         };
-        code.extend(rest[..length].iter().map(|&byte| if byte == b'\n' { '\n' } else { filler }));
+        code.extend(rest[..length].iter().map(|&byte| if is_line_end(byte.into()) { byte.into() } else { filler }));
         rest = &rest[length..];
     }
     code
 }
 
+fn is_line_end(character: char) -> bool {
+    matches!(character, '\n' | '\r')
+}
+
 /// What to replace, and by what, for the array whose length starts at this offset. `None` if its declaration is not a
 /// plain `TYPE NAME[...]`.
-fn new_declaration(code: &str, length_start: usize) -> Option<(Range<usize>, String)> {
+fn new_declaration(code: &str, length_start: usize) -> Option<Edit> {
     let before = code.get(..length_start)?.trim_end().strip_suffix('[')?;
     let length_end = length_start + code[length_start..].find(']')?;
     let length = &code[length_start..length_end];
@@ -106,7 +81,8 @@ fn new_declaration(code: &str, length_start: usize) -> Option<(Range<usize>, Str
     if element.is_empty() || declares_more(&code[end..]) {
         return None;
     }
-    let (kept, element, lines) = (kept.join(" "), element.join(" "), "\n".repeat(specifiers.matches('\n').count()));
+    let (kept, element, lines) =
+        (kept.join(" "), element.join(" "), String::from_iter(specifiers.matches(is_line_end)));
     let ty = format!("__builtin_choose_expr(({length}) == 0, ({element}[]{inner_lengths}){{}}, (void)0)");
     Some((start..end, format!("{kept} __typeof_unqual__({ty}) {lines}{declarator}")))
 }
@@ -144,6 +120,8 @@ mod tests {
         let cases = [
             ("int a; /* ; */ unsigned\nint b[0]; // [0]", "int a; /* ; */ T(unsigned int[]) \nb; // [0]"),
             ("#if 1\nstatic __constant int a[2][0][3] = {};", "#if 1\nstatic __constant T(int[][3]) a[2] = {};"),
+            ("int a; // one\rint b[0];", "int a; // one\rT(int[]) b;"),
+            ("#define A \\\r\n int\r\nint b[0];", "#define A \\\r\n int\r\nT(int[]) b;"),
             ("void f(global int *a[0], int n);", "void f(T(global int *[]) a, int n);"),
         ];
         for (source, expected) in cases {

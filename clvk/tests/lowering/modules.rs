@@ -8,7 +8,7 @@ use spirv_lowering::{ArgFacts, ArgKind, Error, Kernel, Options, Program, Sampler
 /// The module of a source file, if Clang accepts it. A kernel file is compiled with the options that it names.
 pub fn compile_file(file: &Path) -> Option<Vec<u32>> {
     let source = std::fs::read_to_string(file).expect("a source file");
-    let options = source.lines().find_map(|line| line.strip_prefix("//! options ")).unwrap_or("-cl-std=CL3.0 -w");
+    let options = source.lines().find_map(|line| line.strip_prefix("//! options ")).unwrap_or("-w");
     let mut command = Command::new(env!("CARGO_BIN_EXE_clvk"));
     command
         .env("CLVK_CACHE", "off")
@@ -20,7 +20,7 @@ pub fn compile_file(file: &Path) -> Option<Vec<u32>> {
 
 pub fn compile(source: &str) -> Vec<u32> {
     let file = tempfile::Builder::new().suffix(".cl").tempfile().expect("a temporary file");
-    std::fs::write(&file, source).expect("a temporary file");
+    std::fs::write(&file, format!("{source}\n//! options -cl-std=CL3.0 -w\n")).expect("a temporary file");
     compile_file(file.path()).expect("the source compiles")
 }
 

@@ -103,7 +103,8 @@ impl<'m> Translator<'m> {
     /// The destructors of C++'s global objects do not run. The flag that says so differs between Clangs.
     fn registers_destructor(&self, callee: ValueId) -> bool {
         let Some(Constant { kind: ConstantKind::Function(index), .. }) = self.strip_casts(callee) else { return false };
-        self.module.functions[*index].name == "__cxa_atexit"
+        let function = &self.module.functions[*index];
+        function.body.is_none() && function.name == "__cxa_atexit"
     }
 
     pub fn call_function(&mut self, index: usize, arguments: &[Value]) -> Value {
