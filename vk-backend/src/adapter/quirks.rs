@@ -67,7 +67,7 @@ const DOUBLE: PerWidth = PerWidth { f64: true, ..PerWidth::NONE };
 
 /// A fault is taken to be in every release that has not been seen without it.
 const TABLE: &[Quirk] = &[
-    // Lavapipe was run at 22.3, 25.0 and 26.2. Up to Mesa 22 it gives its version as 0.0.
+    // Lavapipe was run at 22.3, 25.0 and 26.2.
     Quirk {
         driver: LAVAPIPE,
         releases: FIRST..(25, 0),
@@ -238,10 +238,19 @@ fn fuses_every_width(quirks: &mut Quirks, _: &Adapter) {
 }
 
 fn release(identity: &Identity) -> Release {
+    // At least up to Mesa 25.0, lavapipe gives its version as 0.0.1.
+    if let Some(release) = mesa_release(&identity.driver).filter(|_| identity.driver_id == LAVAPIPE) {
+        return release;
+    }
     let version = identity.driver_version;
     // NVIDIA gives the second number 8 bits, and everyone else follows Vulkan's own versions.
     let minor = if identity.driver_id == NVIDIA { version >> 14 & 0xff } else { vk::api_version_minor(version) };
     (version >> 22, minor)
+}
+
+fn mesa_release(description: &str) -> Option<Release> {
+    let mut numbers = description.split_once("Mesa ")?.1.split('.').map(str::parse);
+    numbers.next()?.ok().zip(numbers.next()?.ok())
 }
 
 impl Quirks {
@@ -254,5 +263,17 @@ impl Quirks {
             quirks.reasons.push(quirk.reason);
         }
         quirks
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mesas_release_is_read_from_its_description() {
+        assert_eq!(mesa_release("llvmpipe Mesa 25.0.7-2+deb13u1 (LLVM 19.1.7)"), Some((25, 0)));
+        assert_eq!(mesa_release("llvmpipe Mesa 22.3.6 (LLVM 15.0.6)"), Some((22, 3)));
+        assert_eq!(mesa_release("llvmpipe"), None);
     }
 }
