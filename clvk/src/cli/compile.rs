@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Compiles for this machine's first device, as the CLVK_* settings leave it, and not for one that has everything.
     #[arg(long)]
     device: bool,
+    /// The work-group size to compile for, in place of 64, unless a kernel requires one.
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_local_size, default_value = "64", hide_default_value = true)]
+    local_size: [u32; 3],
     /// Prints the IR to standard error each time that this pass has run. It can be repeated, and `all` is every pass.
     #[arg(long, value_name = "PASS", value_parser = pass_parser(), hide_possible_values = true)]
     print_after: Vec<String>,
@@ -56,6 +59,17 @@ enum Stage {
 
 fn pass_parser() -> PossibleValuesParser {
     PossibleValuesParser::new(spirv_lowering::pass_names().into_iter().chain(["all"]))
+}
+
+fn parse_local_size(text: &str) -> Result<[u32; 3], &'static str> {
+    let sides: Option<Vec<u32>> =
+        text.split(',').map(|side| side.parse().ok().filter(|side| (1..=1024).contains(side))).collect();
+    match sides.as_deref() {
+        Some(&[x]) => Ok([x, 1, 1]),
+        Some(&[x, y]) => Ok([x, y, 1]),
+        Some(&[x, y, z]) => Ok([x, y, z]),
+        _ => Err("it takes one to three numbers from 1 to 1024, with commas between"),
+    }
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -91,13 +105,15 @@ pub fn run(arguments: &Arguments) -> Outcome {
         trace(arguments, &executable, &kernels)?;
     }
     let lower = |index: usize, kernel: &Kernel| {
-        executable.lower(index, &typical_launch(kernel)).map_err(|error| format!("kernel `{}`: {error}", kernel.name))
+        executable
+            .lower(index, &typical_launch(kernel, arguments))
+            .map_err(|error| format!("kernel `{}`: {error}", kernel.name))
     };
     match (arguments.emit, output) {
         (Stage::Ir, _) => {
             let mut text = String::new();
             for &(index, kernel) in &kernels {
-                text += &executable.inspect(|program| program.ir_text(index, &typical_launch(kernel)))?;
+                text += &executable.inspect(|program| program.ir_text(index, &typical_launch(kernel, arguments)))?;
             }
             write(output, text.as_bytes())?;
         }
@@ -134,7 +150,8 @@ fn trace(arguments: &Arguments, executable: &Executable, kernels: &[(usize, &Ker
     }
     let mut out = std::io::BufWriter::new(std::io::stderr());
     for &(index, kernel) in kernels {
-        let trace = executable.inspect(|program| Ok(program.trace(index, &typical_launch(kernel), &print_after)))?;
+        let trace =
+            executable.inspect(|program| Ok(program.trace(index, &typical_launch(kernel, arguments), &print_after)))?;
         for snapshot in &trace.snapshots {
             writeln!(out, "{snapshot}")?;
         }
@@ -191,9 +208,9 @@ fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome<()> {
     }
 }
 
-/// Separate aligned buffers, RGBA float images and nearest samplers, in one dispatch of 64 work-items a group.
-fn typical_launch(kernel: &Kernel) -> Variant {
-    let local_size = kernel.required_local_size.unwrap_or([64, 1, 1]);
+/// Separate aligned buffers, RGBA float images and nearest samplers, in one dispatch.
+fn typical_launch(kernel: &Kernel, arguments: &Arguments) -> Variant {
+    let local_size = kernel.required_local_size.unwrap_or(arguments.local_size);
     let args = kernel.args.iter().map(|arg| match arg.kind {
         ArgKind::Value { .. } => ArgFacts::Value,
         ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true },

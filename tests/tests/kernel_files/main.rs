@@ -17,6 +17,9 @@ use crate::script::{Arg, Launch, Script};
 
 /// Names the file that this process, a child, is to run.
 const FILE: &str = "CLVK_TEST_KERNEL_FILE";
+/// Names a device of `scripts/on-driver` that compiles shaders and runs none. Launches must succeed there, but their
+/// results mean nothing.
+const COMPILE_ON: &str = "CLVK_TEST_COMPILE_ON";
 const SKIPPED: u8 = 77;
 
 /// The outer error is a wrong result. The inner one is a launch that failed.
@@ -42,6 +45,10 @@ fn run_launch(cl: &Cl, program: &Program, launch: &Launch) -> Result<Result<(), 
     let enqueued = cl.try_launch(&kernel, &launch.offset, &launch.global, &launch.local, Some(&mut event));
     if let Err(code) = enqueued.and_then(|()| event.expect("an event").wait()) {
         return Ok(Err(code));
+    }
+
+    if env::var_os(COMPILE_ON).is_some() {
+        return Ok(Ok(()));
     }
 
     let mut wrong = Vec::new();
@@ -95,7 +102,14 @@ fn sorted<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 fn run_in_child(path: &Path) -> Result<(), Failed> {
     let script = Script::parse(&fs::read_to_string(path)?).map_err(|error| format!("{error:#}"))?;
     let sandbox = Sandbox::checked();
-    let output = run_with_limit(sandbox.command(env::current_exe()?).env(FILE, path), Duration::from_secs(120));
+    let mut command = sandbox.command(env::current_exe()?);
+    let device = env::var_os(COMPILE_ON);
+    if let Some(device) = &device {
+        command = sandbox.command(tests::repository().join("scripts/on-driver"));
+        // Under another dynamic linker the child cannot find its own path.
+        command.arg(device).arg(env::current_exe()?).env("CLVK_TEST_ICD", tests::icd());
+    }
+    let output = run_with_limit(command.env(FILE, path), Duration::from_secs(120));
     if output.status.and_then(|status| status.code()) == Some(SKIPPED.into()) {
         eprint!("skipped {}: {}", path.display(), output.stdout);
         return Ok(());
@@ -104,7 +118,7 @@ fn run_in_child(path: &Path) -> Result<(), Failed> {
     if !output.succeeded() || !complaints.is_empty() {
         return Err(format!("{}\n{}{}{complaints}", output.ending(), output.stdout, output.stderr).into());
     }
-    if sorted(output.stdout.lines()) != sorted(script.prints.iter().map(String::as_str)) {
+    if device.is_none() && sorted(output.stdout.lines()) != sorted(script.prints.iter().map(String::as_str)) {
         return Err(format!("printed:\n{}expected:\n{}", output.stdout, script.prints.join("\n")).into());
     }
     Ok(())
