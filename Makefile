@@ -4,7 +4,7 @@
 TARGET := "$(shell realpath -m "$${CARGO_TARGET_DIR:-target}")"
 DRIVER := $(TARGET)/release/libclvk.so
 
-.PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles cross install uninstall deb wheel
+.PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles drivers cross install uninstall deb wheel
 
 build:
 	@scripts/install-packages build
@@ -53,6 +53,14 @@ profiles: build test-programs
 	    scripts/on-profile $$kind scripts/conformance.py piglit program --icd $(DRIVER) --validate --variant $$kind $(ARGS); \
 	done
 	scripts/on-profile minimal $(TARGET)/debug/random-kernels --count 2000
+
+# The compiler on other GPUs' drivers, which run nothing here, and the tests on SwiftShader, which does.
+drivers: test-programs
+	@scripts/install-packages ci drivers
+	scripts/install-drivers intel
+	scripts/on-lavapipe current scripts/check_drivers.py $(ARGS)
+	scripts/on-driver swiftshader cargo test --workspace --test kernels
+	scripts/on-driver swiftshader cargo test --workspace --test driver -- runtime:: builtins::
 
 cross:
 	@scripts/install-packages cross

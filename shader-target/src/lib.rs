@@ -12,7 +12,7 @@ pub struct Target {
     pub workarounds: Workarounds,
 }
 
-/// What Vulkan says of the device. Every flag is a feature that is enabled on the `VkDevice`.
+/// What the device is, and which features are enabled on the `VkDevice`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Features {
     pub int8: bool,
@@ -56,6 +56,21 @@ pub struct Features {
     pub max_push_constant_bytes: u32,
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,
+    pub address_form: AddressForm,
+}
+
+/// The cheapest way for the device to reach an element of a buffer. All give the same address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum AddressForm {
+    /// Adding an offset to the address's low word, with no carry. It needs no special instruction.
+    #[default]
+    LowWord,
+    /// An access takes a 64-bit address and a 32-bit offset in bytes.
+    ByteOffset,
+    /// An access takes a 64-bit address and a 32-bit index, which it scales.
+    ScaledIndex,
+    /// Each step in 64 bits, as the source has it. Scaling an index and adding it is one instruction.
+    Wide,
 }
 
 /// How a pointer to shared virtual memory differs from its device address, where the host cannot map that address.
@@ -81,7 +96,8 @@ impl SharedPointers {
 pub struct FloatBehavior {
     /// GLSL's `Fma` rounds once.
     pub fused_fma: PerWidth,
-    /// Arithmetic keeps denormals without being asked to.
+    /// All arithmetic keeps denormals, by habit or on request. For halves and floats that includes the roots, which
+    /// Vulkan's execution mode does not cover.
     pub keeps_denormals: PerWidth,
     /// Division and square root are correctly rounded over the whole range. Halves are computed as floats.
     pub exact_divide_sqrt: PerWidth,
@@ -110,6 +126,8 @@ pub struct Workarounds {
     pub drops_shift_masks: bool,
     /// The driver can crash or go wrong as it moves a private array with computed indices to registers.
     pub misreads_private_indices: bool,
+    /// The driver's compiler never finishes on a long that is made of four shorts.
+    pub hangs_on_packed_shorts: bool,
     /// Asking for f32 results that round to nearest, which they do anyway, makes only some operations keep denormals.
     pub rounding_mode_keeps_denormals: bool,
 }
@@ -196,6 +214,7 @@ impl Target {
             subgroup_clock: true,
             device_clock: true,
             max_push_constant_bytes: 256,
+            address_form: AddressForm::Wide,
             ..Features::default()
         };
         let floats = FloatBehavior { fused_fma: PerWidth::ALL, ..FloatBehavior::default() };

@@ -3,6 +3,8 @@
 #ifndef real
 #include <prelude.h>
 
+bool __fact_roots_keep_denormals(void);
+
 #define SUBJECT <division.cl>
 #include <each_float.h>
 #else
@@ -73,18 +75,21 @@ OVERLOADED real sqrt_correctly(real x) {
     return root * power_of_two(exponent);
 }
 
+// Vulkan's roots may take a denormal for zero, even where its other instructions are asked not to.
+OVERLOADED bool root_needs_scaling(real x) { return DENORMALS && !__fact_roots_keep_denormals() && x < SMALLEST_NORMAL; }
+
 real BUILTIN(sqrt)(real x) {
     if (EXACT_DIVIDE_SQRT) return PRIMITIVE(sqrt)(x);
     if (MUST_ROUND_CORRECTLY) return sqrt_correctly(x);
-    bool denormal = DENORMALS && x < SMALLEST_NORMAL;
-    return denormal ? PRIMITIVE(sqrt)(x * K(0x1p24)) * K(0x1p-12) : PRIMITIVE(sqrt)(x);
+    bool is_scaled = root_needs_scaling(x);
+    return PRIMITIVE(sqrt)(x * (is_scaled ? K(0x1p24) : 1)) * (is_scaled ? K(0x1p-12) : 1);
 }
 
 real BUILTIN(rsqrt)(real x) {
     if (EXACT_DIVIDE_SQRT) return 1 / PRIMITIVE(sqrt)(x);
 #if WIDTH == 32
-    bool denormal = DENORMALS && x < SMALLEST_NORMAL;
-    return denormal ? PRIMITIVE(rsqrt)(x * K(0x1p24)) * K(0x1p12) : PRIMITIVE(rsqrt)(x);
+    bool is_scaled = root_needs_scaling(x);
+    return PRIMITIVE(rsqrt)(x * (is_scaled ? K(0x1p24) : 1)) * (is_scaled ? K(0x1p12) : 1);
 #else
     int exponent;
     real m = root_significand(x, &exponent);

@@ -34,7 +34,7 @@ struct Setup {
 impl Setup {
     /// The kernel takes two buffers, an `int` and 256 bytes of local memory, and runs in groups of 64.
     fn parse(header: &str) -> Outcome<Self> {
-        let buffer = ArgFacts::Buffer { aligned: true, exclusive: true };
+        let buffer = ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true };
         let variant = Variant {
             local_size: [64, 1, 1],
             enqueued_local_size: [64, 1, 1],

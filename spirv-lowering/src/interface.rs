@@ -143,6 +143,8 @@ pub enum ArgFacts {
         aligned: bool,
         /// No other argument, and no pointer stored in memory, reaches this argument's memory.
         exclusive: bool,
+        /// The address is the start of an object that crosses no multiple of 4 GiB.
+        one_high_word: bool,
     },
     Local {
         bytes: u32,

@@ -31,7 +31,9 @@ pub use interface::*;
 pub use limits::MAX_MODULE_BYTES;
 pub use probes::Probe;
 pub use program::Program;
-pub use shader_target::{Features, FloatBehavior, FloatControl, PerWidth, SharedPointers, Target, Workarounds};
+pub use shader_target::{
+    AddressForm, Features, FloatBehavior, FloatControl, PerWidth, SharedPointers, Target, Workarounds,
+};
 pub use trace::{PassTime, Snapshot, Trace};
 
 /// A hash of the compiled builtin library, which depends on the Clang that built it as well as on its source.

@@ -213,7 +213,7 @@ fn typical_launch(kernel: &Kernel, arguments: &Arguments) -> Variant {
     let local_size = kernel.required_local_size.unwrap_or(arguments.local_size);
     let args = kernel.args.iter().map(|arg| match arg.kind {
         ArgKind::Value { .. } => ArgFacts::Value,
-        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true },
+        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true },
         ArgKind::Local => ArgFacts::Local { bytes: 1024 },
         ArgKind::Image { .. } => ArgFacts::Image { order: opencl_sys::CL_RGBA, channel_type: opencl_sys::CL_FLOAT },
         ArgKind::Sampler => {

@@ -29,7 +29,7 @@ pub fn variant(kernel: &Kernel) -> Variant {
     const FLOAT: u32 = 0x10DE;
     let args = kernel.args.iter().map(|arg| match arg.kind {
         ArgKind::Value { .. } => ArgFacts::Value,
-        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true },
+        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true },
         ArgKind::Local => ArgFacts::Local { bytes: 256 },
         ArgKind::Image { .. } => ArgFacts::Image { order: RGBA, channel_type: FLOAT },
         ArgKind::Sampler => ArgFacts::Sampler(Sampler {

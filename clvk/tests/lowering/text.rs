@@ -18,6 +18,7 @@ fn targets() -> [Target; 2] {
         speculates_uniform_loads: true,
         drops_shift_masks: true,
         misreads_private_indices: true,
+        hangs_on_packed_shorts: true,
         cuts_long_loops: true,
         switches_at_barriers: true,
         ..Workarounds::default()

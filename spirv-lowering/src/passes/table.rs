@@ -6,6 +6,7 @@ use super::optimize::*;
 use super::pass::Step::{All, Repeat, Run, When};
 use super::pass::{Pass, Step};
 use super::workarounds::*;
+use crate::AddressForm;
 use crate::ir::simplify;
 
 /// Makes a function ready to be inlined. All kernels that call it share the result.
@@ -42,6 +43,10 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, env.launch.target))),
     CLEAN_UP,
     Run(Pass::on_variant("coalesce-accesses", |func, env| coalesce_accesses::run(func, env.launch.target))),
+    When(
+        |target| target.features.address_form != AddressForm::Wide,
+        Pass::on_variant("narrow-offsets", |func, env| narrow_offsets::run(&func, &env.launch)),
+    ),
     Run(Pass::on_function("divide-by-constants", divide_by_constants::run)),
     Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
     When(
@@ -81,6 +86,10 @@ const WORKAROUNDS: &[Step] = &[
     When(
         |target| target.workarounds.misreads_private_indices,
         Pass::on_function("hide-private-indices", |func| hide_private_indices::run(&func)),
+    ),
+    When(
+        |target| target.workarounds.hangs_on_packed_shorts,
+        Pass::on_function("hide-packed-shorts", |func| hide_packed_shorts::run(&func)),
     ),
     When(|target| target.workarounds.cuts_long_loops, Pass::on_function("detect-cut-loops", detect_cut_loops::run)),
     When(

@@ -31,6 +31,7 @@ pub enum Operation {
     /// 1 if the first operand is less than the second, and else 0.
     Less,
     Sqrt,
+    InverseSqrt,
     Exp2,
 }
 
@@ -81,6 +82,7 @@ impl Experiment {
             Operation::Max => a.max(b),
             Operation::Less => f64::from(a < b),
             Operation::Sqrt => a.sqrt(),
+            Operation::InverseSqrt => 1.0 / a.sqrt(),
             Operation::Exp2 => a.exp2(),
         })
     }
@@ -217,9 +219,10 @@ fn fused_fma(numbers: &mut Numbers) -> [Experiment; 7] {
 fn keeps_denormals(numbers: &mut Numbers, has_wider: bool) -> Vec<Experiment> {
     use Operation::*;
     let mut all = Vec::new();
-    for operation in [Add, Mul, WideMul, Fma, Max, Less, Div, Sqrt] {
+    for operation in [Add, Mul, WideMul, Fma, Max, Less, Div, Sqrt, InverseSqrt] {
+        let is_inexact = matches!(operation, Div | Sqrt | InverseSqrt);
         // The library computes doubles' quotients and roots from normal numbers, unless the driver's are exact.
-        let is_unused = numbers.format.0 == Ty::F64 && matches!(operation, Div | Sqrt);
+        let is_unused = numbers.format.0 == Ty::F64 && is_inexact;
         if is_unused || operation == WideMul && !has_wider {
             continue;
         }
@@ -228,7 +231,7 @@ fn keeps_denormals(numbers: &mut Numbers, has_wider: bool) -> Vec<Experiment> {
                 Mul | WideMul | Fma | Div => [numbers.denormal(), 2.0, numbers.denormal()],
                 _ => [numbers.denormal().abs(), numbers.denormal().abs(), 0.0],
             });
-            all.push(Experiment { tolerance: if matches!(operation, Div | Sqrt) { 2 } else { 0 }, ..experiment });
+            all.push(Experiment { tolerance: if is_inexact { 2 } else { 0 }, ..experiment });
         }
     }
     all

@@ -58,6 +58,7 @@ fn compute(b: &mut Builder, operation: Operation, operands: [Value; 3]) -> Value
         Operation::Fma => (Op::Math(Math::Fma), 3),
         Operation::Max => (Op::Math(Math::FMax), 2),
         Operation::Sqrt => (Op::Math(Math::Sqrt), 1),
+        Operation::InverseSqrt => (Op::Math(Math::Rsqrt), 1),
         Operation::Exp2 => (Op::Math(Math::Exp2), 1),
     };
     b.unfolded(op, ty, &operands[..count])

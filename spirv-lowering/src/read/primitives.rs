@@ -38,6 +38,7 @@ impl Reader<'_, '_> {
             "exact_divide_sqrt_f64" => target.floats.exact_divide_sqrt.f64,
 
             "coarse_byte_filter" => target.workarounds.coarse_byte_filter,
+            "roots_keep_denormals" => target.floats.keeps_denormals.f32,
             "precise_exp2" => target.floats.precise_exp2,
             "software" => target.features.is_software,
             "fused_fma_f16" => target.has_fused_fma(16),

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use shader_target::{FloatBehavior, FloatControl, PerWidth};
+use shader_target::{AddressForm, FloatBehavior, FloatControl, PerWidth};
 
 use super::Adapter;
 use super::capabilities::Capabilities;
@@ -42,7 +42,7 @@ impl Profile {
         let quirks = &mut adapter.quirks;
         let fused_fma = if self == Self::Tigerlake { quirks.floats.fused_fma } else { PerWidth::NONE };
         quirks.floats = FloatBehavior { fused_fma, ..FloatBehavior::default() };
-        quirks.independent_subgroups = false;
+        (quirks.independent_subgroups, quirks.address_form) = (false, AddressForm::LowWord);
     }
 
     fn restrict_features(self, device: &mut Capabilities) {

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use ash::vk::{self, DriverId};
-use shader_target::{FloatBehavior, PerWidth, SharedPointers, Workarounds};
+use shader_target::{AddressForm, FloatBehavior, PerWidth, SharedPointers, Workarounds};
 
 use super::Adapter;
 use super::capabilities::Identity;
@@ -19,6 +19,7 @@ pub struct Quirks {
     pub floats_are_measured: bool,
     /// Larger work-groups are not safe, whatever the driver's limit says.
     pub max_work_group_size: Option<u32>,
+    pub address_form: AddressForm,
     /// A sub-group that waits for another of its work-group does not starve it.
     pub independent_subgroups: bool,
     /// How to reach device addresses that lie where the process can map nothing, for shared virtual memory.
@@ -143,6 +144,12 @@ const TABLE: &[Quirk] = &[
         reason: "shaders are compiled at their first dispatch",
         apply: |quirks, _| quirks.compiles_at_dispatch = true,
     },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: ALL,
+        reason: "scaling an index and adding it to an address is one instruction",
+        apply: |quirks, _| quirks.address_form = AddressForm::Wide,
+    },
     // NVIDIA's driver was run at 580.
     Quirk {
         driver: NVIDIA,
@@ -196,10 +203,10 @@ const TABLE: &[Quirk] = &[
         apply: |quirks, _| quirks.vendor_name = Some("NVIDIA Corporation"),
     },
     Quirk {
-        driver: RADV,
+        driver: NVIDIA,
         releases: ALL,
-        reason: "device addresses lie in the upper half of the address space",
-        apply: |quirks, _| quirks.shared_pointers = SharedPointers { host_bits: 0, device_bits: !0 << 47 },
+        reason: "scaling an index and adding it to an address is one instruction",
+        apply: |quirks, _| quirks.address_form = AddressForm::Wide,
     },
     // SwiftShader gives its version as 5.0 in every build.
     Quirk {
@@ -224,6 +231,42 @@ const TABLE: &[Quirk] = &[
     Quirk { driver: NVK, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
     Quirk { driver: PANVK, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
     Quirk { driver: HONEYKRISP, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
+    Quirk {
+        driver: NVK,
+        releases: ALL,
+        reason: "scaling an index and adding it to an address is one instruction",
+        apply: |quirks, _| quirks.address_form = AddressForm::Wide,
+    },
+    Quirk {
+        driver: RADV,
+        releases: MESA_26_1,
+        reason: "roots of denormal floats are right, when shaders ask for denormals",
+        apply: |quirks, _| quirks.floats.keeps_denormals.f32 = true,
+    },
+    Quirk {
+        driver: HONEYKRISP,
+        releases: ALL,
+        reason: "the compiler never finishes on a long that is made of four shorts",
+        apply: |quirks, _| quirks.workarounds.hangs_on_packed_shorts = true,
+    },
+    Quirk {
+        driver: RADV,
+        releases: ALL,
+        reason: "an access can add a 32-bit offset to its address",
+        apply: |quirks, _| quirks.address_form = AddressForm::ByteOffset,
+    },
+    Quirk {
+        driver: HONEYKRISP,
+        releases: ALL,
+        reason: "an access can add a scaled 32-bit index to its address",
+        apply: |quirks, _| quirks.address_form = AddressForm::ScaledIndex,
+    },
+    Quirk {
+        driver: RADV,
+        releases: ALL,
+        reason: "device addresses lie in the upper half of the address space",
+        apply: |quirks, _| quirks.shared_pointers = SharedPointers { host_bits: 0, device_bits: !0 << 47 },
+    },
     // At a barrier all of a group's waves must be resident, and deep branches can leave room for only four waves of 64.
     Quirk {
         driver: TURNIP,

@@ -34,6 +34,7 @@ impl Adapter {
             shared_pointers: has.shared_pointers,
             max_push_constant_bytes: has.limits.max_push_constants_size,
             is_software: self.identity.kind == Kind::Software,
+            address_form: self.quirks.address_form,
         };
         Target { features, floats: self.quirks.floats, workarounds: self.quirks.workarounds }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
-use spirv_lowering::{ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, report};
+use spirv_lowering::{AddressForm, ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, report};
 use vk_backend::{Access, Descriptor, Dispatch, Extent, Frontier, Recorder};
 
 use super::effects::{self, Effect};
@@ -163,9 +163,14 @@ impl Launch {
                     addresses.is_some_and(|other| other.start < own.end && own.start < other.end)
                 };
                 let exclusive = !memory.storage.is_exposed && !self.memory.iter().enumerate().any(overlaps);
-                ArgFacts::Buffer { aligned: own.start.is_multiple_of(16), exclusive }
+                // Where the shader would not gain from it, it would only make for more variants.
+                let one_high_word =
+                    self.device().adapter.quirks.address_form != AddressForm::Wide && own.start >> 32 == own.end >> 32;
+                ArgFacts::Buffer { aligned: own.start.is_multiple_of(16), exclusive, one_high_word }
             }
-            (Value::Pointer(address), _) => ArgFacts::Buffer { aligned: address.is_multiple_of(16), exclusive: false },
+            (Value::Pointer(address), _) => {
+                ArgFacts::Buffer { aligned: address.is_multiple_of(16), exclusive: false, one_high_word: false }
+            }
             (Value::Local(bytes), _) => ArgFacts::Local { bytes: *bytes as u32 },
             (Value::Sampler(state), _) => ArgFacts::Sampler(*state),
             _ => ArgFacts::Value,

@@ -8,6 +8,7 @@ pub mod fuse_multiply_add;
 pub mod hoist_invariants;
 pub mod if_conversion;
 pub mod inline;
+pub mod narrow_offsets;
 pub mod peel;
 pub mod promote_variables;
 pub mod runtime_unroll;
