@@ -23,6 +23,7 @@ pub mod clang;
 mod error;
 mod limits;
 mod llvm;
+mod ptx;
 mod translate;
 mod types;
 

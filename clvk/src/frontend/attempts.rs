@@ -1,8 +1,9 @@
 //! Decides how often to run Clang on a source, and with what.
 //!
 //! Nearly every source takes one run. Another follows if the first shows that declarations were missing, or that
-//! this Clang refuses zero-length arrays. And with no `-cl-std`, a source that is not valid OpenCL C 1.2 is tried
-//! again under looser rules, because programs rely on what NVIDIA's compiler lets pass.
+//! this Clang refuses zero-length arrays or the constraints of inline PTX. And with no `-cl-std`, a source that is not
+//! valid OpenCL C 1.2 is tried again under looser rules, because programs rely on what NVIDIA's compiler lets
+//! pass.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -11,7 +12,7 @@ use super::declarations::Declarations;
 use super::diagnostics::is_error;
 use super::options::Language;
 use super::rewrites::{self, CONSTANT_GLOBALS, Rewrite, Rewritten};
-use super::{CompileOptions, Environment, Error, Result, zero_length};
+use super::{CompileOptions, Environment, Error, Result, constraints, zero_length};
 
 /// Under one set of rules. Each run can bring to light what the errors of the one before it hid.
 const MAX_RUNS: usize = 6;
@@ -160,9 +161,10 @@ fn learn(attempt: &mut Attempt, outcome: &Outcome, compiler: &impl Compiler) -> 
         Outcome::Compiled(compiled) => {
             attempt.declarations.restore(compiled.overloads.iter().map(String::as_str), &look_up)
         }
-        Outcome::Refused { log, .. } => {
-            let has_rewritten =
-                rewrites::apply(&attempt.rewrites, log, &mut attempt.rewritten, |name| compiler.file(name));
+        Outcome::Refused { log, read } => {
+            let file = |name: &str| compiler.file(name);
+            let has_rewritten = rewrites::apply(&attempt.rewrites, log, &mut attempt.rewritten, file)
+                | constraints::rewrite(&mut attempt.rewritten, log, read, file);
             Ok(attempt.declarations.learn_from_errors(log, &look_up)? || has_rewritten)
         }
     }

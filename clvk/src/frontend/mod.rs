@@ -6,6 +6,7 @@ mod binary;
 mod builtin_table;
 pub mod cache;
 mod clang;
+mod constraints;
 mod declarations;
 mod diagnostics;
 mod environment;

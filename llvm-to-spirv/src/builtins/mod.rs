@@ -20,6 +20,7 @@ mod work_items;
 
 use spirv::{Op, OpenclStd100Op, StorageClass};
 
+pub use self::groups::require_non_uniform;
 use crate::builder::{Builder, Value};
 use crate::llvm::Attributes;
 use crate::types::Type;

@@ -1,12 +1,13 @@
-//! Inline assembly. There is no instruction set to write it in, but an empty statement is portable: programs use it to
-//! keep a compiler from moving accesses, or from looking through a value.
+//! Inline assembly. Its instructions are PTX. An empty statement is portable: programs use it to keep a compiler from
+//! moving accesses, or from looking through a value.
 
 use spirv::{MemorySemantics, Op, Scope};
 
 use super::Translator;
 use crate::builder::{Builder, Value};
-use crate::error::{Result, unsupported};
+use crate::error::Result;
 use crate::llvm::Assembly;
+use crate::ptx::Machine;
 use crate::types::Type;
 
 impl Translator<'_> {
@@ -14,40 +15,34 @@ impl Translator<'_> {
     /// register of output 0, and a clobber. An output with a `*` is in memory, and takes an argument as inputs do.
     pub fn assembly(&mut self, assembly: &Assembly, arguments: &[Value], result: Type) -> Result<Value> {
         self.builder.spend(assembly.text.len() + assembly.constraints.len())?;
-        if !assembly.text.lines().all(is_blank) {
-            return unsupported("inline assembly, unless it is empty");
-        }
-        let mut arguments = arguments.iter().copied();
-        // For each output, whether it is part of the result, and the input that it keeps.
-        let mut outputs: Vec<(bool, Option<Value>)> = Vec::new();
-        for constraint in assembly.constraints.split(',') {
-            if constraint == "~{memory}" {
-                self.order_own_accesses();
-            } else if constraint.starts_with('=') {
-                let is_in_memory = constraint.contains('*');
-                if is_in_memory {
-                    arguments.next();
+        let constraints = || assembly.constraints.split(',').filter(|constraint| !constraint.is_empty());
+        let output_count = constraints().filter(|constraint| is_in_result(constraint)).count();
+
+        // The text numbers the outputs first, and then the inputs.
+        let (mut arguments, mut operands, mut outputs) = (arguments.iter().copied(), Vec::new(), Vec::new());
+        for constraint in constraints().filter(|constraint| !constraint.starts_with('~')) {
+            if is_in_result(constraint) {
+                let member = self.builder.types.member(result, outputs.len() as u64).filter(|_| output_count > 1);
+                let ty = member.map_or(result, |(ty, _)| ty);
+                outputs.push((operands.len(), ty));
+                operands.push(self.builder.zero(ty));
+            } else if let Some(input) = arguments.next() {
+                if let Some(tied) = constraint.parse().ok().and_then(|tied: usize| operands.get_mut(tied)) {
+                    *tied = input;
                 }
-                outputs.push((!is_in_memory, None));
-            } else if !constraint.starts_with('~') {
-                let input = arguments.next();
-                if let Some(output) = constraint.parse().ok().and_then(|tied: usize| outputs.get_mut(tied)) {
-                    output.1 = input;
-                }
+                operands.push(input);
             }
         }
 
-        outputs.retain(|&(is_in_result, _)| is_in_result);
-        let mut parts = Vec::new();
-        for (position, &(_, input)) in (0..).zip(&outputs) {
-            let member = self.builder.types.member(result, position).filter(|_| outputs.len() > 1);
-            let ty = member.map_or(result, |(ty, _)| ty);
-            parts.push(match input {
-                Some(input) if self.builder.types.is_int(input.ty) => self.builder.resize(input, ty, false),
-                Some(input) => self.builder.coerce(input, ty),
-                None => self.builder.zero(ty),
-            });
+        let is_empty = assembly.text.lines().all(is_blank);
+        if is_empty && constraints().any(|constraint| constraint == "~{memory}") {
+            self.order_own_accesses();
         }
+        let mut machine = Machine::new(&mut self.builder, &operands, &mut self.frame.carry);
+        if !is_empty {
+            machine.run(&assembly.text)?;
+        }
+        let parts: Vec<_> = outputs.into_iter().map(|(index, ty)| machine.result(index, ty)).collect();
         Ok(match parts[..] {
             [] => Builder::NOTHING,
             [only] => only,
@@ -61,6 +56,10 @@ impl Translator<'_> {
         let semantics = self.builder.word((memory | MemorySemantics::ACQUIRE_RELEASE).bits());
         self.builder.statement(Op::MemoryBarrier, &[scope.id, semantics.id]);
     }
+}
+
+fn is_in_result(constraint: &str) -> bool {
+    constraint.starts_with('=') && !constraint.contains('*')
 }
 
 /// Whether a line is empty or a comment, in the syntax of any common assembler.

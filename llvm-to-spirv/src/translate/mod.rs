@@ -59,6 +59,8 @@ struct Frame<'m> {
     block_values: FxHashMap<u32, Value>,
     /// How many constants are being translated, each for the one before.
     nesting: u32,
+    /// The variable for the carry flag of inline PTX.
+    carry: Option<Value>,
 }
 
 /// Which of a module's functions are translated.
