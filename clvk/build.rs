@@ -6,8 +6,15 @@ use std::path::Path;
 use std::{env, fs, io};
 
 /// Everything that a cached value can depend on. The compiled builtin library has a hash of its own.
-const SOURCES: &[&str] =
-    &["src", "../llvm-to-spirv/src", "../os/src", "../spirv-lowering/src", "../vk-backend/src", "../Cargo.lock"];
+const SOURCES: &[&str] = &[
+    "src",
+    "../llvm-to-spirv/src",
+    "../os/src",
+    "../shader-target/src",
+    "../spirv-lowering/src",
+    "../vk-backend/src",
+    "../Cargo.lock",
+];
 
 fn main() -> io::Result<()> {
     // The ICD loader exports the same cl* names. Without this, the dispatch table would lead back into the loader.
