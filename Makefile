@@ -4,7 +4,7 @@
 TARGET := "$(shell realpath -m "$${CARGO_TARGET_DIR:-target}")"
 DRIVER := $(TARGET)/release/libclvk.so
 
-.PHONY: build demo test test-programs bench random-kernels piglit cts apps profiles drivers cross install uninstall deb wheel
+.PHONY: build demo test test-programs bench bench-apps random-kernels piglit cts apps profiles drivers cross install uninstall deb wheel
 
 build:
 	@scripts/install-packages build
@@ -30,6 +30,12 @@ bench: build
 	@scripts/install-packages bench
 	cargo build --release -p tools --bin bench
 	$(TARGET)/release/bench $(ARGS)
+
+bench-apps: build
+	@scripts/install-packages bench-apps
+	python3 -m venv $(TARGET)/applications
+	$(TARGET)/applications/bin/pip install -q -r tools/applications/requirements.txt
+	$(TARGET)/applications/bin/python tools/applications/compare.py --ours $(DRIVER) $(ARGS)
 
 piglit: build
 	@scripts/install-packages piglit
