@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the compiler against Vulkan drivers whose GPUs are not at hand. docs/devices.md says what that shows.
+"""Checks the compiler against Vulkan drivers whose GPUs are not at hand. docs/drivers.md says what that shows.
 
 It needs the debug build and scripts/install-drivers.
 """
@@ -24,7 +24,7 @@ COUNTED_DEVICES = ["radv-navi21", "anv-tgl", "turnip-660", "nvk-162", "honeykris
 
 # How many times the instructions of its GLSL version a kernel may need.
 MOST = 1.15
-# The kernels that need more, and how much. docs/devices.md gives the reasons.
+# The kernels that need more, and how much. docs/drivers.md gives the reasons.
 KNOWN_MISSES = {
     "anv-tgl": {"triad": 2.1, "stencil": 1.9, "nbody": 1.35, "spmv": 2.15},
     "turnip-660": {"fused": 30.0, "triad": 1.65, "tiled": 1.25, "stencil": 2.3, "spmv": 1.95},

@@ -11,6 +11,18 @@ use crate::{Error, Result};
 /// New descriptors take the lowest free number, so one this high is rarely taken again at once.
 const HIGH_NUMBER: RawFd = 200;
 
+pub fn is_open(fd: RawFd) -> bool {
+    // SAFETY: asking for a descriptor's flags changes nothing.
+    unsafe { libc::fcntl(fd, libc::F_GETFD) >= 0 }
+}
+
+/// # Safety
+/// The descriptor's owner has given it up.
+pub unsafe fn close(fd: RawFd) {
+    // SAFETY: by the caller's promise.
+    unsafe { libc::close(fd) };
+}
+
 pub(crate) fn describe(fd: BorrowedFd) -> Result<Metadata> {
     let described = fd.try_clone_to_owned().and_then(|copy| File::from(copy).metadata());
     let metadata = described.map_err(|error| Error::Handle(format!("descriptor {}: {error}", fd.as_raw_fd())))?;

@@ -3,7 +3,7 @@
 //! Imports borrow their descriptor and give Vulkan a duplicate, so the caller decides what becomes of the original.
 
 mod android;
-mod descriptor;
+pub mod descriptor;
 mod memory;
 mod relay;
 mod semaphore;

@@ -106,7 +106,7 @@ impl Image {
     }
 }
 
-struct Entry {
+struct TypeLayout {
     kind: Kind,
     size: u64,
     align: u64,
@@ -117,7 +117,7 @@ struct Entry {
 }
 
 pub struct Types {
-    entries: Vec<Entry>,
+    entries: Vec<TypeLayout>,
     known: FxHashMap<Kind, Type>,
 }
 
@@ -147,8 +147,9 @@ impl Types {
         ty
     }
 
-    fn lay_out(&self, kind: Kind) -> Entry {
-        let mut entry = Entry { kind: Kind::Void, size: 0, align: 1, offsets: Vec::new(), depth: 0, is_regular: true };
+    fn lay_out(&self, kind: Kind) -> TypeLayout {
+        let mut entry =
+            TypeLayout { kind: Kind::Void, size: 0, align: 1, offsets: Vec::new(), depth: 0, is_regular: true };
         match &kind {
             Kind::Void | Kind::Function { .. } | Kind::Unsupported(_) => {}
             Kind::Int(bits) | Kind::Float(bits) => {
@@ -183,10 +184,10 @@ impl Types {
                 entry.size = entry.size.next_multiple_of(entry.align);
             }
         }
-        Entry { kind, ..entry }
+        TypeLayout { kind, ..entry }
     }
 
-    fn entry(&self, ty: Type) -> &Entry {
+    fn entry(&self, ty: Type) -> &TypeLayout {
         &self.entries[ty.0 as usize]
     }
 

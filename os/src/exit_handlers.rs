@@ -34,7 +34,7 @@ const KIND_WITH_LIBRARY: usize = 4;
 /// glibc's `struct exit_function`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
-struct Entry {
+struct ExitFunction {
     kind: usize,
     scrambled_function: usize,
     argument: usize,
@@ -42,7 +42,7 @@ struct Entry {
     library: usize,
 }
 
-impl Entry {
+impl ExitFunction {
     fn belongs_to(&self, libraries: &[Library]) -> bool {
         self.kind == KIND_WITH_LIBRARY && libraries.iter().any(|library| library.addresses.contains(&self.library))
     }
@@ -53,7 +53,7 @@ impl Entry {
 struct Block {
     next: *mut Block,
     count: usize,
-    entries: [Entry; BLOCK_ENTRIES],
+    entries: [ExitFunction; BLOCK_ENTRIES],
 }
 
 unsafe extern "C" {
@@ -80,7 +80,7 @@ pub unsafe fn postpone(chosen: &[Library]) -> bool {
 /// # Safety
 /// As for [`postpone`].
 pub unsafe fn discard(chosen: &[Library]) -> bool {
-    let empty = |entry: &mut Entry| entry.kind = if entry.belongs_to(chosen) { KIND_EMPTY } else { entry.kind };
+    let empty = |entry: &mut ExitFunction| entry.kind = if entry.belongs_to(chosen) { KIND_EMPTY } else { entry.kind };
     // SAFETY: by the caller's promise.
     unsafe { edit(|entries| entries.iter_mut().for_each(empty)) }
 }
@@ -89,7 +89,7 @@ pub unsafe fn discard(chosen: &[Library]) -> bool {
 ///
 /// # Safety
 /// As for [`postpone`].
-unsafe fn edit(change: impl FnOnce(&mut [Entry])) -> bool {
+unsafe fn edit(change: impl FnOnce(&mut [ExitFunction])) -> bool {
     static HEAD: OnceLock<Option<usize>> = OnceLock::new();
     let Some(head) = *HEAD.get_or_init(find_head) else { return false };
 
@@ -103,7 +103,7 @@ unsafe fn edit(change: impl FnOnce(&mut [Entry])) -> bool {
             places.extend(entries.filter(|entry| (**entry).kind >= FIRST_FILLED_KIND));
             block = (*block).next;
         }
-        let mut entries: Vec<Entry> = places.iter().map(|place| place.read()).collect();
+        let mut entries: Vec<ExitFunction> = places.iter().map(|place| place.read()).collect();
         change(&mut entries);
         for (place, entry) in places.into_iter().zip(entries) {
             place.write(entry);

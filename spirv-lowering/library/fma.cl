@@ -41,7 +41,8 @@ OVERLOADED real fma_in_same_type(real a, real b, real c) {
         result = flushed(sum.x * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1)));
     }
     // A product that is zero, infinite or NaN needs no rounding.
-    bool has_zero = counts_as_zero(a) | counts_as_zero(b), is_special = has_zero | !isfinite(a) | !isfinite(b);
+    bool a_is_zero = counts_as_zero(a), b_is_zero = counts_as_zero(b), has_zero = a_is_zero | b_is_zero;
+    bool is_special = has_zero | !isfinite(a) | !isfinite(b);
     real special = mad(a * b, has_zero ? 0 : K(1), c), usual = only_c_matters ? c : result;
     return is_special ? special : usual;
 }

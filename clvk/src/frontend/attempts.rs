@@ -49,7 +49,7 @@ impl Attempt {
     }
 }
 
-pub(super) struct Compiled {
+pub(super) struct ClangOutput {
     pub words: Vec<u32>,
     /// The names of the program's overloadable functions.
     pub overloads: BTreeSet<String>,
@@ -59,7 +59,7 @@ pub(super) struct Compiled {
 }
 
 pub(super) enum Outcome {
-    Compiled(Compiled),
+    Compiled(ClangOutput),
     /// Clang found errors in the source.
     Refused {
         log: String,
@@ -73,7 +73,7 @@ pub(super) fn compile(
     options: &CompileOptions,
     environment: &Environment,
     compiler: &impl Compiler,
-) -> Result<Compiled> {
+) -> Result<ClangOutput> {
     let mut read_before = BTreeSet::new();
     let mut try_rules = |language, enabled, rewrite: Option<Rewrite>| {
         let declarations = Declarations::for_source(source, language);

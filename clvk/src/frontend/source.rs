@@ -8,7 +8,7 @@ use os::moment::Moment;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::attempts::{self, Attempt, Compiled, Compiler, Outcome};
+use super::attempts::{self, Attempt, ClangOutput, Compiler, Outcome};
 use super::cache::{self, Key};
 use super::executable::guarded;
 use super::includes::{self, Includes};
@@ -28,21 +28,21 @@ const TOLERANT_FLAGS: &[&str] = &[
 const SOURCE_NAME: &str = "<source>";
 
 /// An embedded header of `clCompileProgram`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Header<'a> {
-    pub name: &'a Path,
+    pub name: PathBuf,
     pub text: &'a [u8],
 }
 
 impl Header<'_> {
     /// Clang is told that the header lies in the current folder, which it searches first.
     fn apparent_path(&self) -> PathBuf {
-        Path::new(".").join(self.name)
+        Path::new(".").join(&self.name)
     }
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CachedObject {
     includes: Includes,
     object: Binary,
     warnings: String,
@@ -60,7 +60,7 @@ pub fn compile(
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
     let job = Job { toolchain: Toolchain::get()?, source, headers, options, environment };
     let key = job.key();
-    if let Some(entry) = cache::load::<Entry>(&key).filter(|entry| entry.includes.are_unchanged()) {
+    if let Some(entry) = cache::load::<CachedObject>(&key).filter(|entry| entry.includes.are_unchanged()) {
         return Ok((entry.object, entry.warnings));
     }
 
@@ -77,7 +77,7 @@ pub fn compile(
     if texts.chain(flags).chain([source]).all(includes::is_repeatable)
         && let Some(includes) = Includes::record(&compiled.read, &options.include_dirs, started)
     {
-        let entry = Entry { includes, object, warnings: compiled.warnings };
+        let entry = CachedObject { includes, object, warnings: compiled.warnings };
         cache::store(&key, &entry);
         return Ok((entry.object, entry.warnings));
     }
@@ -173,7 +173,7 @@ impl Compiler for Job<'_> {
         let options = llvm_to_spirv::Options { has_doubles: self.environment.has("cl_khr_fp64") };
         match guarded(|| Ok(llvm_to_spirv::translate(&output.bytes, options)))? {
             Ok(llvm_to_spirv::Translation { words, overloads }) => {
-                Ok(Outcome::Compiled(Compiled { words, overloads, warnings: log, read }))
+                Ok(Outcome::Compiled(ClangOutput { words, overloads, warnings: log, read }))
             }
             Err(error) => Err(Error::Source(format!("{log}{error}\n"))),
         }

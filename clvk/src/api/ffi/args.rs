@@ -261,9 +261,7 @@ impl Descriptor {
     pub const NONE: Self = Self(-1);
 
     pub fn borrow(&self) -> Result<BorrowedFd<'_>> {
-        // SAFETY: asking for a descriptor's flags changes nothing.
-        let is_open = unsafe { libc::fcntl(self.0, libc::F_GETFD) } >= 0;
-        ensure!(is_open, CL_INVALID_VALUE, "{} is not an open file descriptor", self.0);
+        ensure!(interop::descriptor::is_open(self.0), CL_INVALID_VALUE, "{} is not an open file descriptor", self.0);
         // SAFETY: it is open, and the application leaves it so during the call.
         Ok(unsafe { BorrowedFd::borrow_raw(self.0) })
     }
@@ -277,7 +275,7 @@ impl Descriptor {
     pub fn close(self) {
         if self.0 != Self::NONE.0 {
             // SAFETY: the application has given it up.
-            unsafe { libc::close(self.0) };
+            unsafe { interop::descriptor::close(self.0) };
         }
     }
 }

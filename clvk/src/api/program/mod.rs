@@ -3,8 +3,7 @@
 pub mod kernel;
 pub mod kernel_info;
 
-use std::ffi::{CStr, OsStr, c_char};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_char};
 use std::sync::Arc;
 
 use locks::Mutex;
@@ -139,7 +138,7 @@ pub fn compile(
         let name = bytes_of(name);
         ensure!(!name.is_empty(), CL_INVALID_VALUE, "a header has no name");
         let Origin::Source(text) = &source.origin else { fail!(CL_INVALID_OPERATION, "a header has no source") };
-        headers.push(Header { name: OsStr::from_bytes(name).as_ref(), text });
+        headers.push(Header { name: os::files::name_from_bytes(name).into(), text });
     }
     let outcome = program.compile(&devices, bytes_of(&options), &headers)?;
     notify(handle);

@@ -6,7 +6,7 @@ use vk_backend::Adapter;
 use super::platform;
 use crate::settings::IdentityOverride;
 
-pub struct Identity {
+pub struct ReportedIdentity {
     pub vendor: String,
     pub vendor_id: u32,
     pub name: String,
@@ -23,7 +23,7 @@ const VENDOR_IDS: [(&str, u32); 7] = [
     ("apple", 0x106B),
 ];
 
-impl Identity {
+impl ReportedIdentity {
     pub(super) fn of(adapter: &Adapter, wanted: &IdentityOverride) -> Self {
         let vendor = wanted.vendor.as_deref().or(adapter.quirks.vendor_name).unwrap_or(platform::NAME).to_owned();
         let known = VENDOR_IDS.iter().find(|(start, _)| vendor.to_lowercase().starts_with(start));

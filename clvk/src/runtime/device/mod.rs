@@ -14,7 +14,7 @@ use spirv_lowering::{SharedPointers, Target};
 use vk_backend::{Adapter, Capabilities, DeviceRegion, Faults, Kind, StreamId, Streams};
 
 use self::extensions::Extension;
-use self::identity::Identity;
+use self::identity::ReportedIdentity;
 pub use self::probes::FloatSource;
 use self::support::Support;
 use crate::error::{Result, error};
@@ -36,7 +36,7 @@ pub struct Device {
     /// The device's place in the platform's list.
     pub index: usize,
     pub adapter: Adapter,
-    pub identity: Identity,
+    pub identity: ReportedIdentity,
     /// With the optional OpenCL C features.
     pub extensions: Vec<Extension>,
     is_embedded: bool,
@@ -57,7 +57,7 @@ impl Device {
         }
         restrict(&mut adapter.capabilities, adapter.identity.kind);
         let overrides = &settings::get().identity;
-        let identity = Identity::of(&adapter, overrides);
+        let identity = ReportedIdentity::of(&adapter, overrides);
         let support = Support::of(&adapter, &identity);
         let mut extensions = Extension::of_device(&support);
         extensions.retain(|extension| !overrides.hides(extension.named().name));

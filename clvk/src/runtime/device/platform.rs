@@ -15,7 +15,7 @@ pub const NAME: &str = "clvk-rs";
 pub const VERSION: &str = concat!("OpenCL 3.0 clvk-rs ", env!("CARGO_PKG_VERSION"));
 
 pub struct Platform {
-    /// Found on first use, so that a program that picks another platform does not pay for starting Vulkan.
+    /// Found on first use, which starts Vulkan.
     survey: LazyLock<Survey>,
 }
 

@@ -3,7 +3,7 @@
 use interop::{HardwareBuffer, MemoryKind, SemaphoreKind};
 use vk_backend::Adapter;
 
-use super::identity::Identity;
+use super::identity::ReportedIdentity;
 
 pub struct Support {
     pub halves: bool,
@@ -48,7 +48,7 @@ impl Support {
         nvidia_identity: false,
     };
 
-    pub(super) fn of(adapter: &Adapter, identity: &Identity) -> Self {
+    pub(super) fn of(adapter: &Adapter, identity: &ReportedIdentity) -> Self {
         let (has, limits) = (&adapter.capabilities, &adapter.capabilities.limits);
         let full_profile = [
             (limits.max_compute_shared_memory_size, 32_768),

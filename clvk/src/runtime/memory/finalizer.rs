@@ -13,14 +13,14 @@ use crate::runtime::context::Context;
 use crate::runtime::process::workers;
 
 /// Dropping it runs the callbacks, or has a background thread wait and run them.
-pub(super) struct Farewell {
+pub(super) struct Finalizer {
     /// With the parent and the context, whose own callbacks come later.
     remains: Option<(Destructors, Option<Ref<Memory>>, Ref<Context>)>,
     last_uses: Vec<(&'static Streams, Frontier)>,
     loan: Weak<Loan>,
 }
 
-impl Farewell {
+impl Finalizer {
     pub(super) fn of(memory: &mut Memory) -> Self {
         Self {
             loan: if memory.parent.is_none() { memory.storage.loan.clone() } else { Weak::new() },
@@ -30,7 +30,7 @@ impl Farewell {
     }
 }
 
-impl Drop for Farewell {
+impl Drop for Finalizer {
     fn drop(&mut self) {
         // Once the Vulkan driver is shutting down, nothing more is given back to it.
         let is_lent = |loan: &Weak<Loan>| loan.strong_count() > 0 && !vk_backend::is_exiting();

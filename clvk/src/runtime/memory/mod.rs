@@ -1,7 +1,7 @@
 //! Memory objects. A buffer, a sub-buffer and an image are each a part of some storage.
 
 pub mod endpoint;
-mod farewell;
+mod finalizer;
 pub mod format;
 pub mod image;
 pub mod import;
@@ -21,7 +21,7 @@ use opencl_sys::*;
 use vk_backend::{Extent, HostRegion, Layout};
 
 use self::endpoint::Endpoint;
-use self::farewell::Farewell;
+use self::finalizer::Finalizer;
 use self::image::Image;
 use self::mapping::{Mapping, Mappings, View};
 use self::storage::{Storage, Store};
@@ -47,7 +47,7 @@ pub struct Memory {
     pub image: Option<Image>,
     pub mappings: Mappings,
     /// Last, so that it is dropped after the storage.
-    farewell: Option<Farewell>,
+    finalizer: Option<Finalizer>,
 }
 
 /// A context's buffers whose device addresses the application may know.
@@ -86,7 +86,7 @@ impl Memory {
             parent: None,
             image: None,
             mappings,
-            farewell: None,
+            finalizer: None,
         }
     }
 
@@ -203,7 +203,7 @@ impl Drop for Memory {
             self.storage.flush_all();
         }
         if !self.destructors.is_empty() {
-            self.farewell = Some(Farewell::of(self));
+            self.finalizer = Some(Finalizer::of(self));
         }
     }
 }
