@@ -16,8 +16,8 @@
 //! entry that this module has just registered is found where that layout puts it.
 
 use std::ffi::c_void;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::io::{PipeReader, PipeWriter, Read};
+use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
 use crate::libraries::{self, Library};
@@ -112,6 +112,18 @@ unsafe fn edit(change: impl FnOnce(&mut [ExitFunction])) -> bool {
     true
 }
 
+/// Reads memory by way of a pipe, which unlike a load gives an error at a bad address.
+fn read_words((output, input): &(PipeReader, PipeWriter), start: usize, count: usize) -> Option<Vec<usize>> {
+    let mut bytes = vec![0; count * WORD];
+    for (index, part) in bytes.chunks_mut(libc::PIPE_BUF).enumerate() {
+        let address = std::ptr::with_exposed_provenance(start.checked_add(index * libc::PIPE_BUF)?);
+        // SAFETY: the system checks the address.
+        let written = usize::try_from(unsafe { libc::write(input.as_raw_fd(), address, part.len()) }).ok()?;
+        { output }.read_exact(&mut part[..written]).ok().filter(|()| written == part.len())?;
+    }
+    Some(bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word)).collect())
+}
+
 /// The address of glibc's pointer to the newest block: its only variable that leads to a block with a new marker.
 fn find_head() -> Option<usize> {
     extern "C" fn nothing(_: *mut c_void) {}
@@ -119,14 +131,11 @@ fn find_head() -> Option<usize> {
     if !cfg!(all(target_os = "linux", target_env = "gnu")) {
         return None;
     }
-    // Unlike a load, reading this file gives an error at a bad address.
-    let memory = File::open("/proc/self/mem").ok()?;
-    let words = |start: usize, count: usize| {
-        let mut bytes = vec![0; count * WORD];
-        memory.read_exact_at(&mut bytes, start as u64).ok()?;
-        Some(bytes.as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word)).collect::<Vec<_>>())
-    };
+    let pipe = std::io::pipe().ok()?;
+    let words = |start: usize, count: usize| read_words(&pipe, start, count);
     let marker = (&raw const MARKER).cast_mut().cast::<c_void>();
+    // The optimiser deletes the registration of a handler that it knows to be empty.
+    let nothing = std::hint::black_box(nothing as extern "C" fn(_));
     // SAFETY: the handler does nothing.
     if unsafe { __cxa_atexit(nothing, marker, std::ptr::null_mut()) } != 0 {
         return None;

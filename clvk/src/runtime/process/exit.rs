@@ -149,7 +149,13 @@ extern "C" fn postpone() {
     finish_work();
     HAS_COMPILED.store(false, Relaxed);
     // SAFETY: this is the thread that runs the exit handlers.
-    let is_moved = vk_backend::driver_libraries().is_some_and(|list| unsafe { os::exit_handlers::postpone(&list) });
+    let is_moved = vk_backend::driver_libraries().map(|list| unsafe { os::exit_handlers::postpone(&list) });
+    match is_moved {
+        Some(true) => {}
+        Some(false) => log::info!("the Vulkan driver will exit first: the C library's exit handlers were not found"),
+        None => log::info!("the Vulkan driver will exit first: it was loaded before the first OpenCL call"),
+    }
+    let is_moved = is_moved == Some(true);
     IS_POSTPONED.store(is_moved, Relaxed);
     if !is_moved {
         vk_backend::on_exit();

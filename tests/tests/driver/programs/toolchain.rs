@@ -51,8 +51,11 @@ fn with_the_standard_streams_closed() {
 #[test]
 fn with_no_path_and_no_temporary_folder() {
     let is_installed = (15..40).any(|version| Path::new(&format!("/usr/bin/clang-{version}")).exists());
-    tests::require!(is_installed || std::env::var_os("CLVK_CLANG").is_some(), "the toolchain is only in PATH");
-    in_child(&[("PATH", ""), ("TMPDIR", "/nonexistent")], || builds_and_reports_errors(&tests::open()));
+    // A bare name would be looked for in PATH.
+    let chosen = std::env::var("CLVK_CLANG").ok().filter(|clang| clang.contains('/'));
+    tests::require!(is_installed || chosen.is_some(), "the toolchain is only in PATH");
+    let settings = [("PATH", ""), ("TMPDIR", "/nonexistent"), ("CLVK_CLANG", chosen.as_deref().unwrap_or_default())];
+    in_child(&settings, || builds_and_reports_errors(&tests::open()));
 }
 
 #[test]
