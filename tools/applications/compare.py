@@ -17,7 +17,6 @@ LIBRARIES = {
     "openmm": "molecules",
     "tinygrad": "networks",
 }
-WARM_UP_RUNS = 2
 
 
 class WorkerFailed(Exception):
@@ -52,6 +51,12 @@ class Worker:
         self.send("run")
         return float(self.receive()["seconds"])
 
+    def time_turn(self) -> float:
+        """The first run of a turn is not counted, since it pays for taking the GPU over from the other process."""
+        self.send("run")
+        self.send("run")
+        return float([self.receive(), self.receive()][1]["seconds"])
+
 
 def ask_at_once(workers: list[Worker], request: str) -> list[Any]:
     for worker in workers:
@@ -67,8 +72,8 @@ def compare(workers: list[Worker], rounds: int) -> list[float]:
         if not ratios:
             print(f"| *{ours['driver']}, against {peer['driver']}* | | | | |")
         first = [worker.time_one_run() for worker in workers]
-        turns = [[worker.time_one_run() for worker in workers] for _ in range(WARM_UP_RUNS + rounds)]
-        our_time, peer_time = (statistics.median(times) for times in zip(*turns[WARM_UP_RUNS:], strict=True))
+        turns = [[worker.time_turn() for worker in workers] for _ in range(1 + rounds)]
+        our_time, peer_time = (statistics.median(times) for times in zip(*turns[1:], strict=True))
         ask_at_once(workers, "check")
         ratios.append(our_time / peer_time)
         print(

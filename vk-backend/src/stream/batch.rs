@@ -46,6 +46,8 @@ pub(crate) struct Load {
     /// Work-items and bytes of the latest command.
     pub(crate) work: u64,
     pub(crate) is_urgent: bool,
+    /// See [`crate::Work::is_awaited`].
+    pub(crate) is_awaited: bool,
     /// The host may read something that the batch writes.
     pub(crate) reaches_host: bool,
 }

@@ -14,15 +14,15 @@ mod transfer;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use ash::vk;
 use locks::{Mutex, rank};
 use os::clock::host_time;
 
-use self::batch::Batch;
+use self::batch::{Batch, Load};
 use self::hazards::{Barrier, Hazards};
 use self::recorder::{Cursors, Recorder};
 use self::set::Streams;
@@ -43,6 +43,8 @@ const MAX_BACKLOG: u64 = 256;
 const MAX_SPARE_WEIGHT: u64 = 64;
 /// Work-items or bytes that take longer than a submission does. An idle stream is given so much at once.
 const WORTH_SUBMITTING: u64 = 1 << 20;
+/// A host that records slowly submits as it goes, and spends at most one part in this many of its time on that.
+const PACE: u32 = 16;
 /// How long a wait polls before it sleeps, since waking takes longer than a small kernel does.
 const POLLING_TIME: Duration = Duration::from_millis(2);
 
@@ -53,11 +55,14 @@ pub struct Work {
     pub after: Frontier,
     /// How long their kernels are expected to run.
     pub duration: Duration,
+    pub has_kernels: bool,
+    /// The host is likely to wait for just these, so later kernels are kept out of their batch.
+    pub is_awaited: bool,
 }
 
 impl Work {
     pub fn after(after: Frontier) -> Self {
-        Self { after, duration: Duration::ZERO }
+        Self { after, ..Self::default() }
     }
 }
 
@@ -71,6 +76,15 @@ pub struct Stream {
     has_waited: AtomicBool,
     /// The backlog is within its bound once the batch with this number has finished.
     has_room_after: AtomicU64,
+    /// The thread that recorded last. See [`this_thread`].
+    recorded_by: AtomicUsize,
+}
+
+/// A number that no other running thread has.
+#[inline]
+fn this_thread() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
 #[derive(Default)]
@@ -89,6 +103,9 @@ struct State {
     follows: Frontier,
     cursors: Cursors,
     batch_length: u32,
+    /// How long the host takes to submit a batch, and when it may next submit one that is not full.
+    submission_cost: Duration,
+    next_early_submission: Option<Instant>,
 }
 
 impl Stream {
@@ -98,8 +115,8 @@ impl Stream {
             let semaphore = new_timeline(device)?;
             device.timeline(id).semaphore.get_or_init(|| semaphore);
         }
-        let (state, has_waited, has_room_after) = Default::default();
-        Ok(Self { id, device, streams, state, has_waited, has_room_after })
+        let (state, has_waited, has_room_after, recorded_by) = Default::default();
+        Ok(Self { id, device, streams, state, has_waited, has_room_after, recorded_by })
     }
 
     /// Adds commands to the stream. It never waits, so call [`Stream::wait_for_room`] first.
@@ -114,8 +131,9 @@ impl Stream {
         self.device.check()?;
         let has_new_waits = foreign.iter().any(|&ticket| !state.follows.includes(ticket));
         let limit = self.streams.submission_time;
+        let is_closed = |load: &Load| load.duration + work.duration > limit || (load.is_awaited && work.has_kernels);
         // A wait holds up its whole batch, so the commands before it go first.
-        if has_new_waits || state.open.as_ref().is_some_and(|batch| batch.load.duration + work.duration > limit) {
+        if has_new_waits || state.open.as_ref().is_some_and(|batch| is_closed(&batch.load)) {
             self.submit(state)?;
         }
         let batch = match state.open {
@@ -135,13 +153,36 @@ impl Stream {
         let load = &mut batch.load;
         load.commands += 1;
         load.duration += work.duration;
+        load.is_awaited |= work.is_awaited;
+        self.recorded_by.store(this_thread(), Relaxed);
         let is_full =
             load.commands >= state.batch_length || load.staged_bytes >= MAX_STAGED_BYTES || load.duration >= limit;
         let is_heavy = std::mem::take(&mut load.work) >= WORTH_SUBMITTING;
-        if is_full || load.is_urgent || (is_heavy && self.device.poll(self.device.submitted(self.id))) {
+        if is_full
+            || load.is_urgent
+            || (is_heavy && self.device.poll(self.device.submitted(self.id)))
+            || (work.has_kernels && self.is_running_dry(state))
+        {
             self.submit(state)?;
         }
         Ok((value, ticket))
+    }
+
+    /// Whether the device is at its last batch, and the host can afford to give it another.
+    #[inline]
+    fn is_running_dry(&self, state: &mut State) -> bool {
+        let now = Instant::now();
+        if state.next_early_submission.is_none_or(|time| now < time) {
+            return false;
+        }
+        state.next_early_submission = Some(now + state.submission_cost * PACE);
+        let last = self.device.submitted(self.id);
+        self.device.poll(Ticket { batch: last.batch.saturating_sub(1), ..last })
+    }
+
+    /// Submits what the calling thread has left unsubmitted, so that the device has work while that thread waits.
+    fn flush_own(&self) -> Result<()> {
+        if self.recorded_by.load(Relaxed) == this_thread() { self.flush(self.recorded()) } else { Ok(()) }
     }
 
     /// Waits while the stream has too much unfinished work.
@@ -258,7 +299,12 @@ impl Stream {
         let Some(mut batch) = state.open.take() else { return Ok(()) };
         let ticket = self.recorded();
         let observer = self.streams.on_submit.get().map(|observer| (observer, host_time()));
+        let started = Instant::now();
         let outcome = batch.end().and_then(|()| self.hand_over(&mut batch, ticket));
+        let ended = Instant::now();
+        // One submission that was interrupted does not make the next ones rare.
+        state.submission_cost = (ended - started).min(state.submission_cost * 2 + Duration::from_micros(10));
+        state.next_early_submission = Some(ended + state.submission_cost * PACE);
         if let Some((observer, start)) = observer {
             observer([start, host_time()]);
         }

@@ -84,6 +84,7 @@ impl Streams {
     /// Submits the commands up to `frontier` and waits for them.
     pub fn wait(&self, frontier: &Frontier) -> Result<()> {
         self.flush_all(frontier)?;
+        StreamId::all().filter_map(|id| self.existing(id)).try_for_each(Stream::flush_own)?;
         frontier
             .tickets()
             .try_for_each(|ticket| self.existing(ticket.stream).map_or(Ok(()), |stream| stream.wait(ticket)))

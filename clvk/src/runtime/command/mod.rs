@@ -129,6 +129,20 @@ impl Command {
         matches!(self.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER)
     }
 
+    /// Whether an application that asks for the command's event most likely means to wait for it.
+    pub(super) fn is_for_the_host(&self) -> bool {
+        matches!(
+            self.kind,
+            CL_COMMAND_MARKER
+                | CL_COMMAND_READ_BUFFER
+                | CL_COMMAND_READ_BUFFER_RECT
+                | CL_COMMAND_READ_IMAGE
+                | CL_COMMAND_MAP_BUFFER
+                | CL_COMMAND_MAP_IMAGE
+                | CL_COMMAND_SVM_MAP
+        )
+    }
+
     /// `is_clear` tells whether all that the command follows has completed.
     pub(super) fn placement(&self, device: DeviceRef, is_clear: impl Fn() -> bool) -> Placement {
         match &self.action {

@@ -80,7 +80,7 @@ impl Launch {
     /// Returns how long the device took.
     fn run_slice(&self, stream: &Stream, slice: Slice) -> Result<Duration> {
         // Counting the slice as a full batch keeps other commands out of its submission.
-        let work = Work { after: self.ready(), duration: stream.streams.submission_time };
+        let work = Work { duration: stream.streams.submission_time, ..Work::after(self.ready()) };
         let started = Instant::now();
         let ((report, timer), ticket) = stream
             .record(&work, |recorder| recorder.timed(true, |recorder| self.record_slice(recorder, Some(slice))))?;

@@ -22,7 +22,7 @@ use super::watcher::Watcher;
 use crate::error::{Error, Result, contain};
 use crate::object::Ref;
 use crate::runtime::command::cost::Sample;
-use crate::runtime::command::{Command, Epilogue};
+use crate::runtime::command::{Action, Command, Epilogue};
 use crate::runtime::device::{DeviceRef, MAX_DEVICES};
 use crate::runtime::process::exit;
 use crate::trace;
@@ -127,7 +127,9 @@ impl Engine {
         let is_unretired = |ticket: &Ticket| ticket.stream != stream.id && !self.is_retired(*ticket);
         let follows: SmallVec<_> = after.tickets().filter(is_unretired).collect();
 
-        let ((), ticket) = stream.record(&Work { after, duration }, |recorder| {
+        let is_awaited = event.is_some() && command.is_for_the_host();
+        let work = Work { after, duration, has_kernels: matches!(command.action, Action::Launch(_)), is_awaited };
+        let ((), ticket) = stream.record(&work, |recorder| {
             let record = |recorder: &mut Recorder| command.record(recorder, queue.device);
             let runs_alone = queue.is_in_order() || !waits.is_empty() || command.is_marker() || sample.is_some();
             let (epilogue, timer) =
