@@ -52,6 +52,9 @@ settings! {
     /// When a driver's arithmetic is measured with probes. `auto` measures every release that the table of quirks has no
     /// measurements of. With `never`, such a release gets only what the table guesses.
     "CLVK_PROBES" "auto, always, never" probes: Probes = Probes::Auto;
+    /// `off` compiles kernels as if the Vulkan driver had none of its known faults, so that `clvk selftest` shows whether
+    /// it still has them. Kernels may then give wrong results, crash or hang.
+    "CLVK_WORKAROUNDS" "on, off" workarounds: bool = true;
     /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
     /// `off` neither reads nor writes the disk cache.

@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::ptr::{null, null_mut};
 
-use clvk::frontend::Toolchain;
 use clvk::frontend::cache::Cache;
+use clvk::runtime::device::DeviceRef;
 use clvk::runtime::device::platform;
-use clvk::runtime::device::{Device, DeviceRef, FloatSource};
-use clvk::settings::DESCRIPTIONS;
 use opencl_sys::*;
-use spirv_lowering::PerWidth;
 
-use super::Outcome;
+use super::{Outcome, describe};
 
 const VENDORS: &str = "/etc/OpenCL/vendors";
 
@@ -41,7 +38,7 @@ pub fn run(_: &Arguments) -> Outcome {
     let can_compile = toolchain(&mut report);
     devices(&mut report, can_compile);
     cache(&mut report);
-    settings();
+    describe::print_settings();
     if report.problems > 0 {
         return Err(format!("\nProblems found: {}", report.problems).into());
     }
@@ -90,12 +87,7 @@ fn platforms() {
 }
 
 fn toolchain(report: &mut Report) -> bool {
-    println!("\nToolchain");
-    let described = Toolchain::get().and_then(|toolchain| {
-        println!("  Clang: {}", toolchain.clang.display());
-        toolchain.version().map(|version| println!("  LLVM {version}"))
-    });
-    described.map_err(|error| report.problem(error)).is_ok()
+    describe::print_toolchain().map_err(|error| report.problem(error)).is_ok()
 }
 
 fn devices(report: &mut Report, can_compile: bool) {
@@ -103,10 +95,8 @@ fn devices(report: &mut Report, can_compile: bool) {
     let platform = platform::get();
     for device in platform.devices() {
         println!("  {}: {} ({})", device.index, device.name(), device.adapter.identity.driver);
-        for reason in &device.adapter.quirks.reasons {
-            println!("     Quirk: {reason}");
-        }
-        print_arithmetic(device);
+        describe::print_quirks(device);
+        describe::print_arithmetic(device);
         if device.adapter.quirks.workarounds.cuts_long_loops {
             println!("     Kernels with long loops fail on this lavapipe. `clvk update-lavapipe` gets a newer one");
         }
@@ -120,30 +110,8 @@ fn devices(report: &mut Report, can_compile: bool) {
         println!("  {reason}");
     }
     if platform.devices().next().is_none() {
-        report.problem(
-            "there is no usable device. Install the GPU's Vulkan driver or, to run on the CPU, lavapipe \
-             (on Debian: `apt install mesa-vulkan-drivers`), and check CLVK_DEVICE",
-        );
+        report.problem(describe::NO_DEVICE);
     }
-}
-
-fn print_arithmetic(device: &Device) {
-    let target = device.environment().target;
-    let floats = target.floats;
-    let types = |widths: PerWidth| {
-        let all = [("half", widths.f16), ("float", widths.f32), ("double", widths.f64)];
-        let names: Vec<&str> = all.into_iter().filter(|&(_, has)| has).map(|(name, _)| name).collect();
-        if names.is_empty() { "none".into() } else { names.join(", ") }
-    };
-    let source = match device.float_source() {
-        FloatSource::Table => "from the table of quirks",
-        FloatSource::Probes => "measured by probes",
-    };
-    println!("     Arithmetic, {source}");
-    println!("       Fused multiply-add: {}", types(floats.fused_fma));
-    println!("       Denormals: {}", types([16, 32, 64].map(|bits| target.driver_keeps_denormals(bits)).into()));
-    println!("       Exact division and square root: {}", types(floats.exact_divide_sqrt));
-    println!("       Precise exp2: {}", types(PerWidth { f32: floats.precise_exp2, ..PerWidth::NONE }));
 }
 
 fn cache(report: &mut Report) {
@@ -158,25 +126,6 @@ fn cache(report: &mut Report) {
         report.problem(format!(
             "it cannot be written, so every build is slow: {error}. Set CLVK_CACHE_DIR to a writable folder"
         ));
-    }
-}
-
-fn settings() {
-    println!("\nSettings");
-    let mut given: Vec<_> =
-        std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CLVK_")).collect();
-    given.sort();
-    for (name, value) in &given {
-        let is_known = DESCRIPTIONS.iter().any(|setting| name == setting.name);
-        println!(
-            "  {}={}{}",
-            name.display(),
-            value.display(),
-            if is_known { "" } else { " (not a setting of the driver)" }
-        );
-    }
-    if given.is_empty() {
-        println!("  All have their defaults");
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod compile;
+mod describe;
 pub mod doctor;
 mod loader;
 pub mod run;

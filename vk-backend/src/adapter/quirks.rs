@@ -32,8 +32,10 @@ pub struct Quirks {
     pub outlives_exit: bool,
     /// Opaque memory descriptors are character devices, and the driver must be shown no other file.
     pub imports_only_devices: bool,
-    /// The reason for each row of the table that applies.
-    pub reasons: Vec<&'static str>,
+    /// The reason for each row of the table that applies and sets a flag in `workarounds`.
+    pub workaround_reasons: Vec<&'static str>,
+    /// The reason for each other row that applies.
+    pub other_reasons: Vec<&'static str>,
 }
 
 /// The first two numbers of a driver's version: (26, 1) for Mesa 26.1.6, and (580, 178) for NVIDIA's 580.178.04.
@@ -302,8 +304,13 @@ impl Quirks {
         let applies =
             |quirk: &&Quirk| quirk.driver == identity.driver_id && quirk.releases.contains(&release(identity));
         for quirk in TABLE.iter().filter(applies) {
+            let before = quirks.workarounds;
             (quirk.apply)(&mut quirks, adapter);
-            quirks.reasons.push(quirk.reason);
+            if quirks.workarounds == before {
+                quirks.other_reasons.push(quirk.reason);
+            } else {
+                quirks.workaround_reasons.push(quirk.reason);
+            }
         }
         quirks
     }

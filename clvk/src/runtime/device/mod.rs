@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use opencl_sys::*;
-use spirv_lowering::{SharedPointers, Target};
+use spirv_lowering::{SharedPointers, Target, Workarounds};
 use vk_backend::{Adapter, Capabilities, DeviceRegion, Faults, Kind, StreamId, Streams};
 
 use self::extensions::Extension;
@@ -54,6 +54,10 @@ impl Device {
     pub(super) fn new(index: usize, mut adapter: Adapter) -> Ref<Self> {
         if let Some(profile) = settings::get().profile {
             profile.restrict(&mut adapter);
+        }
+        if !settings::get().workarounds {
+            // These are part of the target, and so of the key of all that the disk cache holds for it.
+            adapter.quirks.workarounds = Workarounds::default();
         }
         restrict(&mut adapter.capabilities, adapter.identity.kind);
         let overrides = &settings::get().identity;
