@@ -1,11 +1,12 @@
 //! Runs part of a test in a process of its own, for settings that the driver reads once and for output to capture.
 
 use std::cell::Cell;
-use std::fs::{self, File};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 use std::{env, thread};
+
+use test_kit::{Output, try_run_with_limit};
 
 use crate::Sandbox;
 
@@ -18,50 +19,12 @@ const LIMIT: Duration = Duration::from_secs(300);
 
 thread_local!(static BODIES: Cell<usize> = const { Cell::new(0) });
 
-#[derive(Debug)]
-pub struct Output {
-    /// `None` if the process was killed for running past its limit.
-    pub status: Option<ExitStatus>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Output {
-    pub fn succeeded(&self) -> bool {
-        self.status.is_some_and(|status| status.success())
-    }
-
-    /// How the process ended, in words.
-    pub fn ending(&self) -> String {
-        self.status.map_or("ran past its time limit".into(), |status| status.to_string())
-    }
-
-    #[track_caller]
-    pub fn expect_success(self) -> Self {
-        assert!(self.succeeded(), "the child process failed: {}\n{}\n{}", self.ending(), self.stdout, self.stderr);
-        self
-    }
-}
-
 /// Runs a command to its end, or kills it at the limit.
 pub fn run_with_limit(command: &mut Command, limit: Duration) -> Output {
-    // Files, unlike pipes, never fill and are not held open by grandchildren.
-    let files = [(); 2].map(|()| tempfile::NamedTempFile::new().expect("making a temporary file"));
-    let [stdout, stderr]: [File; 2] = files.each_ref().map(|file| file.reopen().expect("opening a temporary file"));
-    let spawned = command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn();
-    let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
-    let start = Instant::now();
-    while child.try_wait().expect("polling the child").is_none() && start.elapsed() < limit {
-        thread::sleep(Duration::from_millis(5));
-    }
-    let status = child.try_wait().expect("polling the child");
-    // Killing a child that has already ended does nothing.
-    child.kill().expect("ending the child");
-    child.wait().expect("waiting for the child");
-    let read = |file| String::from_utf8_lossy(&fs::read(file).expect("reading the child's output")).into_owned();
-    let [stdout, stderr] = files.each_ref().map(read);
-    let stdout = stdout.split_inclusive('\n').filter(|line| !line.starts_with(LAYER_BANNER)).collect();
-    Output { status, stdout, stderr }
+    let output = try_run_with_limit(command, limit);
+    let mut output = output.unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+    output.stdout = output.stdout.split_inclusive('\n').filter(|line| !line.starts_with(LAYER_BANNER)).collect();
+    output
 }
 
 /// A body that can be run in new processes.

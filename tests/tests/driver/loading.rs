@@ -21,6 +21,7 @@ fn driver() -> String {
 }
 
 fn platforms() -> Vec<cl_platform_id> {
+    tests::load_in_sandbox();
     let (mut list, mut count) = ([null_mut(); 4], 0);
     // SAFETY: the list has room for four.
     unsafe { ok!(clGetPlatformIDs(4, list.as_mut_ptr(), &mut count)) };

@@ -48,9 +48,9 @@ fn an_image_follows_its_commands_between_devices() {
 #[test]
 fn a_device_that_is_not_there_is_named() {
     let output = in_child(&[("CLVK_DEVICE", "abacus")], || {
-        let mut count = 9;
+        let (platform, mut count) = (platform(), 9);
         // SAFETY: only the count is asked for.
-        let code = unsafe { cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count)) };
+        let code = unsafe { cl!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count)) };
         assert_eq!((code, count), (CL_DEVICE_NOT_FOUND, 0));
     });
     assert!(output.stderr.contains("`abacus`"), "{}", output.stderr);

@@ -103,8 +103,9 @@ fn a_forked_child_is_refused_its_parents_device() {
 #[test]
 fn a_child_may_open_a_device_that_its_parent_only_listed() {
     in_child(UNCHECKED, || {
+        let platform = platform();
         // SAFETY: only a count is asked for.
-        unsafe { ok!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut 0)) };
+        unsafe { ok!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut 0)) };
         in_fork(|| compile_and_run(&open(), 7));
         compile_and_run(&open(), 8);
     });

@@ -10,8 +10,7 @@ use opencl_sys::*;
 
 use crate::{Code, Kernel, Mem, Program, Queue, check, cl, create, info, ok, text};
 
-/// The first platform, which in a sandbox is the only one.
-pub fn platform() -> cl_platform_id {
+pub fn first_platform() -> cl_platform_id {
     let mut platform = null_mut();
     // SAFETY: there is room for one platform.
     let code = unsafe { cl!(clGetPlatformIDs(1, &mut platform, null_mut())) };
@@ -19,13 +18,15 @@ pub fn platform() -> cl_platform_id {
     platform
 }
 
-/// The first device of the driver under test. Dropping it fails the test if validation has complained.
+/// A device, with a context of its own.
 ///
 /// It dereferences to its in-order queue, so `cl.run(..)` and `cl.read(..)` work.
 pub struct Cl {
     pub platform: cl_platform_id,
     pub device: cl_device_id,
     pub context: cl_context,
+    /// Called once dropping this has released the context, unless the thread is panicking.
+    pub after_release: fn(),
     queue: ManuallyDrop<Queue>,
 }
 
@@ -34,19 +35,20 @@ unsafe impl Send for Cl {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Cl {}
 
-pub fn open() -> Cl {
-    let platform = platform();
-    let mut device = null_mut();
-    // SAFETY: there is room for one device, and the handles come from the calls before.
-    unsafe {
-        ok!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()));
-        let context = create!(clCreateContext(null(), 1, &device, None, null_mut())).expect("clCreateContext");
-        let queue = create!(clCreateCommandQueue(context, device, 0)).expect("clCreateCommandQueue");
-        Cl { platform, device, context, queue: ManuallyDrop::new(Queue::from_raw(queue)) }
-    }
-}
-
 impl Cl {
+    /// Opens the device that has this place in the first platform's list.
+    pub fn open(index: usize) -> Self {
+        let (platform, mut devices) = (first_platform(), vec![null_mut(); index + 1]);
+        // SAFETY: the list has the room that the call is told of, and the handles come from the calls before.
+        unsafe {
+            ok!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, devices.len() as u32, devices.as_mut_ptr(), null_mut()));
+            let device = devices[index];
+            let context = create!(clCreateContext(null(), 1, &device, None, null_mut())).expect("clCreateContext");
+            let queue = create!(clCreateCommandQueue(context, device, 0)).expect("clCreateCommandQueue");
+            Self { platform, device, context, after_release: || (), queue: ManuallyDrop::new(Queue::from_raw(queue)) }
+        }
+    }
+
     /// The raw handle of the in-order queue.
     pub fn queue(&self) -> cl_command_queue {
         self.queue.raw()
@@ -200,6 +202,6 @@ impl Drop for Cl {
             ManuallyDrop::drop(&mut self.queue);
             ok!(clReleaseContext(self.context));
         }
-        crate::sandbox::check_process();
+        (self.after_release)();
     }
 }

@@ -1,77 +1,22 @@
-//! The raw entry points, looked up by name in the ICD loader.
+//! The raw entry points, macros that call them, and error codes.
 
-use std::ffi::{OsStr, c_void};
+use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::{fmt, ptr};
 
 use bytemuck::Pod;
-use libloading::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
-macro_rules! entry_points {
-    ($($name:ident)*) => {
-        /// The name of every core entry point of OpenCL 1.0 to 3.0.
-        pub const ENTRY_POINTS: &[&str] = &[$(stringify!($name)),*];
-
-        fn look_up(library: &Library) -> cl_icd_dispatch {
-            // SAFETY: the table holds only optional function pointers and integers, and each symbol is read with the
-            // type that the OpenCL headers give it.
-            unsafe {
-                let mut table: cl_icd_dispatch = std::mem::zeroed();
-                $(table.$name = library.get(stringify!($name).as_bytes()).ok().map(|symbol| *symbol);)*
-                table
-            }
-        }
-    };
-}
-
-entry_points! {
-    clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext clCreateContextFromType
-    clRetainContext clReleaseContext clGetContextInfo clCreateCommandQueue clRetainCommandQueue
-    clReleaseCommandQueue clGetCommandQueueInfo clSetCommandQueueProperty clCreateBuffer clCreateImage2D
-    clCreateImage3D clRetainMemObject clReleaseMemObject clGetSupportedImageFormats clGetMemObjectInfo
-    clGetImageInfo clCreateSampler clRetainSampler clReleaseSampler clGetSamplerInfo clCreateProgramWithSource
-    clCreateProgramWithBinary clRetainProgram clReleaseProgram clBuildProgram clUnloadCompiler clGetProgramInfo
-    clGetProgramBuildInfo clCreateKernel clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg
-    clGetKernelInfo clGetKernelWorkGroupInfo clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent
-    clGetEventProfilingInfo clFlush clFinish clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer
-    clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer
-    clEnqueueCopyBufferToImage clEnqueueMapBuffer clEnqueueMapImage clEnqueueUnmapMemObject
-    clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents
-    clEnqueueBarrier clGetExtensionFunctionAddress clSetEventCallback clCreateSubBuffer
-    clSetMemObjectDestructorCallback clCreateUserEvent clSetUserEventStatus clEnqueueReadBufferRect
-    clEnqueueWriteBufferRect clEnqueueCopyBufferRect clCreateSubDevices clRetainDevice clReleaseDevice
-    clCreateImage clCreateProgramWithBuiltInKernels clCompileProgram clLinkProgram clUnloadPlatformCompiler
-    clGetKernelArgInfo clEnqueueFillBuffer clEnqueueFillImage clEnqueueMigrateMemObjects
-    clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList clGetExtensionFunctionAddressForPlatform
-    clCreateCommandQueueWithProperties clCreatePipe clGetPipeInfo clSVMAlloc clSVMFree clEnqueueSVMFree
-    clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap clCreateSamplerWithProperties
-    clSetKernelArgSVMPointer clSetKernelExecInfo clCloneKernel clCreateProgramWithIL clEnqueueSVMMigrateMem
-    clGetDeviceAndHostTimer clGetHostTimer clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
-    clSetProgramReleaseCallback clSetProgramSpecializationConstant clCreateBufferWithProperties
-    clCreateImageWithProperties clSetContextDestructorCallback
-}
-
 static API: OnceLock<cl_icd_dispatch> = OnceLock::new();
 
-/// Opens OpenCL with the environment as it stands, for programs that want no sandbox. The first call decides.
-pub fn load() -> &'static cl_icd_dispatch {
-    API.get_or_init(|| {
-        let name = std::env::var_os("CLVK_TEST_LOADER");
-        let name = name.as_deref().unwrap_or(OsStr::new("libOpenCL.so.1"));
-        // SAFETY: an OpenCL library's initialisers are fit to run in any process.
-        let library = unsafe { Library::new(name) }.unwrap_or_else(|error| panic!("cannot open OpenCL: {error}"));
-        look_up(Box::leak(Box::new(library)))
-    })
+/// Chooses the entry points that this process calls: an ICD loader's, or a driver's own. Only the first call counts.
+pub fn connect(entry_points: impl FnOnce() -> cl_icd_dispatch) {
+    API.get_or_init(entry_points);
 }
 
-/// The entry points. The first call puts the process in its sandbox.
 pub fn api() -> &'static cl_icd_dispatch {
-    API.get().unwrap_or_else(|| {
-        crate::sandbox::enter();
-        load()
-    })
+    API.get().expect("OpenCL is called before `connect`")
 }
 
 /// Calls an entry point and gives what it returns: `cl!(clFinish(queue))`. Needs `unsafe`.
@@ -109,6 +54,14 @@ macro_rules! info {
     };
 }
 
+/// Makes an enqueue call with no wait list and no event, and gives a `Result`. Needs `unsafe`.
+#[macro_export]
+macro_rules! enqueue {
+    ($name:ident($($arg:expr),* $(,)?)) => {
+        $crate::check($crate::cl!($name($($arg,)* 0, std::ptr::null(), std::ptr::null_mut())))
+    };
+}
+
 /// An error code. It prints by name and compares with the `CL_*` constants.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Code(pub cl_int);
@@ -118,6 +71,14 @@ impl PartialEq<cl_int> for Code {
         self.0 == *other
     }
 }
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "an OpenCL call gives {self:?}")
+    }
+}
+
+impl std::error::Error for Code {}
 
 macro_rules! code_names {
     ($($name:ident)*) => {
