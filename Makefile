@@ -65,6 +65,7 @@ drivers: test-programs
 	@scripts/install-packages ci drivers
 	scripts/install-drivers intel
 	scripts/on-lavapipe current scripts/check_drivers.py $(ARGS)
+	scripts/on-driver swiftshader $(TARGET)/debug/clvk selftest
 	scripts/on-driver swiftshader cargo test --workspace --test kernels
 	scripts/on-driver swiftshader cargo test --workspace --test driver -- runtime:: builtins::
 

@@ -18,7 +18,7 @@ LAYERED = {
 }
 
 # Crates that must reach the operating system through `os`. `interop` is exempt, as its handles are file descriptors.
-PORTABLE = ["clvk/src", "llvm-to-spirv/src", "spirv-lowering/src", "vk-backend/src"]
+PORTABLE = ["clvk/src", "llvm-to-spirv/src", "selftest/src", "spirv-lowering/src", "test-kit/src", "vk-backend/src"]
 POSIX = re.compile(r'\b(libc|rustix)::|\bos::(unix|linux)\b|"/(proc|sys|dev)\b')
 
 

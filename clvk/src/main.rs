@@ -11,6 +11,9 @@ use clap::Parser;
 #[command(name = "clvk", version)]
 enum Command {
     Doctor(cli::doctor::Arguments),
+    Selftest(cli::selftest::Arguments),
+    #[command(hide = true)]
+    SelftestChild(cli::selftest::ChildArguments),
     Run(cli::run::Arguments),
     Compile(cli::compile::Arguments),
     Cache(cli::cache::Arguments),
@@ -24,6 +27,8 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => cli::compile::run(&arguments),
         Command::Cache(arguments) => cli::cache::run(&arguments),
         Command::Doctor(arguments) => cli::doctor::run(&arguments),
+        Command::Selftest(arguments) => cli::selftest::run(&arguments),
+        Command::SelftestChild(arguments) => cli::selftest::run_child(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
         Command::UpdateLavapipe(arguments) => cli::update_lavapipe::run(&arguments),
     };

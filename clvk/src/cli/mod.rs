@@ -6,6 +6,7 @@ mod describe;
 pub mod doctor;
 mod loader;
 pub mod run;
+pub mod selftest;
 pub mod update_lavapipe;
 
 /// A subcommand's exit code, or the message that it fails with.

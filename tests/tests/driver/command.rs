@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tests::{Output, Sandbox, built, have_tool, run_with_limit};
 
-fn clvk(sandbox: &Sandbox, arguments: &[&str], settings: &[(&str, &str)]) -> Output {
+pub fn clvk(sandbox: &Sandbox, arguments: &[&str], settings: &[(&str, &str)]) -> Output {
     let mut command = sandbox.command(built("clvk"));
     command.args(arguments).envs(settings.iter().copied()).current_dir(sandbox.path(""));
     run_with_limit(&mut command, Duration::from_secs(120))

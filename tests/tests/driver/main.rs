@@ -9,3 +9,4 @@ mod interop;
 mod loading;
 mod programs;
 mod runtime;
+mod selftest;
