@@ -58,12 +58,46 @@ struct Block {
 
 unsafe extern "C" {
     fn __cxa_atexit(function: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> libc::c_int;
+    fn __cxa_finalize(library: *mut c_void);
 }
 
 /// Has `handler` run at exit, before all that are registered now. The caller's library must never be unloaded.
 pub fn register(handler: extern "C" fn()) {
     // SAFETY: the handler is a plain function.
     unsafe { libc::atexit(handler) };
+}
+
+/// What the application passed to `exit`, once [`note_status`] has learnt it.
+static STATUS: OnceLock<libc::c_int> = OnceLock::new();
+
+/// Call this before the exit or early in it, for [`skip_finalisers`] to work.
+pub fn note_status() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        unsafe extern "C" {
+            fn on_exit(function: extern "C" fn(libc::c_int, *mut c_void), argument: *mut c_void) -> libc::c_int;
+        }
+        extern "C" fn note(status: libc::c_int, _: *mut c_void) {
+            STATUS.get_or_init(|| status);
+        }
+        // SAFETY: the handler is a plain function.
+        unsafe { on_exit(note, std::ptr::null_mut()) };
+    }
+}
+
+/// Ends the process from within one library's finaliser, so that those of later libraries do not run. Their exit
+/// handlers still do, and streams are flushed. It returns if the exit's status is not known.
+///
+/// # Safety
+/// The process is exiting, on this thread.
+pub unsafe fn skip_finalisers() {
+    let Some(&status) = STATUS.get() else { return };
+    // SAFETY: `exit` would do all of this.
+    unsafe {
+        __cxa_finalize(std::ptr::null_mut());
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status);
+    }
 }
 
 /// Moves the handlers of these libraries behind all others. False if the C library's list was not found.

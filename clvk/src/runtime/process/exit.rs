@@ -141,7 +141,9 @@ extern "C" fn postpone() {
     {
         // They would wait for ever for the parent's threads.
         // SAFETY: this is the thread that runs the exit handlers.
-        unsafe { os::exit_handlers::discard(&libraries) };
+        if unsafe { os::exit_handlers::discard(&libraries) } {
+            os::exit_handlers::note_status();
+        }
     }
     if !fork::owns_devices() || is_driver_gone() || (IS_POSTPONED.load(Relaxed) && !HAS_COMPILED.load(Relaxed)) {
         return;
@@ -183,6 +185,11 @@ extern "C" fn shut_down() {
         finish_work();
         vk_backend::on_exit();
         note_driver_gone();
+    }
+    if fork::has_inherited_drivers() {
+        // A driver's finalisers would take apart what this process shares with its parent.
+        // SAFETY: this library is never unloaded, so its finaliser runs only at the exit.
+        unsafe { os::exit_handlers::skip_finalisers() };
     }
 }
 

@@ -101,6 +101,27 @@ fn a_forked_child_is_refused_its_parents_device() {
 }
 
 #[test]
+fn a_forked_child_exits_with_its_status_and_its_output() {
+    let output = in_child(UNCHECKED, || {
+        let cl = open();
+        compile_and_run(&cl, 1);
+        // SAFETY: no other thread is in the middle of anything, and the child never returns from here.
+        unsafe {
+            let (child, mut status) = (libc::fork(), 0);
+            if child == 0 {
+                libc::alarm(100);
+                libc::printf(c"left in the buffer".as_ptr());
+                libc::exit(7);
+            }
+            libc::waitpid(child, &mut status, 0);
+            assert_eq!(status, 7 << 8);
+        }
+        compile_and_run(&cl, 2);
+    });
+    assert!(output.stdout.contains("left in the buffer"), "{}", output.stdout);
+}
+
+#[test]
 fn a_child_may_open_a_device_that_its_parent_only_listed() {
     in_child(UNCHECKED, || {
         let platform = platform();
