@@ -19,6 +19,7 @@ pub const SHADERS: &[(&str, &str)] = &[
     ("stencil", include_str!("glsl/stencil.comp")),
     ("nbody", include_str!("glsl/nbody.comp")),
     ("spmv", include_str!("glsl/spmv.comp")),
+    ("launch_and_wait", include_str!("glsl/count.comp")),
 ];
 
 /// What a workload's shader is given in place of the kernel's arguments.
@@ -41,6 +42,8 @@ fn compile(source: &str) -> Result<Vec<u32>> {
 struct Vulkan {
     device: ash::Device,
     memory_types: Vec<vk::MemoryType>,
+    queue_family: u32,
+    is_software: bool,
 }
 
 impl Vulkan {
@@ -57,8 +60,18 @@ impl Vulkan {
             };
             let physical = instance.enumerate_physical_devices()?.into_iter().find(is_named);
             let physical = physical.with_context(|| format!("no Vulkan device is called {name}"))?;
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+            // A family without graphics starts work sooner.
+            let families = instance.get_physical_device_queue_family_properties(physical);
+            let computing =
+                (0..).zip(families).filter(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+            let best = computing.min_by_key(|(_, family)| family.queue_flags.contains(vk::QueueFlags::GRAPHICS));
+            let (queue_family, _) = best.context("the device cannot compute")?;
+            let queues =
+                [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
             Ok(Self {
+                queue_family,
+                is_software: instance.get_physical_device_properties(physical).device_type
+                    == vk::PhysicalDeviceType::CPU,
                 device: instance.create_device(
                     physical,
                     &vk::DeviceCreateInfo::default().queue_create_infos(&queues),
@@ -123,7 +136,8 @@ impl Vulkan {
                 device.update_descriptor_sets(&[write.dst_binding(index).buffer_info(descriptor)], &[]);
             }
 
-            let pool = device.create_command_pool(&Default::default(), None)?;
+            let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue_family);
+            let pool = device.create_command_pool(&info, None)?;
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             let commands = device.allocate_command_buffers(&info)?[0];
             let [x, y, z] = dispatch.groups.map(|count| count as u32);
@@ -142,22 +156,33 @@ impl Vulkan {
     }
 }
 
-pub fn time(bench: &Bench, dispatch: &Dispatch) -> Result<()> {
+/// Returns how often the shader has run.
+pub fn time(bench: &Bench, dispatch: &Dispatch) -> Result<u32> {
     let (_, source) = SHADERS.iter().find(|shader| shader.0 == bench.name).context("the workload has no shader")?;
     let vulkan = Vulkan::open(&bench.cl.device_text(CL_DEVICE_NAME))?;
     let copies = dispatch.buffers.iter().map(|buffer| vulkan.buffer(&bench.cl.read(buffer)));
     let (buffers, mappings): (Vec<_>, Vec<_>) = copies.collect::<Result<_>>()?;
     let commands = [vulkan.record(&compile(source)?, &buffers, dispatch)?];
     let (device, submits) = (&vulkan.device, [vk::SubmitInfo::default().command_buffers(&commands)]);
+    let mut runs = 0;
     // SAFETY: the queue is idle after each run, and each mapping has its OpenCL buffer's size.
     unsafe {
-        let queue = device.get_device_queue(0, 0);
-        let run =
-            || device.queue_submit(queue, &submits, Default::default()).and_then(|()| device.queue_wait_idle(queue));
-        bench.time(|| seconds(|| run().expect("running the shader")));
+        let queue = device.get_device_queue(vulkan.queue_family, 0);
+        let fence = device.create_fence(&Default::default(), None)?;
+        let run = || {
+            device.queue_submit(queue, &submits, fence)?;
+            // Polling is quickest, but a software device needs the core.
+            while !vulkan.is_software && !device.get_fence_status(fence)? {}
+            device.wait_for_fences(&[fence], true, u64::MAX)
+        };
+        bench.time(|| {
+            runs += 1;
+            device.reset_fences(&[fence]).expect("resetting a fence");
+            seconds(|| run().expect("running the shader"))
+        });
         for (buffer, mapping) in dispatch.buffers.iter().zip(mappings) {
             bench.cl.write(buffer, 0, slice::from_raw_parts(mapping, buffer.size()));
         }
     }
-    Ok(())
+    Ok(runs)
 }

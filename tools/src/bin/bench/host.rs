@@ -8,6 +8,7 @@ use tests::{Cl, Kernel, Mem, check};
 
 use crate::Role;
 use crate::data::{check_equal, random};
+use crate::glsl::{self, Dispatch};
 use crate::worker::{Bench, REPLY, seconds};
 
 const WIDTH: usize = 64;
@@ -62,7 +63,12 @@ pub fn launch_in_chain(bench: &Bench) {
 }
 
 pub fn launch_and_wait(bench: &Bench) {
-    time_launches(bench, 1, 1);
+    if bench.role != Role::Glsl {
+        return time_launches(bench, 1, 1);
+    }
+    let counter = Counter::new(bench.cl, 1);
+    let runs = glsl::time(bench, &Dispatch { buffers: &[&counter.counts], constants: &[1], groups: [1; 3] });
+    counter.check(bench.cl, runs.unwrap_or_else(|error| panic!("{error:#}")));
 }
 
 type Handle = *mut c_void;

@@ -74,7 +74,7 @@ impl Bench<'_> {
     /// Times a kernel, or on the GLSL side the shader that does the same.
     pub fn time_kernel_or_shader(&self, launch: Launch, dispatch: Dispatch) {
         match self.role {
-            Role::Glsl => glsl::time(self, &dispatch).unwrap_or_else(|error| panic!("{error:#}")),
+            Role::Glsl => _ = glsl::time(self, &dispatch).unwrap_or_else(|error| panic!("{error:#}")),
             _ => self.time_kernels(&[launch]),
         }
     }
