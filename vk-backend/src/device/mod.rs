@@ -64,7 +64,15 @@ pub struct Device {
 
 impl Device {
     pub(crate) fn open(adapter: &Adapter, faults: Faults) -> Result<&'static Self> {
-        libraries::starting_drivers(|| Self::create(adapter.for_this_process()?, faults))
+        libraries::starting_drivers(|| {
+            let mut adapter = adapter.for_this_process()?;
+            Self::create(adapter.clone(), faults).or_else(|cause| {
+                // Queues take memory, and all processes share a limited number of them.
+                log::info!("opening {} with one queue, since with more it gave: {cause}", adapter.identity.name);
+                adapter.capabilities.queues.limit(1);
+                Self::create(adapter, faults)
+            })
+        })
     }
 
     fn create(mut adapter: Adapter, faults: Faults) -> Result<&'static Self> {

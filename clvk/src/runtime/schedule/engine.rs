@@ -232,8 +232,8 @@ impl Engine {
     /// Retires a stream's finished commands up to the batch `last`, each after those that it follows in other streams.
     fn retire(&self, stream: StreamId, last: u64) {
         while let Some(earlier) = self.retire_unblocked(stream, last) {
-            // It has finished, since a command that follows it has.
-            self.gpu.poll(earlier);
+            // It has finished, since a command that follows it has. A loss is remembered.
+            let _ = self.gpu.sleep_for(earlier, Duration::from_millis(1));
             self.retire(earlier.stream, earlier.batch);
         }
     }
