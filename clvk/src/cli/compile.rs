@@ -190,8 +190,8 @@ fn compile(arguments: &Arguments, environment: &Environment) -> Outcome<Binary> 
     if let Some(dir) = file.parent().filter(|dir| !dir.as_os_str().is_empty()) {
         options.search_first(dir);
     }
-    let (object, warnings) =
-        frontend::compile(&text, &[], &options, environment).map_err(|error| named(&error.to_string(), file))?;
+    let (object, warnings) = frontend::compile(&text, &[], &options, environment, &|| ())
+        .map_err(|error| named(&error.to_string(), file))?;
     eprint!("{}", named(&warnings, file));
     Ok(object)
 }

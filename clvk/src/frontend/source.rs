@@ -54,11 +54,12 @@ pub fn compile(
     headers: &[Header],
     options: &CompileOptions,
     environment: &Environment,
+    while_clang_runs: &dyn Fn(),
 ) -> Result<(Binary, String)> {
     options.check(environment)?;
     // Clang skips a byte-order mark only at the very start of its input, where the prelude is.
     let source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
-    let job = Job { toolchain: Toolchain::get()?, source, headers, options, environment };
+    let job = Job { toolchain: Toolchain::get()?, source, headers, options, environment, while_clang_runs };
     let key = job.key();
     if let Some(entry) = cache::load::<CachedObject>(&key).filter(|entry| entry.includes.are_unchanged()) {
         return Ok((entry.object, entry.warnings));
@@ -90,6 +91,7 @@ struct Job<'a> {
     headers: &'a [Header<'a>],
     options: &'a CompileOptions,
     environment: &'a Environment,
+    while_clang_runs: &'a dyn Fn(),
 }
 
 impl Job<'_> {
@@ -158,7 +160,7 @@ impl Compiler for Job<'_> {
 
         let source = attempt.rewritten.get(SOURCE_NAME).map_or(self.source, Vec::as_slice);
         let prelude = self.environment.prelude() + &attempt.prelude() + &format!("#line 1 \"{SOURCE_NAME}\"\n");
-        let output = clang::compile(self.toolchain, &flags, &[prelude.as_bytes(), source])?;
+        let output = clang::compile(self.toolchain, &flags, &[prelude.as_bytes(), source], self.while_clang_runs)?;
         let embedded: BTreeSet<_> = self.headers.iter().map(Header::apparent_path).collect();
         let (log, read) = includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());
         let (log, read) = (diagnostics::shorten(&log), &read - &embedded);
@@ -183,7 +185,7 @@ impl Compiler for Job<'_> {
         let mut flags = self.language_flags(language);
         flags.extend(builtin_table::CLANG_FLAGS.iter().map(Into::into));
         let query = self.environment.prelude() + &builtin_table::query(names.iter().copied());
-        let output = clang::compile(self.toolchain, &flags, &[query.as_bytes()])?;
+        let output = clang::compile(self.toolchain, &flags, &[query.as_bytes()], &|| ())?;
         Ok(builtin_table::declarations(&String::from_utf8_lossy(&output.bytes)))
     }
 

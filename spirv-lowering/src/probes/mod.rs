@@ -41,6 +41,11 @@ impl Probe {
         widths.into_iter().filter(|&(_, is_present)| is_present).map(probe).collect()
     }
 
+    /// A shader with a probe's interface that takes almost no compiling. Each `value` gives another.
+    pub fn trivial_shader(value: u32, target: &Target) -> Result<Shader> {
+        shader::storing(value, target)
+    }
+
     /// What the buffer must hold before the shader runs.
     pub fn input(&self) -> Vec<u64> {
         let mut buffer = Vec::with_capacity(self.experiments.len() * COLUMNS * ROWS);

@@ -27,7 +27,18 @@ pub fn write(ty: Ty, experiments: &[Experiment], target: &Target) -> Result<Shad
         let result = compute(&mut b, experiment.operation, operands);
         store(&mut b, result, index * COLUMNS + RESULTS, own_row);
     }
+    finish(b, target)
+}
 
+/// A shader with a probe's interface that only stores `value`.
+pub fn storing(value: u32, target: &Target) -> Result<Shader> {
+    let mut b = Builder::new();
+    let (value, row) = (b.word(value), b.word(0));
+    store(&mut b, value, 0, row);
+    finish(b, target)
+}
+
+fn finish(b: Builder, target: &Target) -> Result<Shader> {
     // Every device can bind a buffer as a descriptor. What is measured is the Fma that promises nothing.
     let mut target = *target;
     (target.features.buffer_descriptors, target.features.fma) = (true, PerWidth::NONE);

@@ -28,6 +28,8 @@ pub struct Quirks {
     pub vendor_name: Option<&'static str>,
     /// A shader is compiled at its first dispatch, so a pipeline's cache data is not worth keeping.
     pub compiles_at_dispatch: bool,
+    /// A process's first compilation and first allocations each take milliseconds longer than later ones.
+    pub starts_slowly: bool,
     /// The driver still works after its own exit handlers have run.
     pub outlives_exit: bool,
     /// Opaque memory descriptors are character devices, and the driver must be shown no other file.
@@ -209,6 +211,12 @@ const TABLE: &[Quirk] = &[
         releases: ALL,
         reason: "scaling an index and adding it to an address is one instruction",
         apply: |quirks, _| quirks.address_form = AddressForm::Wide,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "the first shader and the first buffer of a process are slow to make",
+        apply: |quirks, _| quirks.starts_slowly = true,
     },
     // SwiftShader gives its version as 5.0 in every build.
     Quirk {

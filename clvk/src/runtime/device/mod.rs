@@ -5,6 +5,7 @@ mod identity;
 pub mod platform;
 mod probes;
 mod support;
+mod warm_up;
 
 use std::sync::OnceLock;
 use std::time::Duration;

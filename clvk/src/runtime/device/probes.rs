@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use opencl_sys::CL_DEVICE_NOT_AVAILABLE;
-use spirv_lowering::{FloatBehavior, Probe, Target};
+use spirv_lowering::{FloatBehavior, Probe, Shader, Target};
 use vk_backend::{
     Access, Buffer, Descriptor, Dispatch, Layout, MemoryUsage, Pipeline, PipelineDesc, Reuse, StreamId, Streams, Work,
     vk,
@@ -68,6 +68,22 @@ fn cached(device: &Device, target: &Target) -> Result<FloatBehavior> {
     Ok(floats)
 }
 
+pub(super) fn pipeline(gpu: &'static vk_backend::Device, shader: &Shader) -> Result<Pipeline> {
+    let desc = PipelineDesc {
+        name: "probe",
+        words: &shader.words,
+        bindings: &[vk::DescriptorType::STORAGE_BUFFER],
+        push_constant_bytes: 0,
+        local_size: Probe::LOCAL_SIZE,
+        uses_subgroups: false,
+        is_splittable: false,
+    };
+    exit::check_compiler()?;
+    let pipeline = Pipeline::new(gpu, &desc, None)?;
+    exit::note_compilation();
+    Ok(pipeline)
+}
+
 /// Returns what the probe's buffer holds afterwards.
 fn run(streams: &'static Streams, probe: &Probe) -> Result<Vec<u64>> {
     let (gpu, stream, mut words) = (streams.device, streams.get(StreamId::SERVICE)?, probe.input());
@@ -78,18 +94,7 @@ fn run(streams: &'static Streams, probe: &Probe) -> Result<Vec<u64>> {
     unsafe { mapping.copy_from_nonoverlapping(words.as_ptr().cast(), bytes) };
     buffer.flush(0..bytes as u64)?;
 
-    let desc = PipelineDesc {
-        name: "probe",
-        words: &probe.shader.words,
-        bindings: &[vk::DescriptorType::STORAGE_BUFFER],
-        push_constant_bytes: 0,
-        local_size: Probe::LOCAL_SIZE,
-        uses_subgroups: false,
-        is_splittable: false,
-    };
-    exit::check_compiler()?;
-    let pipeline = Pipeline::new(gpu, &desc, None)?;
-    exit::note_compilation();
+    let pipeline = pipeline(gpu, &probe.shader)?;
     let accesses = [Access::buffer(&buffer, 0..bytes as u64, true)];
     let (descriptors, groups) = (&[Descriptor::Buffer(&buffer)], Probe::GROUPS);
     let dispatch =

@@ -172,10 +172,12 @@ impl Program {
         let environment = self.devices[slot].environment();
         match &self.origin {
             Origin::Source(source) => {
-                frontend::compile(source, headers, options, environment).map(|(object, warnings)| {
-                    *log = warnings;
-                    object
-                })
+                frontend::compile(source, headers, options, environment, &|| self.devices[slot].warm_up()).map(
+                    |(object, warnings)| {
+                        *log = warnings;
+                        object
+                    },
+                )
             }
             Origin::Il(_, module) => module.lock().compile(options, environment),
             Origin::Binaries(_) | Origin::Link => Err(frontend::Error::Internal("nothing to compile".into())),
