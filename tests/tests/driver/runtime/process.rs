@@ -126,7 +126,8 @@ fn a_child_may_open_a_device_that_its_parent_only_listed() {
     in_child(UNCHECKED, || {
         let platform = platform();
         // SAFETY: only a count is asked for.
-        unsafe { ok!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut 0)) };
+        let has_gpu = unsafe { cl!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 0, null_mut(), &mut 0)) } == CL_SUCCESS;
+        tests::require!(!has_gpu, "a GPU's Vulkan driver may refuse a forked child, as NVIDIA's does");
         in_fork(|| compile_and_run(&open(), 7));
         compile_and_run(&open(), 8);
     });
