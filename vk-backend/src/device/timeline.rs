@@ -24,6 +24,8 @@ pub(crate) struct Timeline {
     pub semaphore: OnceLock<vk::Semaphore>,
     /// Otherwise, the fence of each batch that is not known to have finished.
     pub fences: Mutex<VecDeque<(u64, Arc<Fence>)>>,
+    /// Signalled fences that no thread waits for. Making one can take as long as hundreds of launches.
+    spare_fences: Mutex<Vec<Fence>>,
 }
 
 pub(crate) struct Fence {
@@ -193,15 +195,26 @@ impl Device {
 }
 
 impl Timeline {
+    /// An unsignalled fence for the next batch.
+    pub(crate) fn take_fence(&self, device: &'static Device) -> Result<Fence> {
+        self.last_signalled_fence()?;
+        let Some(fence) = self.spare_fences.lock().pop() else { return Fence::new(device) };
+        // SAFETY: the fence has been signalled, and nothing else has it.
+        unsafe { device.raw.reset_fences(&[fence.raw]) }?;
+        Ok(fence)
+    }
+
     /// Lets go of the fences that have been signalled, and gives the number of the last such batch.
     pub(crate) fn last_signalled_fence(&self) -> ash::prelude::VkResult<u64> {
-        let mut fences = self.fences.lock();
+        let (mut fences, mut signalled) = (self.fences.lock(), Vec::new());
         while let Some((batch, fence)) = fences.front()
             && fence.wait(Duration::ZERO)?
         {
             self.completed.fetch_max(*batch, AcqRel);
-            fences.pop_front();
+            signalled.extend(fences.pop_front().and_then(|(_, fence)| Arc::into_inner(fence)));
         }
+        drop(fences);
+        self.spare_fences.lock().append(&mut signalled);
         Ok(self.completed.load(Acquire))
     }
 }

@@ -29,7 +29,7 @@ use self::set::Streams;
 use crate::adapter::capabilities::Kind;
 use crate::device::Device;
 use crate::device::ticket::{Frontier, StreamId, Ticket};
-use crate::device::timeline::{Fence, new_timeline};
+use crate::device::timeline::new_timeline;
 use crate::error::Result;
 
 /// The first batch after the host has waited is short, so that the device starts early. Later ones double in length,
@@ -333,8 +333,7 @@ impl Stream {
             batch.signals.push((semaphore, ticket.batch));
             return batch.submit(vk::Fence::null());
         }
-        timeline.last_signalled_fence()?;
-        let fence = Arc::new(Fence::new(self.device)?);
+        let fence = Arc::new(timeline.take_fence(self.device)?);
         batch.submit(fence.raw)?;
         timeline.fences.lock().push_back((ticket.batch, fence));
         Ok(())
