@@ -1,5 +1,5 @@
-// Work-items pass different numbers of fences and ordered atomics on their way to a barrier, or to the kernel's end.
-// Lavapipe 22 takes each of those for a barrier.
+// Work-items pass different numbers of fences, ordered atomics and volatile accesses on their way to a barrier, or to
+// the kernel's end. Lavapipe 22 takes each of those for a barrier.
 //! options -cl-std=CL3.0
 //! run atomics global=24 local=24
 //! inout int 0 -> int 300
@@ -7,6 +7,11 @@
 //! inout int 0 -> int 20
 //! run no_barrier global=24 local=24
 //! inout int 0 -> int 300
+//! run volatile_loads global=24 local=24
+//! in int 1*24
+//! out int 0..24
+//! run volatile_stores global=24 local=24
+//! out int 0..24
 
 kernel void atomics(global int *result)
 {
@@ -40,4 +45,18 @@ kernel void no_barrier(global atomic_int *result)
 {
     for (int round = 0; round <= get_local_id(0); round++)
         atomic_fetch_add(result, 1);
+}
+
+kernel void volatile_loads(volatile global int *ones, global int *counts)
+{
+    int count = 0;
+    for (int round = 0; round < get_local_id(0); round++)
+        count += ones[round];
+    counts[get_local_id(0)] = count;
+}
+
+kernel void volatile_stores(volatile global int *last)
+{
+    for (int round = 0; round <= get_local_id(0); round++)
+        last[get_local_id(0)] = round;
 }

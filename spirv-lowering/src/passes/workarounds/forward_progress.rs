@@ -70,7 +70,8 @@ fn polls(func: &Function) -> Result<EntitySet<Value>> {
     Ok(polls)
 }
 
-/// Whether some sub-groups may pass more fences than others. An atomic operation that orders memory has fences too.
+/// Whether some sub-groups may pass more fences than others. An atomic operation that orders memory has fences too, and
+/// under Vulkan's memory model so has a volatile access.
 fn has_conditional_fence(func: &Function, target: &Target) -> bool {
     let orders = MemorySemantics::ACQUIRE
         | MemorySemantics::RELEASE
@@ -82,7 +83,9 @@ fn has_conditional_fence(func: &Function, target: &Target) -> bool {
             Op::Fence => true,
             Op::Barrier => func.constant(args[0]) == Some(Scope::Subgroup as u64),
             Op::Atomic(..) => func.constant(args[2]).is_none_or(|semantics| semantics & u64::from(orders.bits()) != 0),
-            _ => false,
+            op => op.access().is_some_and(|access| {
+                access.volatile && access.space != Space::Private && target.features.vulkan_memory_model
+            }),
         }
     };
     // `lock-local-atomics` will put fences in a loop.
