@@ -60,7 +60,9 @@ impl Writer<'_> {
         let pointer_type = self.m.pointer(StorageClass::Input, word);
         let pointer = self.m.value(Spv::AccessChain, pointer_type, &[groups, zero]);
         let count = self.m.value(Spv::Load, word, &[pointer]);
-        let never = self.m.scalar_value(Spv::IEqual, Ty::Bool, &[count, zero]);
+        // Each loop asks about another count. Otherwise the driver would know the answer from the loop around it.
+        let impossible = self.m.word(u32::MAX - merge);
+        let never = self.m.scalar_value(Spv::IEqual, Ty::Bool, &[count, impossible]);
         let (exit, onward) = (self.m.id(), self.m.id());
         self.m.statement(Spv::SelectionMerge, &[onward, 0]);
         self.m.statement(Spv::BranchConditional, &[never, exit, onward]);
