@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Batch {
     pub(crate) device: &'static Device,
     pub(crate) streams: &'static Streams,
-    stream: StreamId,
+    pub(crate) stream: StreamId,
     pool: vk::CommandPool,
     pub(crate) commands: vk::CommandBuffer,
     pub(crate) hazards: Hazards,

@@ -10,6 +10,7 @@ use super::hazards::{Access, Stage};
 use super::recorder::Recorder;
 use super::staging::Staged;
 use crate::device::ticket::LastUse;
+use crate::device::ticket::StreamId;
 use crate::error::{Error, Result};
 use crate::resource::buffer::Buffer;
 use crate::resource::image::{Image, TexelView};
@@ -43,11 +44,9 @@ impl Recorder<'_> {
     pub unsafe fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let Dispatch { pipeline, descriptors, push_constants, base, groups, accesses } = *dispatch;
         let (device, commands) = (self.device(), self.raw());
-        if device
-            .faults
-            .lose_at_dispatch
-            .is_some_and(|fatal| fatal == self.batch.streams.dispatches.fetch_add(1, Relaxed) + 1)
-        {
+        // The service stream runs probes, which are not the application's.
+        let fatal = device.faults.lose_at_dispatch.filter(|_| self.batch.stream != StreamId::SERVICE);
+        if fatal.is_some_and(|fatal| fatal == self.batch.streams.dispatches.fetch_add(1, Relaxed) + 1) {
             // A device that is really lost touches no more memory, so what it is running must end first.
             while !self.batch.streams.has_finished_submitted() {
                 std::thread::sleep(Duration::from_millis(1));

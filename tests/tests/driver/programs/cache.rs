@@ -94,7 +94,8 @@ fn a_killed_process_or_a_full_disk_leaves_a_usable_cache() {
         let run = |settings: &[(&str, &str)]| {
             tests::run_with_limit(child.command(&sandbox).envs(settings.iter().copied()), Duration::from_secs(120))
         };
-        let status = run(&[("FAULT", fault)]).status.unwrap();
+        // Probes would allocate lavapipe's memory, which is a file too.
+        let status = run(&[("FAULT", fault), ("CLVK_PROBES", "never")]).status.unwrap();
         assert!(if fault == "kill" { status.signal() == Some(libc::SIGXFSZ) } else { status.success() }, "{status}");
         run(&[]).expect_success();
     }
