@@ -279,7 +279,8 @@ impl Stream {
             Some(batch) => batch,
             None => self.fresh_batch(state)?,
         };
-        if self.device.faults.watchdog.is_some() {
+        // The service stream runs probes, which are not the application's.
+        if self.device.faults.watchdog.is_some() && self.id != StreamId::SERVICE {
             let timer = Recorder { batch: &mut batch, cursors: &mut state.cursors, ticket: None }.start_timer(true)?;
             batch.watchdog = timer;
         }
