@@ -72,7 +72,7 @@ const DOUBLE: PerWidth = PerWidth { f64: true, ..PerWidth::NONE };
 
 /// A fault is taken to be in every release that has not been seen without it.
 const TABLE: &[Quirk] = &[
-    // Lavapipe was run at 22.3, 25.0 and 26.2.
+    // Lavapipe was run at 22.3, 25.0, 26.1 and 26.2.
     Quirk {
         driver: LAVAPIPE,
         releases: FIRST..(25, 0),
@@ -115,12 +115,14 @@ const TABLE: &[Quirk] = &[
         reason: "channels of up to 8 bits are filtered in 8 bits, and can be off by more than one step",
         apply: |quirks, _| quirks.workarounds.coarse_byte_filter = true,
     },
+    Quirk { driver: LAVAPIPE, releases: FIRST..(23, 0), reason: KEEPS_DENORMALS, apply: keeps_denormals },
+    Quirk { driver: LAVAPIPE, releases: (25, 0)..(25, 1), reason: KEEPS_DENORMALS, apply: keeps_denormals },
     Quirk {
         driver: LAVAPIPE,
-        releases: FIRST..(23, 0),
-        reason: "denormals are kept, and division and square root are correctly rounded",
+        releases: (26, 1)..(26, 3),
+        reason: "halves keep denormals, and division and square root are correctly rounded",
         apply: |quirks, _| {
-            quirks.floats.keeps_denormals = PerWidth::ALL;
+            quirks.floats.keeps_denormals.f16 = true;
             quirks.floats.exact_divide_sqrt = FLOAT_AND_DOUBLE;
             quirks.floats_are_measured = true;
         },
@@ -128,13 +130,8 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: LAVAPIPE,
         releases: (26, 2)..(26, 3),
-        reason: "Fma rounds once, halves keep denormals, and division and square root are correctly rounded",
-        apply: |quirks, _| {
-            quirks.floats.keeps_denormals.f16 = true;
-            quirks.floats.fused_fma = FLOAT_AND_DOUBLE;
-            quirks.floats.exact_divide_sqrt = FLOAT_AND_DOUBLE;
-            quirks.floats_are_measured = true;
-        },
+        reason: "Fma of floats and doubles rounds once",
+        apply: |quirks, _| quirks.floats.fused_fma = FLOAT_AND_DOUBLE,
     },
     Quirk {
         driver: LAVAPIPE,
@@ -285,6 +282,14 @@ const TABLE: &[Quirk] = &[
         apply: |quirks, _| quirks.max_work_group_size = Some(256),
     },
 ];
+
+const KEEPS_DENORMALS: &str = "denormals are kept, and division and square root are correctly rounded";
+
+fn keeps_denormals(quirks: &mut Quirks, _: &Adapter) {
+    quirks.floats.keeps_denormals = PerWidth::ALL;
+    quirks.floats.exact_divide_sqrt = FLOAT_AND_DOUBLE;
+    quirks.floats_are_measured = true;
+}
 
 fn fuses_every_width(quirks: &mut Quirks, _: &Adapter) {
     quirks.floats.fused_fma = PerWidth::ALL;
