@@ -15,6 +15,11 @@ pub fn on_exit() {
     }
 }
 
+/// Waits for the threads that are asking a device how far it has got.
+pub(crate) fn await_calls() {
+    drop(EXITING.try_write_for(Duration::from_secs(1)));
+}
+
 /// Whether [`on_exit`] has been called.
 pub fn is_exiting() -> bool {
     *hold_back()

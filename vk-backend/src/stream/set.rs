@@ -10,7 +10,7 @@ use super::Stream;
 use super::timer::Clock;
 use crate::adapter::Adapter;
 use crate::device::ticket::{Frontier, STREAMS, StreamId, Ticket};
-use crate::device::{Device, Faults};
+use crate::device::{Device, Faults, exit};
 use crate::error::Result;
 
 /// What a submission aims at where there is no watchdog. It bounds how late an event completes.
@@ -43,6 +43,8 @@ pub fn open_devices() -> Vec<&'static Streams> {
 pub fn settle_where(is_chosen: impl Fn(&Adapter) -> bool) {
     for streams in open_devices().into_iter().filter(|streams| is_chosen(&streams.device.adapter)) {
         streams.settle(StreamId::all().map(|id| streams.device.recorded(id)).collect());
+        // Another thread may have begun to ask while there was still work.
+        exit::await_calls();
     }
 }
 
