@@ -103,10 +103,9 @@ impl Batch {
 
     /// Makes the batch, and all later ones of its stream, wait for submitted commands of another stream.
     pub(crate) fn follow(&mut self, ticket: Ticket) {
-        match self.device.timeline(ticket.stream).semaphore.get() {
-            Some(&semaphore) => self.waits.push((semaphore, ticket.batch)),
-            // The streams then share one queue, where a barrier also waits for earlier submissions.
-            None => self.barrier(Barrier::Full),
+        // Without timeline semaphores, every batch starts with a barrier that does this.
+        if let Some(&semaphore) = self.device.timeline(ticket.stream).semaphore.get() {
+            self.waits.push((semaphore, ticket.batch));
         }
     }
 

@@ -285,8 +285,11 @@ impl Stream {
             batch.watchdog = timer;
         }
         std::mem::swap(&mut batch.hazards, &mut state.hazards);
-        // Signalling made the finished batches' writes available, and submitting makes them visible.
-        if self.device.is_completed(self.device.submitted(self.id)) {
+        if !self.device.adapter.capabilities.timeline_semaphores {
+            // The streams then share one queue, where a barrier also waits for their earlier submissions.
+            batch.barrier(Barrier::Full);
+        } else if self.device.is_completed(self.device.submitted(self.id)) {
+            // Signalling made the finished batches' writes available, and submitting makes them visible.
             batch.hazards.passed(Barrier::Full);
         }
         let has_waited = self.has_waited.swap(false, AcqRel);
