@@ -99,6 +99,13 @@ impl Timer {
         *anchor = Some(chosen);
         Ok(ticks.map(|ticks| convert(ticks, chosen)))
     }
+
+    /// Whether the device has written both times. As for [`Timer::read`], the commands have been submitted.
+    pub fn is_ready(&self) -> bool {
+        let (device, flags) = (self.queries.streams.device, vk::QueryResultFlags::TYPE_64);
+        // SAFETY: both queries were written by commands that have been submitted.
+        unsafe { device.raw.get_query_pool_results(self.queries.pool, self.first, &mut [0u64; 2], flags) }.is_ok()
+    }
 }
 
 impl Recorder<'_> {

@@ -274,7 +274,9 @@ impl PendingCommand {
         let outcome = finished.and_then(|()| {
             contain(|| {
                 self.epilogue.as_ref().map_or(Ok(()), Epilogue::run)?;
-                Ok(self.timer.as_ref().map(Timer::read).transpose()?)
+                // An estimate can do without a sample, so it neither waits for one nor fails a command.
+                let is_needed = self.label.is_some() || self.event.as_ref().is_some_and(|event| event.is_profiled());
+                Ok(self.timer.as_ref().filter(|timer| is_needed || timer.is_ready()).map(Timer::read).transpose()?)
             })
         });
         if let Ok(Some([start, end])) = outcome {
