@@ -35,12 +35,12 @@ fn probes_agree_with_the_table_and_run_once() {
         lines.map(|line| line.trim().to_owned()).collect::<Vec<_>>()
     };
     tests::require!(std::env::var_os("CLVK_PROFILE").is_none(), "a profile is never probed");
-    // The device is lost at the first probe. That gives no answer, and none is kept.
-    let lost = [("CLVK_PROBES", "always"), ("CLVK_LOSE_DEVICE", "1")];
-    assert_eq!(arithmetic(&lost)[0], "Arithmetic, from the table of quirks");
+    // The first probe gets no memory. That gives no answer, and none is kept.
+    let starved = [("CLVK_PROBES", "always"), ("CLVK_MEMORY_LIMIT", "0")];
+    assert_eq!(arithmetic(&starved)[0], "Arithmetic, from the table of quirks");
     let measured = arithmetic(&[("CLVK_PROBES", "always")]);
     assert_eq!(measured[0], "Arithmetic, measured by probes");
-    assert_eq!(arithmetic(&lost), measured);
+    assert_eq!(arithmetic(&starved), measured);
     assert_eq!(arithmetic(&[])[1..], measured[1..]);
     sandbox.check();
 }
