@@ -15,7 +15,7 @@ pub fn on_exit() {
     }
 }
 
-/// Waits for the threads that are asking a device how far it has got.
+/// Waits for the threads that are asking a device how far it has got, or freeing what it has finished with.
 pub(crate) fn await_calls() {
     drop(EXITING.try_write_for(Duration::from_secs(1)));
 }

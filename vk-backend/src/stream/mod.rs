@@ -239,6 +239,7 @@ impl Stream {
 
     /// Frees what finished commands were holding. It never blocks.
     pub fn collect(&self) {
+        let _others_can_wait = crate::device::exit::hold_back();
         if let Some(mut state) = self.state.try_lock() {
             self.recycle(&mut state);
         }

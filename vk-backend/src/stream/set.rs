@@ -101,6 +101,9 @@ impl Streams {
     pub fn reclaim(&self) {
         self.device.empty_pool();
         self.settle(self.device.graveyard_frontier());
+        // Another thread may be in the middle of freeing that memory.
+        exit::await_calls();
+        self.collect();
         self.device.empty_pool();
     }
 
