@@ -16,6 +16,11 @@ pub struct Pages {
     bytes: usize,
 }
 
+/// Addresses that lead to no memory, and that nothing else can be given.
+pub struct Reservation {
+    _pages: Pages,
+}
+
 impl Pages {
     pub fn size() -> u64 {
         // SAFETY: `sysconf` has no preconditions.
@@ -36,6 +41,12 @@ impl Pages {
         Self::map(address as usize, bytes, file).filter(|pages| pages.address as u64 == address)
     }
 
+    /// Keeps these addresses from any other use, unless something is there already. Touching them is a fault.
+    pub fn reserve(address: u64, bytes: u64) -> Option<Reservation> {
+        let pages = Self::map_with(address as usize, bytes, None, libc::PROT_NONE)?;
+        (pages.address as u64 == address).then_some(Reservation { _pages: pages })
+    }
+
     /// Pages together with the file through which they can be mapped a second time.
     pub fn shareable(bytes: u64) -> Result<(Self, File), OutOfMemory> {
         // SAFETY: the name is a C string, and a descriptor that the call returns is ours alone.
@@ -48,12 +59,16 @@ impl Pages {
     }
 
     fn map(address: usize, bytes: u64, file: Option<&File>) -> Option<Self> {
+        Self::map_with(address, bytes, file, libc::PROT_READ | libc::PROT_WRITE)
+    }
+
+    fn map_with(address: usize, bytes: u64, file: Option<&File>, access: libc::c_int) -> Option<Self> {
         let sharing = if file.is_some() { libc::MAP_SHARED } else { libc::MAP_PRIVATE | libc::MAP_ANONYMOUS };
         // The libc crate lacks this for Android.
         const MAP_FIXED_NOREPLACE: libc::c_int = 0x10_0000;
         let placement = if address == 0 { 0 } else { MAP_FIXED_NOREPLACE };
         let (bytes, descriptor) = (usize::try_from(bytes).ok()?, file.map_or(-1, File::as_raw_fd));
-        let (wanted, access) = (std::ptr::without_provenance_mut(address), libc::PROT_READ | libc::PROT_WRITE);
+        let wanted = std::ptr::without_provenance_mut(address);
         // SAFETY: these flags never replace an existing mapping.
         let pointer = unsafe { libc::mmap(wanted, bytes, access, sharing | placement, descriptor, 0) };
         (pointer != libc::MAP_FAILED).then(|| Self { address: pointer.expose_provenance(), bytes })

@@ -39,8 +39,8 @@ impl Setup {
             local_size: [64, 1, 1],
             enqueued_local_size: [64, 1, 1],
             plain_range: true,
-            overhangs: false,
             args: vec![buffer, buffer, ArgFacts::Value, ArgFacts::Local { bytes: 256 }],
+            ..Variant::default()
         };
         let usual =
             Setup { target: Target::with_everything(), variant, data: Data::default(), shader: Shader::default() };

@@ -131,8 +131,19 @@ pub struct Variant {
     /// The last groups may reach past the range, and their extra work-items must do nothing. Only for a kernel that
     /// does not use its work-group.
     pub overhangs: bool,
+    /// Which pointers may have to be looked up in the [`address_table`].
+    pub looked_up: LookedUp,
     /// One entry for each argument.
     pub args: Vec<ArgFacts>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LookedUp {
+    #[default]
+    None,
+    /// Those that cannot be traced to a pointer argument.
+    Untraced,
+    All,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -249,6 +260,8 @@ pub enum Param {
     Data,
     /// 64 bits: the address of this launch's [`report`] buffer, a multiple of 8.
     Report,
+    /// 64 bits: the address of the device's [`address_table`].
+    AddressTable,
     /// 32 bits of zero, which the driver's optimiser cannot see through.
     Zero,
 }
@@ -289,4 +302,15 @@ pub mod report {
     pub const HEADER_BYTES: u64 = 16;
     /// The status when the driver cut a loop short, so that the kernel's results are wrong.
     pub const LOOP_CUT_SHORT: u32 = 1;
+}
+
+/// The table through which a kernel reaches memory that several devices share, each at an address of its own.
+///
+/// Pointers to such memory lie in [`POINTERS`](address_table::POINTERS), which is divided into slots. For each slot the
+/// table has 64 bits, whose sum with a pointer is its device address. The entry of an unused slot is 0, and the first
+/// slot is never used.
+pub mod address_table {
+    pub const SLOT_BYTES: u64 = 1 << 24;
+    pub const SLOTS: u64 = 1 << 18;
+    pub const POINTERS: std::ops::Range<u64> = 1 << 45..(1 << 45) + SLOTS * SLOT_BYTES;
 }

@@ -13,6 +13,7 @@ use crate::api::ext::command_buffer::Recorded;
 use crate::api::ext::external;
 use crate::api::ext::mutable_dispatch;
 use crate::api::ext::semaphore;
+use crate::api::ext::usm;
 use crate::api::ffi::args::{Callback, Descriptor, Handle, HostPointer, In, Out, UserData};
 use crate::api::ffi::boundary::{self, entry_point, entry_points};
 use crate::api::memory;
@@ -299,6 +300,19 @@ entry_points! {
         clEnqueueReleaseExternalMemObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = external::release;
         clImportMemoryARM(Handle<Context>, cl_mem_flags, In<isize>, HostPointer, usize)
             create<Memory> = external::import_arm;
+
+        clHostMemAllocINTEL(Handle<Context>, In<u64>, usize, cl_uint) allocate = usm::allocate_host;
+        clDeviceMemAllocINTEL(Handle<Context>, Handle<Device>, In<u64>, usize, cl_uint) allocate = usm::allocate_device;
+        clSharedMemAllocINTEL(Handle<Context>, Handle<Device>, In<u64>, usize, cl_uint) allocate = usm::allocate_shared;
+        clMemFreeINTEL(Handle<Context>, HostPointer) status = usm::free::<false>;
+        clMemBlockingFreeINTEL(Handle<Context>, HostPointer) status = usm::free::<true>;
+        clGetMemAllocInfoINTEL(Handle<Context>, HostPointer, cl_uint) info = usm::get_info;
+        clSetKernelArgMemPointerINTEL(Handle<Kernel>, cl_uint, HostPointer) status = kernel::set_svm_pointer;
+        clEnqueueMemFillINTEL(Handle<Queue>, HostPointer, In<u8>, usize, usize) command = usm::fill;
+        clEnqueueMemsetINTEL(Handle<Queue>, HostPointer, cl_int, usize) command = usm::set_bytes;
+        clEnqueueMemcpyINTEL(Handle<Queue>, cl_bool, HostPointer, HostPointer, usize) command = usm::copy;
+        clEnqueueMigrateMemINTEL(Handle<Queue>, HostPointer, usize, cl_mem_migration_flags) command = usm::migrate;
+        clEnqueueMemAdviseINTEL(Handle<Queue>, HostPointer, usize, cl_uint) command = usm::advise;
 
         clCreateCommandBufferKHR(cl_uint, In<Handle<Queue>>, In<u64>) create<CommandBuffer> = command_buffer::create;
         clRetainCommandBufferKHR(Handle<CommandBuffer>) status = Handle::retain;

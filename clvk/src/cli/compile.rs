@@ -220,5 +220,11 @@ fn typical_launch(kernel: &Kernel, arguments: &Arguments) -> Variant {
             ArgFacts::Sampler(Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false })
         }
     });
-    Variant { local_size, enqueued_local_size: local_size, plain_range: true, overhangs: false, args: args.collect() }
+    Variant {
+        local_size,
+        enqueued_local_size: local_size,
+        plain_range: true,
+        args: args.collect(),
+        ..Variant::default()
+    }
 }

@@ -42,6 +42,8 @@ const RESTORED_FILE: &str = "<builtins>";
 pub(super) struct Declarations {
     intel_subgroups: bool,
     clocks: bool,
+    /// Those functions of `cl_khr_work_group_uniform_arithmetic` that the source calls.
+    group_arithmetic: BTreeSet<String>,
     sub_group_queries: BTreeSet<&'static str>,
     macros: BTreeSet<&'static str>,
     /// The names that the source calls, if it may have overloads.
@@ -81,6 +83,7 @@ impl Declarations {
                 let name = quoted.split('\'').next().unwrap_or_default();
                 has_learnt |= name.starts_with(INTEL_PREFIX) && !std::mem::replace(&mut self.intel_subgroups, true);
                 has_learnt |= name.starts_with(CLOCK_PREFIX) && !std::mem::replace(&mut self.clocks, true);
+                has_learnt |= group_arithmetic_types(name).is_some() && self.group_arithmetic.insert(name.to_owned());
                 let query = SUB_GROUP_QUERIES.into_iter().find(|&query| query == name);
                 has_learnt |= query.is_some_and(|query| self.sub_group_queries.insert(query));
             } else if let Some(place) = line.strip_prefix(RESTORED_FILE)
@@ -125,6 +128,19 @@ impl Declarations {
                 );
             }
         }
+        for name in &self.group_arithmetic {
+            for ty in group_arithmetic_types(name).unwrap_or_default() {
+                let needs = match *ty {
+                    "half" => "cl_khr_fp16",
+                    "double" => "cl_khr_fp64",
+                    _ => "cl_khr_work_group_uniform_arithmetic",
+                };
+                let declaration = format!("{ty} __attribute__((overloadable, convergent)) {name}({ty});");
+                let switch = |state| format!("#pragma OPENCL EXTENSION {needs} : {state}");
+                text +=
+                    &format!("#ifdef {needs}\n{}\n{declaration}\n{}\n#endif\n", switch("enable"), switch("disable"));
+            }
+        }
         for name in &self.sub_group_queries {
             text += &format!("#ifdef cl_intel_subgroups\nuint __attribute__((overloadable)) {name}(void);\n#endif\n");
         }
@@ -139,6 +155,18 @@ impl Declarations {
         }
         text.extend(self.macros.iter().map(|definition| format!("#define {definition}\n")));
         text
+    }
+}
+
+/// The types that a function of `cl_khr_work_group_uniform_arithmetic` takes, if this is the name of one.
+fn group_arithmetic_types(name: &str) -> Option<&'static [&'static str]> {
+    const TYPES: &[&str] = &["int", "uint", "long", "ulong", "half", "float", "double"];
+    let operation = name.strip_prefix("work_group_")?;
+    match ["reduce_", "scan_inclusive_", "scan_exclusive_"].iter().find_map(|kind| operation.strip_prefix(kind))? {
+        "logical_and" | "logical_or" | "logical_xor" => Some(&TYPES[..1]),
+        "and" | "or" | "xor" => Some(&TYPES[..4]),
+        "mul" => Some(TYPES),
+        _ => None,
     }
 }
 

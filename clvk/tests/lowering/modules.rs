@@ -43,6 +43,7 @@ pub fn variant(kernel: &Kernel) -> Variant {
         enqueued_local_size: [8, 2, 1],
         plain_range: true,
         overhangs: false,
+        looked_up: spirv_lowering::LookedUp::None,
         args: args.collect(),
     }
 }

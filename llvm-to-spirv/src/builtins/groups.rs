@@ -83,7 +83,7 @@ impl Group<'_> {
                     "add" => self.by_base(Op::GroupFAdd, Op::GroupIAdd, Op::GroupIAdd),
                     "min" => self.by_base(Op::GroupFMin, Op::GroupSMin, Op::GroupUMin),
                     "max" => self.by_base(Op::GroupFMax, Op::GroupSMax, Op::GroupUMax),
-                    _ => return None,
+                    _ => return self.uniform_arithmetic(builder, operation, operator, value),
                 };
                 self.op(builder, op, value.ty, &[operation as u32, value.id])
             }
@@ -91,6 +91,29 @@ impl Group<'_> {
         };
         builder.require(Capability::Groups);
         Some(result)
+    }
+
+    /// The operators of `cl_khr_work_group_uniform_arithmetic`.
+    fn uniform_arithmetic(
+        &self,
+        builder: &mut Builder,
+        operation: GroupOperation,
+        operator: &str,
+        value: Value,
+    ) -> Option<Value> {
+        let op = match operator {
+            "mul" => self.by_base(Op::GroupFMulKHR, Op::GroupIMulKHR, Op::GroupIMulKHR),
+            "and" => Op::GroupBitwiseAndKHR,
+            "or" => Op::GroupBitwiseOrKHR,
+            "xor" => Op::GroupBitwiseXorKHR,
+            "logical_and" => Op::GroupLogicalAndKHR,
+            "logical_or" => Op::GroupLogicalOrKHR,
+            "logical_xor" => Op::GroupLogicalXorKHR,
+            _ => return None,
+        };
+        let value = if operator.starts_with("logical_") { is_true(builder, value) } else { value };
+        builder.require_extension("SPV_KHR_uniform_group_instructions", Capability::GroupUniformArithmeticKHR);
+        Some(self.op(builder, op, value.ty, &[operation as u32, value.id]))
     }
 
     fn non_uniform(&self, builder: &mut Builder, name: &str) -> Option<Value> {

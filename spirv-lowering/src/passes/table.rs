@@ -59,6 +59,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
         |target| target.features.int64_atomics && !target.features.shared_int64_atomics,
         Pass::on_variant("lock-local-atomics", |func, env| lock_local_atomics::run(func, &mut env.shader)),
     ),
+    Run(Pass::on_variant("look-up-addresses", |func, env| look_up_addresses::run(func, &env.launch, &env.shader))),
     All(WORKAROUNDS),
     Run(Pass::on_function("simplify", |func| simplify(&func))),
     // From here on no pass may ask for another parameter, such as the run-time zero.

@@ -23,9 +23,17 @@ fn combiner(op: Spv) -> Option<Spv> {
         Spv::GroupSMax => Spv::GroupNonUniformSMax,
         Spv::GroupUMax => Spv::GroupNonUniformUMax,
         Spv::GroupFMax => Spv::GroupNonUniformFMax,
-        Spv::GroupNonUniformLogicalAnd => Spv::GroupNonUniformBitwiseAnd,
-        Spv::GroupNonUniformLogicalOr => Spv::GroupNonUniformBitwiseOr,
-        Spv::GroupNonUniformLogicalXor => Spv::GroupNonUniformBitwiseXor,
+        Spv::GroupIMulKHR => Spv::GroupNonUniformIMul,
+        Spv::GroupFMulKHR => Spv::GroupNonUniformFMul,
+        Spv::GroupNonUniformLogicalAnd | Spv::GroupBitwiseAndKHR | Spv::GroupLogicalAndKHR => {
+            Spv::GroupNonUniformBitwiseAnd
+        }
+        Spv::GroupNonUniformLogicalOr | Spv::GroupBitwiseOrKHR | Spv::GroupLogicalOrKHR => {
+            Spv::GroupNonUniformBitwiseOr
+        }
+        Spv::GroupNonUniformLogicalXor | Spv::GroupBitwiseXorKHR | Spv::GroupLogicalXorKHR => {
+            Spv::GroupNonUniformBitwiseXor
+        }
         _ if (Spv::GroupNonUniformIAdd as u32..=Spv::GroupNonUniformBitwiseXor as u32).contains(&(op as u32)) => op,
         _ => return None,
     })

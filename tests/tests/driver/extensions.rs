@@ -20,6 +20,7 @@ cl_intel_required_subgroup_size         builtins::groups::only_the_devices_sub_g
 cl_intel_subgroups                      builtins::extensions::image_blocks
 cl_intel_subgroups_char                 builtins::extensions::buffer_blocks
 cl_intel_subgroups_short                builtins::extensions::buffer_blocks
+cl_intel_unified_shared_memory          runtime::usm::every_kind_is_filled_copied_and_reached_by_kernels
 cl_khr_3d_image_writes                  runtime::images::kernels_write_volumes_and_update_images_in_place
 cl_khr_byte_addressable_store           runtime::devices::small_profiles_run_bytes_longs_and_images
 cl_khr_command_buffer                   interop::command_buffers::a_recording_replays_among_other_commands
@@ -64,6 +65,7 @@ cl_khr_subgroup_shuffle                 builtins::groups::sub_group_int
 cl_khr_subgroup_shuffle_relative        builtins::groups::sub_group_int
 cl_khr_subgroups                        barriers/sub_groups_wait_for_each_other.cl
 cl_khr_suggested_local_work_size        runtime::ranges::the_suggested_size_is_the_one_that_is_used
+cl_khr_work_group_uniform_arithmetic    builtins::groups::work_group_int
 cl_nv_compiler_options                  identity::nvidias_name_brings_its_queries_options_and_pragma
 cl_nv_device_attribute_query            identity::nvidias_name_brings_its_queries_options_and_pragma
 cl_nv_pragma_unroll                     identity::nvidias_name_brings_its_queries_options_and_pragma

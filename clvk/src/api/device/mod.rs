@@ -72,6 +72,7 @@ pub fn get_info(device: Handle<Device>, name: cl_uint) -> Result<Info> {
         builtin_extensions,
         crate::api::ext::spirv_queries::answer,
         crate::api::ext::nvidia::answer,
+        crate::api::ext::usm::answer,
         absent_features,
         crate::api::ext::interop_info::of_device,
     ];

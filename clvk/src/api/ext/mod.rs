@@ -8,3 +8,4 @@ pub mod mutable_dispatch;
 pub mod nvidia;
 pub mod semaphore;
 pub mod spirv_queries;
+pub mod usm;

@@ -58,7 +58,9 @@ impl Created for *mut c_void {
 #[inline]
 pub fn status(name: &str, subject: impl Subject, body: impl FnOnce() -> Result<()>) -> cl_int {
     // A forked child's destructors release what it has inherited. That is left to the operating system.
-    if fork::is_orphaned() && (name.starts_with("clRelease") || name == "clSVMFree") {
+    if fork::is_orphaned()
+        && (name.starts_with("clRelease") || ["clSVMFree", "clMemFreeINTEL", "clMemBlockingFreeINTEL"].contains(&name))
+    {
         return CL_SUCCESS;
     }
     run(name, body).map_or_else(|error| report(name, subject, error), |()| CL_SUCCESS)
@@ -114,6 +116,7 @@ fn report(name: &str, subject: impl Subject, error: Error) -> cl_int {
 /// | `mutable` | the same, passed on as `Recorded` | `()` |
 /// | `create<T>` | the error code | `Ref<T>` |
 /// | `map` | those of `enqueue`, then the error code | a pointer |
+/// | `allocate` | the error code | a pointer |
 /// | `pointer` | | a pointer |
 /// | `void` | | `()` |
 /// | `raw<T>` | | C's own result, and must contain its panics |
@@ -173,6 +176,11 @@ macro_rules! entry_point {
         ) -> *mut c_void {
             let body = || $body($($a,)* Events { count, list, out });
             boundary::create(stringify!($name), entry_point!(@first $($a)*), Some(code), body)
+        });
+    };
+    ($name:ident [$(($a:ident: $t:ty))*] [] allocate $body:path) => {
+        entry_point!(@export $name($($a: $t,)* code: Out<cl_int>) -> *mut c_void {
+            boundary::create(stringify!($name), entry_point!(@first $($a)*), Some(code), || $body($($a),*))
         });
     };
     ($name:ident [$(($a:ident: $t:ty))*] [] pointer $body:path) => {

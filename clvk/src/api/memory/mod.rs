@@ -20,6 +20,7 @@ use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::command::{Action, Command, Touch};
 use crate::runtime::context::Context;
+use crate::runtime::memory::shared_address::HostAccess;
 use crate::runtime::memory::storage::{Store, Use};
 use crate::runtime::memory::{self, Memory};
 use crate::runtime::schedule::queue::Queue;
@@ -76,9 +77,9 @@ pub fn create_buffer_with_properties(
     }
     let flags = flags::for_new(flags, host)?;
     let host = (!host.is_null()).then(|| host.place(Layout::default(), Extent::line(size))).transpose()?;
-    if let Some(host) = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0)
-        && let Some((allocation, offset)) = context.svm().find(host.span(Extent::line(1)))
-    {
+    if let Some((allocation, offset)) = host.and_then(|host| context.svm().at(host.address())) {
+        let is_readable = flags & CL_MEM_USE_HOST_PTR != 0 || allocation.host_access != HostAccess::Never;
+        ensure!(is_readable, CL_INVALID_HOST_PTR, "the host pointer is that of a device allocation");
         ensure!(
             offset + size <= allocation.size,
             CL_INVALID_BUFFER_SIZE,
@@ -142,7 +143,9 @@ pub fn get_info(memory: Handle<Memory>, name: cl_uint) -> Result<Info> {
         CL_MEM_OFFSET => {
             Info::of(memory.parent.as_ref().map_or(0, |parent| memory.layout.offset - parent.layout.offset) as usize)
         }
-        CL_MEM_USES_SVM_POINTER => Info::flag(memory.context.svm().find(address..address + 1).is_some()),
+        CL_MEM_USES_SVM_POINTER => {
+            Info::flag(memory.context.svm().at(address).is_some_and(|(found, _)| found.usm.is_none()))
+        }
         CL_MEM_PROPERTIES => Info::list(&memory.properties),
         CL_MEM_DEVICE_ADDRESS_EXT => {
             let root = memory.parent.as_ref().unwrap_or(&memory);

@@ -15,11 +15,12 @@ use crate::api::queue::event::Events;
 use crate::error::{Result, ensure, error};
 use crate::object::Ref;
 use crate::runtime::command::transfer::Fill;
-use crate::runtime::command::{Action, Call, Command};
+use crate::runtime::command::{Action, Call, Command, between_devices};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::memory::endpoint::Endpoint;
 use crate::runtime::memory::mapping::View;
+use crate::runtime::memory::shared_address::HostAccess;
 use crate::runtime::memory::storage::Store;
 use crate::runtime::memory::svm::Allocation;
 use crate::runtime::schedule::queue::Queue;
@@ -50,9 +51,8 @@ pub fn allocate(
     ensure!((1..=limit).contains(&size), CL_INVALID_VALUE, "an allocation has 1 to {limit} bytes, not {size}");
     let is_possible = alignment == 0 || (alignment.is_power_of_two() && u64::from(alignment) <= Pages::size());
     ensure!(is_possible, CL_INVALID_VALUE, "{alignment} is not a supported alignment");
-    Ok(std::ptr::with_exposed_provenance_mut(
-        context.with_room(|| context.svm().allocate(&devices, size, is_fine_grained))? as usize,
-    ))
+    let host_access = if is_fine_grained { HostAccess::Always } else { HostAccess::WhileMapped };
+    Ok(std::ptr::with_exposed_provenance_mut(context.allocate(&devices, size, host_access, None)? as usize))
 }
 
 pub fn free(context: Handle<Context>, pointer: HostPointer) -> Result<()> {
@@ -92,11 +92,7 @@ pub fn free_later(
 }
 
 fn endpoint(queue: &Queue, pointer: HostPointer, extent: Extent) -> Result<Endpoint> {
-    let place = pointer.place(Layout::packed(0, extent), extent)?;
-    if queue.context.svm().find(place.span(Extent::line(1))).is_some() {
-        allocation(queue, pointer, extent.bytes())?;
-    }
-    Ok(queue.context.svm().endpoint(place, extent, queue.device))
+    queue.context.svm().endpoint(pointer.place(Layout::packed(0, extent), extent)?, extent, queue.device)
 }
 
 /// The allocation in which `size` bytes at `pointer` lie, and their offset.
@@ -123,12 +119,21 @@ pub fn copy(
     let (from, to) = (endpoint(queue, source, extent)?, endpoint(queue, target, extent)?);
     let apart = source.address().abs_diff(target.address()) >= extent.bytes();
     ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+    if [&from, &to].iter().any(|endpoint| between_devices::other_home(endpoint, queue.device).is_some()) {
+        let action = between_devices::copy(from, to, extent.bytes(), queue.device);
+        return Ok(Command::new(CL_COMMAND_SVM_MEMCPY, action).blocking(blocking));
+    }
     Ok(transfer::copy_command(CL_COMMAND_SVM_MEMCPY, queue, from, to, extent)?.blocking(blocking))
 }
 
 pub fn fill(queue: &Ref<Queue>, pointer: HostPointer, bytes: In<u8>, length: usize, size: usize) -> Result<Command> {
     check_support(&[queue.device])?;
-    let (pattern, extent) = (transfer::pattern(&bytes, length, pointer.address(), size)?, Extent::line(size as u64));
+    fill_with(queue, pointer, transfer::pattern(&bytes, length, pointer.address(), size)?, size)
+}
+
+/// The pattern has been checked.
+pub fn fill_with(queue: &Queue, pointer: HostPointer, pattern: &[u8], size: usize) -> Result<Command> {
+    let extent = Extent::line(size as u64);
     let action = match size {
         0 => Action::Marker,
         _ => Action::Fill(Fill::new(endpoint(queue, pointer, extent)?, extent, pattern, queue.device)?),
@@ -153,6 +158,7 @@ pub fn map(
     ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
     flags::check_map(flags)?;
     let (allocation, offset) = allocation(&owner, pointer, size as u64)?;
+    ensure!(allocation.host_access != HostAccess::Never, CL_INVALID_VALUE, "a device allocation cannot be mapped");
     let (action, mapping) = view(&allocation, offset, size as u64).map(owner.device, flags)?;
     events.enqueue(queue, |_| Ok(Command::new(CL_COMMAND_SVM_MAP, action).blocking(blocking)))?;
     allocation.mappings.add(mapping);

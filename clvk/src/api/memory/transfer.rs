@@ -41,7 +41,7 @@ pub fn host_copy(
     extent: Extent,
 ) -> Result<Command> {
     let writes = matches!(kind, CL_COMMAND_WRITE_BUFFER | CL_COMMAND_WRITE_BUFFER_RECT | CL_COMMAND_WRITE_IMAGE);
-    let host = queue.context.svm().endpoint(pointer.place(layout, extent)?, extent, queue.device);
+    let host = queue.context.svm().endpoint(pointer.place(layout, extent)?, extent, queue.device)?;
     flags::check_host_access(memory, writes)?;
     let (from, to) = if writes { (host, endpoint) } else { (endpoint, host) };
     copy_command(kind, queue, from, to, extent)

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use opencl_sys::*;
 use spirv_lowering::{Arg, ArgKind, ImageAccess};
 
+use crate::api::ext::usm;
 use crate::api::ffi::args::{Handle, HostPointer, In, Out};
 use crate::api::memory::svm;
 use crate::error::{Result, ensure, error, fail};
@@ -181,8 +182,17 @@ pub fn exec_info(kernel: &Kernel, arguments: &mut Arguments, name: cl_uint, size
         Ok(())
     };
     match name {
-        // Every SVM allocation is always within a kernel's reach.
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => {
+        // Every allocation is always within a kernel's reach.
+        CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => {
+            let kind = match name {
+                CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL => CL_MEM_TYPE_HOST_INTEL,
+                CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL => CL_MEM_TYPE_DEVICE_INTEL,
+                _ => CL_MEM_TYPE_SHARED_INTEL,
+            };
+            usm::devices_with(&kernel.owner().devices, kind)?;
+            check_size(size == size_of::<cl_bool>())?;
+        }
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             svm::check_support(&kernel.owner().devices)?;
             check_size(size.is_multiple_of(size_of::<usize>()))?;
         }

@@ -103,6 +103,24 @@ impl Command {
         }
     }
 
+    /// The pointers to memory that the command may use, by the application's addresses.
+    pub fn pointer_ranges(&self) -> Vec<Range<u64>> {
+        let mut ranges = Vec::new();
+        let follows_any = match &self.action {
+            Action::Launch(launch) => launch.unnamed != Default::default(),
+            other => matches!(other, Action::Step(_)),
+        };
+        ranges.extend(follows_any.then_some(0..u64::MAX));
+        self.action.effects(&mut |effect| match effect {
+            Effect::Storage(storage, ..) => {
+                ranges.extend(storage.shared_address.map(|start| start..start + storage.size))
+            }
+            Effect::ReadsHost(addresses) | Effect::WritesHost(addresses) => ranges.push(addresses),
+            Effect::Awaits(_) => {}
+        });
+        ranges
+    }
+
     fn each_storage(&self, mut visit: impl FnMut(&Storage, Range<u64>, Use)) {
         self.action.effects(&mut |effect| match effect {
             Effect::Storage(store, range, how) => visit(store, range, how),

@@ -9,11 +9,13 @@ use spirv_lowering::{AddressForm, ArgFacts, Binding, BufferSource, ImageShape, M
 use vk_backend::{Access, Descriptor, Dispatch, Extent, Frontier, Recorder};
 
 use super::effects::{self, Effect};
+use super::pointers::Pointers;
 use super::range::{NdRange, Part, volume};
 use super::report::Report;
 use super::slices::Slice;
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
+use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::memory::storage::Use;
 use crate::runtime::memory::{Memory, image};
@@ -30,8 +32,9 @@ pub struct Launch {
     pub(super) kernel: usize,
     /// One for each argument: its memory object, if it is one.
     memory: SmallVec<[Option<Ref<Memory>>; 8]>,
-    /// How the kernel uses memory that is not one of those objects.
-    unnamed: MemoryUse,
+    pointers: Pointers,
+    /// How the kernel uses memory that is neither one of those objects nor an allocation behind those pointers.
+    pub(super) unnamed: MemoryUse,
     /// Among several devices, the buffers that such uses may reach.
     addressed: Vec<Ref<Memory>>,
     pub(super) parts: SmallVec<[(Part, Arc<KernelPipeline>, Block); 1]>,
@@ -44,7 +47,7 @@ impl Launch {
     /// started.
     pub fn new(kernel: &Kernel, device: DeviceRef, arguments: &Arguments, range: &NdRange) -> Result<Self> {
         let entry = kernel.on(device)?;
-        let mut launch = Self::prepare(entry, arguments, range)?;
+        let mut launch = Self::prepare(entry, Some(kernel.owner()), arguments, range)?;
         if kernel.owner().devices.len() > 1 && launch.unnamed != MemoryUse::default() {
             let direct = arguments
                 .values
@@ -59,12 +62,19 @@ impl Launch {
         Ok(launch)
     }
 
-    pub(super) fn prepare(entry: &DeviceKernel, arguments: &Arguments, range: &NdRange) -> Result<Self> {
+    /// Without a context, the kernel is given no pointers.
+    pub(super) fn prepare(
+        entry: &DeviceKernel,
+        context: Option<&Context>,
+        arguments: &Arguments,
+        range: &NdRange,
+    ) -> Result<Self> {
         let (device, info) = (entry.built.device, entry.info());
         let (built, kernel) = (entry.built.clone(), entry.index);
         let (memory, unnamed, addressed, parts) = Default::default();
         let magnitudes = if device.capabilities().watchdog.is_some() { arguments.magnitudes() } else { Box::default() };
-        let mut launch = Self { built, kernel, memory, unnamed, addressed, parts, magnitudes };
+        let pointers = context.map(|context| Pointers::new(context, device)).unwrap_or_default();
+        let mut launch = Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes };
         launch.take_memory(arguments)?;
         let (needed, limit) =
             (entry.local_bytes(arguments), device.capabilities().limits.max_compute_shared_memory_size);
@@ -88,22 +98,40 @@ impl Launch {
                 groups <= most[axis].into() && groups * u64::from(parts[0].local[axis]) < 1 << 31
             });
         recent.wanted.overhangs = parts[0].overhangs;
+        recent.wanted.looked_up = launch.pointers.looked_up(arguments);
         for part in parts {
             (recent.wanted.local_size, recent.wanted.enqueued_local_size) = (part.local, part.enqueued);
             let compiled = recent.get(entry)?;
-            let raw = arguments
-                .values
-                .iter()
-                .zip(&compiled.shader.arg_use)
-                .filter(|(value, _)| matches!(value, Value::Pointer(1..)));
-            for using in raw.map(|(_, using)| using).chain([&compiled.shader.other_use]) {
-                launch.unnamed.reads |= using.reads;
-                launch.unnamed.writes |= using.writes;
-            }
+            launch.note_pointers(context, arguments, &compiled)?;
             let block = launch.parameters(&compiled, arguments, range, &part);
             launch.parts.push((part, compiled, block));
         }
         Ok(launch)
+    }
+
+    #[inline]
+    fn note_pointers(
+        &mut self,
+        context: Option<&Context>,
+        arguments: &Arguments,
+        compiled: &KernelPipeline,
+    ) -> Result<()> {
+        let (device, mut unnamed) = (self.device(), self.unnamed);
+        let mut widen = |using: MemoryUse| {
+            unnamed.reads |= using.reads;
+            unnamed.writes |= using.writes;
+        };
+        widen(compiled.shader.other_use);
+        for (value, &using) in arguments.values.iter().zip(&compiled.shader.arg_use) {
+            if let (&Value::Pointer(address @ 1..), Some(context)) = (value, context)
+                && using != MemoryUse::default()
+                && !self.pointers.add(context, device, address, using)?
+            {
+                widen(using);
+            }
+        }
+        self.unnamed = unnamed;
+        Ok(())
     }
 
     pub(super) fn device(&self) -> DeviceRef {
@@ -205,6 +233,7 @@ impl Launch {
                     put(&mut block, offset, &(side as u32).to_le_bytes());
                 }
                 Param::Data => wide(self.built.resources.data().map_or(0, |data| data.address())),
+                Param::AddressTable => wide(self.pointers.table.as_ref().map_or(0, |table| table.buffer.address())),
                 Param::FirstGroup(_) | Param::Report | Param::Zero => {}
             }
         }
@@ -230,6 +259,9 @@ impl Launch {
             {
                 visit(Effect::Awaits(stand_in.ready()));
             }
+        }
+        for (storage, writes) in &self.pointers.reached {
+            visit(Effect::Storage(storage, 0..storage.size, if *writes { Use::Update } else { Use::Read }));
         }
         if let Some(data) = self.built.resources.data() {
             visit(Effect::Awaits(&data.ready));
@@ -271,6 +303,9 @@ impl Launch {
             accesses.push(bound.access(writes));
             images.push((index as u32, bound, writes));
         }
+        let reached = self.pointers.reached.iter().map(|(storage, writes)| (storage.buffer(device), *writes));
+        let table = self.pointers.table.iter().map(|table| (&table.buffer, false));
+        accesses.extend(reached.chain(table).map(|(buffer, writes)| Access::buffer(buffer, 0..u64::MAX, writes)));
         accesses.extend(self.built.resources.data().map(|data| Access::buffer(data, 0..u64::MAX, false)));
         accesses.extend((self.unnamed != MemoryUse::default()).then(|| Access::anything(self.unnamed.writes)));
 

@@ -1,9 +1,11 @@
 //! A command as a value: what it touches, where it runs, and how.
 
+pub mod between_devices;
 pub mod cost;
 pub mod effects;
 pub mod launch;
 mod map;
+mod pointers;
 mod printf;
 pub mod range;
 pub(super) mod replay;

@@ -56,7 +56,8 @@ fn upload_data(built: &DeviceProgram) -> Result<()> {
 
 fn run_initializers(built: &Arc<DeviceProgram>) -> Result<()> {
     for (index, _) in built.executable.kernels().iter().enumerate().filter(|(_, kernel)| kernel.is_initializer) {
-        let launch = Launch::prepare(&DeviceKernel::new(built.clone(), index), &Arguments::unset(0), &NdRange::SINGLE)?;
+        let launch =
+            Launch::prepare(&DeviceKernel::new(built.clone(), index), None, &Arguments::unset(0), &NdRange::SINGLE)?;
         let stream = built.device.streams()?.get(StreamId::SERVICE)?;
         let (report, ticket) = stream.record(&Work::after(launch.ready()), |recorder| launch.record(recorder))?;
         stream.wait(ticket)?;

@@ -98,6 +98,8 @@ table! { has;
     cl_khr_subgroups (1, 0, 0) if has.subgroups && has.independent_subgroups;
     cl_khr_semaphore (1, 0, 0) if true;
     cl_khr_suggested_local_work_size (1, 0, 0) if true;
+    cl_khr_work_group_uniform_arithmetic (1, 0, 0) if true
+        => [GroupUniformArithmeticKHR] c"SPV_KHR_uniform_group_instructions";
     cles_khr_int64 (1, 0, 0) if has.is_embedded;
     cl_ext_buffer_device_address (1, 0, 2) if has.device_addresses;
     cl_ext_float_atomics (1, 0, 0) if true
@@ -114,6 +116,7 @@ table! { has;
         => [SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL, SubgroupShuffleINTEL] c"SPV_INTEL_subgroups";
     cl_intel_subgroups_char (1, 0, 0) if has.subgroups;
     cl_intel_subgroups_short (1, 0, 0) if has.subgroups;
+    cl_intel_unified_shared_memory (1, 2, 0) if has.device_addresses && cfg!(target_pointer_width = "64");
     cl_nv_compiler_options (1, 0, 0) if has.nvidia_identity;
     cl_nv_device_attribute_query (1, 0, 0) if has.nvidia_identity;
     cl_nv_pragma_unroll (1, 0, 0) if has.nvidia_identity;

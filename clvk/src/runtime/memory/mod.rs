@@ -1,5 +1,6 @@
 //! Memory objects. A buffer, a sub-buffer and an image are each a part of some storage.
 
+pub mod address_table;
 pub mod endpoint;
 mod finalizer;
 pub mod format;
@@ -9,6 +10,7 @@ pub(super) mod lent;
 pub mod mapping;
 mod residency;
 pub mod sampler;
+pub mod shared_address;
 pub mod storage;
 pub mod svm;
 mod window;

@@ -47,7 +47,9 @@ pub struct Storage {
     /// Something other than a kernel's argument may lead to this memory.
     pub is_exposed: bool,
     /// Where the application finds it, if it is shared virtual memory.
-    pub(super) shared_address: Option<u64>,
+    pub shared_address: Option<u64>,
+    /// That address on the host, if the host has no memory there.
+    pub(super) reservation: Option<os::pages::Reservation>,
     /// The kind of handle that it was imported from.
     pub imported_as: Option<interop::MemoryKind>,
     /// Alive for as long as Vulkan has the application's memory, if the storage is that.
@@ -131,6 +133,7 @@ impl Storage {
             window: OnceLock::new(),
             is_exposed: true,
             shared_address: None,
+            reservation: None,
             imported_as: None,
             loan: Weak::new(),
         }

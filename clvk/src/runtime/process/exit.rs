@@ -74,10 +74,10 @@ pub fn before_call(name: &str) -> Result<()> {
     // This fails only if the thread is already ending.
     let _ = CALLER.try_with(|_| ());
     let needs_no_device = || {
-        ["clRelease", "clRetain", "clFinish", "clFlush", "clWait", "clSVMFree"]
+        ["clRelease", "clRetain", "clFinish", "clFlush", "clWait", "clSVMFree", "clMemFree", "clMemBlockingFree"]
             .iter()
             .any(|start| name.starts_with(start))
-            || name.ends_with("Info")
+            || name.trim_end_matches("INTEL").ends_with("Info")
     };
     ensure!(
         !IS_TOO_LATE.load(Relaxed) || needs_no_device(),

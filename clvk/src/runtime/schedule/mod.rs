@@ -6,5 +6,6 @@ pub mod engine;
 pub mod event;
 pub(super) mod failure;
 mod held;
+pub mod pointer_uses;
 pub mod queue;
 mod watcher;

@@ -261,6 +261,7 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
 
     queue.engine.gpu.check()?;
     let event = event.unwrap_or_else(|| Event::new(queue, command.kind, false));
+    super::pointer_uses::note(&queue.context, &command, &event);
     let (is_blocking, runs_here) = (command.is_blocking, command.is_blocking || placement == Placement::Here);
     let held = Arc::new(HeldCommand {
         queue: queue.clone(),

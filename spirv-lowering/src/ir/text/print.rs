@@ -217,6 +217,7 @@ fn param_name(param: Param) -> String {
         Param::FirstGroup(dimension) => format!("first_group.{dimension}"),
         Param::ImageExtent(arg, axis) => format!("image_extent.{arg}.{axis}"),
         Param::Data => "data".into(),
+        Param::AddressTable => "address_table".into(),
         Param::Report => "report".into(),
         Param::Zero => "zero".into(),
     }

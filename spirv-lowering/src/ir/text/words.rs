@@ -162,6 +162,7 @@ fn param(parts: &[&str]) -> Parsed<Param> {
         ["first_group", dimension] => Param::FirstGroup(number(dimension)?),
         ["image_extent", arg, axis] => Param::ImageExtent(number(arg)?, number(axis)?),
         ["data"] => Param::Data,
+        ["address_table"] => Param::AddressTable,
         ["report"] => Param::Report,
         ["zero"] => Param::Zero,
         _ => return Err(format!("`{}` is not a parameter", parts.join("."))),

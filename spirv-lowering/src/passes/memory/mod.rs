@@ -5,5 +5,6 @@ pub mod cell;
 pub mod lay_out_memory;
 pub mod lay_out_parameters;
 pub mod lockstep;
+pub mod look_up_addresses;
 pub mod sequential_consistency;
 mod straddle;

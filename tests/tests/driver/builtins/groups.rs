@@ -116,6 +116,22 @@ fn work_group(cl: &Cl, t: Scalar) {
     for op in ["add", "min", "max"] {
         cases.arithmetic(t, "work_group", op);
     }
+    if cl.has("cl_khr_work_group_uniform_arithmetic") && !t.is_float() {
+        ["mul", "and", "or", "xor"].into_iter().for_each(|op| cases.arithmetic(t, "work_group", op));
+        let others = |v: &View| v.active[..v.own].to_vec();
+        cases.uniform(UINT, "work_group_scan_exclusive_logical_and(n * 2)", move |v| {
+            Some((!others(v).contains(&false)).into())
+        });
+        cases.uniform(UINT, "work_group_scan_exclusive_logical_or(n * 2)", move |v| {
+            Some(others(v).contains(&true).into())
+        });
+        cases.uniform(UINT, "work_group_reduce_logical_xor(n * 2)", |v| Some(v.voters().count() as u64 % 2));
+    } else if cl.has("cl_khr_work_group_uniform_arithmetic") {
+        // A product of more would overflow a half.
+        cases.uniform(t, "work_group_reduce_mul(get_local_id(0) % 16 ? (T)1 : x)", |v| {
+            Some(v.combine("mul", (0..GROUP).step_by(16)))
+        });
+    }
     cases.uniform(t, "work_group_broadcast(x, 77)", |v| v.lane(77));
     cases.uniform(t, "work_group_broadcast(x, 121, 0, 0)", |v| v.lane(121));
     cases.uniform(UINT, "work_group_all(n) != 0", |_| Some(0));

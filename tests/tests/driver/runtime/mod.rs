@@ -13,6 +13,7 @@ mod process;
 mod ranges;
 mod streams;
 mod svm;
+mod usm;
 mod watchdog;
 
 use std::ffi::c_void;

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const LIST: &str = "
+pub const LIST: &str = "
 typedef struct Node { global struct Node *next; ulong value; } Node;
 kernel void walk(global Node *node) {
     for (ulong sum = 0; node; node = node->next) node->value = sum += node->value;
