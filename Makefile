@@ -22,6 +22,7 @@ test-programs:
 test: test-programs
 	cargo test --workspace --no-fail-fast -- $(ARGS)
 	$(TARGET)/debug/random-kernels --count 40
+	$(TARGET)/debug/random-kernels --floats --count 16 --batch 8
 
 random-kernels: test-programs
 	$(TARGET)/debug/random-kernels $(or $(ARGS),--count 5000)

@@ -30,7 +30,7 @@ macro_rules! settings {
 
 settings! {
     /// What is logged to standard error. `warn`, the default, has failed commands and bad settings; `info` adds the
-    /// cause of every error code and the devices left out.
+    /// cause of every error code and the devices left out; `debug` adds what is specialised.
     "CLVK_LOG" "off, error, warn, info, debug" log: log::LevelFilter = log::LevelFilter::Warn;
     /// The devices to list, in this order. A number counts from 0 among the usable devices, and anything else is a
     /// part of a name. A device that is named twice is listed twice. By default the GPUs are listed, or the software
@@ -55,6 +55,12 @@ settings! {
     /// `off` compiles kernels as if the Vulkan driver had none of its known faults, so that `clvk selftest` shows whether
     /// it still has them. Kernels may then give wrong results, crash or hang.
     "CLVK_WORKAROUNDS" "on, off" workarounds: bool = true;
+    /// Which shaders kernels run with. `general` never specialises. `specialised` is for testing: each launch waits for
+    /// a shader that knows all its integer arguments and its range.
+    "CLVK_TIER" "auto, general, specialised" tier: Tiering = Tiering::Auto;
+    /// After how many microseconds on the device a kernel is specialised. By default it is 50 on a GPU and 500,000 on
+    /// lavapipe, and more for a large kernel.
+    "CLVK_HOT_US" "a number" hot_us: Option<u32> = None;
     /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
     /// `off` neither reads nor writes the disk cache.
@@ -162,6 +168,24 @@ impl Value for Probes {
             "auto" => Some(Self::Auto),
             "always" => Some(Self::Always),
             "never" => Some(Self::Never),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tiering {
+    Auto,
+    General,
+    Specialised,
+}
+
+impl Value for Tiering {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        match text.to_str()? {
+            "auto" => Some(Self::Auto),
+            "general" => Some(Self::General),
+            "specialised" | "specialized" => Some(Self::Specialised),
             _ => None,
         }
     }

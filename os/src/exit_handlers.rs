@@ -18,8 +18,7 @@
 use std::ffi::c_void;
 use std::io::{PipeReader, PipeWriter, Read};
 use std::os::fd::AsRawFd;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Once, OnceLock};
+use std::sync::OnceLock;
 
 use crate::libraries::{self, Library};
 
@@ -64,25 +63,8 @@ unsafe extern "C" {
 
 /// Has `handler` run at exit, before all that are registered now. The caller's library must never be unloaded.
 pub fn register(handler: extern "C" fn()) {
-    // A child that was forked while another thread held the C library's lock on the list could never exit. So a fork
-    // waits for this function.
-    static IS_LOCKED: AtomicBool = AtomicBool::new(false);
-    extern "C" fn lock() {
-        while IS_LOCKED.swap(true, Ordering::Acquire) {
-            std::thread::yield_now();
-        }
-    }
-    extern "C" fn unlock() {
-        IS_LOCKED.store(false, Ordering::Release);
-    }
-    static WATCH_FORKS: Once = Once::new();
-    // SAFETY: these are plain functions.
-    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) });
-
-    lock();
     // SAFETY: the handler is a plain function.
-    unsafe { libc::atexit(handler) };
-    unlock();
+    crate::fork::held_back(|| unsafe { libc::atexit(handler) });
 }
 
 /// What the application passed to `exit`, once [`note_status`] has learnt it.

@@ -1,7 +1,8 @@
 //! Tells a process from the children that it forks, which have its memory but none of its threads.
 
 use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{self, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
@@ -26,4 +27,26 @@ impl Process {
     pub fn is_current(self) -> bool {
         self.0 == FORKS.load(Relaxed)
     }
+}
+
+/// Runs a brief call that takes a lock of the C library's, and has any fork wait for it. A child that was forked while
+/// another thread held such a lock could never exit.
+pub(crate) fn held_back<T>(call: impl FnOnce() -> T) -> T {
+    static IS_LOCKED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn lock() {
+        while IS_LOCKED.swap(true, Ordering::Acquire) {
+            std::thread::yield_now();
+        }
+    }
+    extern "C" fn unlock() {
+        IS_LOCKED.store(false, Ordering::Release);
+    }
+    static WATCH_FORKS: Once = Once::new();
+    // SAFETY: these are plain functions.
+    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) });
+
+    lock();
+    let result = call();
+    unlock();
+    result
 }

@@ -35,7 +35,7 @@ pub fn loaded() -> Vec<Library> {
     }
     let mut list = Vec::new();
     // SAFETY: the callback is given the list that it expects.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) };
+    crate::fork::held_back(|| unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) });
     list
 }
 

@@ -113,6 +113,9 @@ fn run(name: &str, input: &str) -> Outcome<String> {
     let mut environment = Environment { launch, callees: &functions, shader };
     let (after, _) = pass.run(before.clone(), &functions, Some(&mut environment))?;
     verify(&after)?;
+    if !environment.shader.quantities.is_empty() {
+        return Ok(format!("quantities {:?}\n", environment.shader.quantities));
+    }
     if text::are_equal(&before, &after) {
         return Ok("unchanged\n".into());
     }

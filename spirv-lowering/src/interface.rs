@@ -135,6 +135,26 @@ pub struct Variant {
     pub looked_up: LookedUp,
     /// One entry for each argument.
     pub args: Vec<ArgFacts>,
+    /// Empty in the general tier. In the specialised tier, values for some of the general shader's
+    /// [`Shader::quantities`]. Both tiers give the same bits.
+    pub constants: Vec<(Quantity, u32)>,
+}
+
+/// A number of a launch that a specialised shader may take for a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Quantity {
+    /// The 32 bits at this byte of a value argument, with zeros past its end.
+    Word { arg: u32, byte: u32 },
+    /// The size of a plain range in this dimension.
+    GlobalSize(u8),
+    /// The size of a `local` argument, in place of the larger one in its [`ArgFacts`].
+    LocalBytes(u32),
+}
+
+impl Variant {
+    pub fn constant(&self, wanted: Quantity) -> Option<u32> {
+        self.constants.iter().find(|(quantity, _)| *quantity == wanted).map(|&(_, value)| value)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -231,6 +251,8 @@ pub struct Shader {
     pub prints: bool,
     /// The shader has sub-group operations or queries, so the pipeline must have the target's sub-group size.
     pub uses_subgroups: bool,
+    /// What the shader might gain from knowing; see [`Variant::constants`].
+    pub quantities: Vec<Quantity>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
-use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PassTime, Sampler, Variant};
+use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PassTime, Quantity, Sampler, Variant};
 
 use super::{Outcome, in_file};
 
@@ -35,6 +35,12 @@ pub struct Arguments {
     /// The work-group size to compile for, in place of 64, unless a kernel requires one.
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_local_size, default_value = "64", hide_default_value = true)]
     local_size: [u32; 3],
+    /// Specialises on the value of a 32-bit integer argument, which is given by its index. It can be repeated.
+    #[arg(long, value_name = "INDEX=VALUE", value_parser = parse_constant)]
+    constant: Vec<(Quantity, u32)>,
+    /// Specialises on the size of the range.
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_global_size)]
+    global_size: Option<[u32; 3]>,
     /// Prints the IR to standard error each time that this pass has run. It can be repeated, and `all` is every pass.
     #[arg(long, value_name = "PASS", value_parser = pass_parser(), hide_possible_values = true)]
     print_after: Vec<String>,
@@ -57,18 +63,36 @@ enum Stage {
     VulkanText,
 }
 
+fn parse_constant(text: &str) -> Result<(Quantity, u32), String> {
+    let parse = |(index, value): (&str, &str)| {
+        let value = value.parse::<u32>().or_else(|_| value.parse::<i32>().map(i32::cast_unsigned));
+        Some((Quantity::Word { arg: index.parse().ok()?, byte: 0 }, value.ok()?))
+    };
+    text.split_once('=')
+        .and_then(parse)
+        .ok_or_else(|| "it takes an argument's index and an integer, as in 2=1024".into())
+}
+
 fn pass_parser() -> PossibleValuesParser {
     PossibleValuesParser::new(spirv_lowering::pass_names().into_iter().chain(["all"]))
 }
 
-fn parse_local_size(text: &str) -> Result<[u32; 3], &'static str> {
+fn parse_local_size(text: &str) -> Result<[u32; 3], String> {
+    parse_sides(text, 1024)
+}
+
+fn parse_global_size(text: &str) -> Result<[u32; 3], String> {
+    parse_sides(text, i32::MAX.cast_unsigned())
+}
+
+fn parse_sides(text: &str, most: u32) -> Result<[u32; 3], String> {
     let sides: Option<Vec<u32>> =
-        text.split(',').map(|side| side.parse().ok().filter(|side| (1..=1024).contains(side))).collect();
+        text.split(',').map(|side| side.parse().ok().filter(|side| (1..=most).contains(side))).collect();
     match sides.as_deref() {
         Some(&[x]) => Ok([x, 1, 1]),
         Some(&[x, y]) => Ok([x, y, 1]),
         Some(&[x, y, z]) => Ok([x, y, z]),
-        _ => Err("it takes one to three numbers from 1 to 1024, with commas between"),
+        _ => Err(format!("it takes one to three numbers from 1 to {most}, with commas between")),
     }
 }
 
@@ -220,11 +244,7 @@ fn typical_launch(kernel: &Kernel, arguments: &Arguments) -> Variant {
             ArgFacts::Sampler(Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false })
         }
     });
-    Variant {
-        local_size,
-        enqueued_local_size: local_size,
-        plain_range: true,
-        args: args.collect(),
-        ..Variant::default()
-    }
+    let range = arguments.global_size.into_iter().flat_map(|size| (0..3).map(Quantity::GlobalSize).zip(size));
+    let (args, constants) = (args.collect(), arguments.constant.iter().copied().chain(range).collect());
+    Variant { local_size, enqueued_local_size: local_size, plain_range: true, args, constants, ..Variant::default() }
 }

@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use spirv_lowering::{Data, Kernel, Options, Program, Shader, Target, Variant};
 
@@ -23,7 +21,6 @@ pub struct Executable {
     linker: Linker,
     key: Key,
     interface: Interface,
-    shaders: Mutex<FxHashMap<(usize, Variant), Arc<Shader>>>,
 }
 
 /// Links on first use, which never comes while the disk cache has every answer.
@@ -55,7 +52,7 @@ impl Executable {
                 .program()
                 .map(|program| Interface { kernels: program.kernels().to_vec(), data: program.data().clone() })
         })?;
-        Ok(Self { linker, key, interface, shaders: Mutex::default() })
+        Ok(Self { linker, key, interface })
     }
 
     /// Global constructors are among them.
@@ -73,16 +70,25 @@ impl Executable {
     }
 
     /// The shader for one variant of the kernel with this index in [`Executable::kernels`].
-    pub fn lower(&self, kernel: usize, variant: &Variant) -> Result<Arc<Shader>> {
-        let which = (kernel, variant.clone());
-        if let Some(shader) = self.shaders.lock().get(&which) {
-            return Ok(shader.clone());
-        }
-        let shader = cache::load_or_make(&Key::new("shader", &(&self.key, &which)), || {
+    pub fn lower(&self, kernel: usize, variant: &Variant) -> Result<Shader> {
+        cache::load_or_make(&self.shader_key(kernel, variant), || {
             let program = self.linker.program()?;
             guarded(|| program.lower(kernel, variant))
-        })?;
-        Ok(self.shaders.lock().entry(which).or_insert(Arc::new(shader)).clone())
+        })
+    }
+
+    /// What [`Executable::lower`] gives, if the disk cache has it.
+    pub fn cached(&self, kernel: usize, variant: &Variant) -> Option<Shader> {
+        cache::load(&self.shader_key(kernel, variant))
+    }
+
+    fn shader_key(&self, kernel: usize, variant: &Variant) -> Key {
+        Key::new("shader", &(&self.key, kernel, variant))
+    }
+
+    /// Stands for the program and its target in the disk cache.
+    pub fn key(&self) -> &Key {
+        &self.key
     }
 
     /// Runs `work` on the linked program, past the caches, to look inside the compiler.

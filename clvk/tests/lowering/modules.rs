@@ -45,6 +45,7 @@ pub fn variant(kernel: &Kernel) -> Variant {
         overhangs: false,
         looked_up: spirv_lowering::LookedUp::None,
         args: args.collect(),
+        constants: Vec::new(),
     }
 }
 

@@ -10,8 +10,8 @@
 //! flows into it says otherwise.
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
 
+use super::Flow;
 use crate::ir::*;
 
 /// The base-2 logarithm of the widest scalar. Every object is laid out at a multiple of that.
@@ -20,15 +20,6 @@ const ALIGNED: u8 = 3;
 pub struct Alignments {
     /// For each value made from a private or local address, how many of its low bits are surely zero.
     pointers: SecondaryMap<Value, Option<u8>>,
-}
-
-/// Which values feed which.
-struct Flow {
-    users: SecondaryMap<Value, SmallVec<[Value; 2]>>,
-    /// For each block parameter, its arguments.
-    incoming: SecondaryMap<Value, SmallVec<[Value; 2]>>,
-    /// The instructions and parameters, mostly before their users.
-    values: Vec<Value>,
 }
 
 impl Alignments {
@@ -42,7 +33,7 @@ impl Alignments {
         for (value, _) in func.values.iter().filter(|(_, inst)| is_object(inst)) {
             pointers[value] = Some(ALIGNED);
         }
-        follow_pointers(func, &flow, &integer_zeros(func, &flow), &mut pointers);
+        follow_pointers(func, &flow, &low_zeros(func, &flow, ALIGNED, |_| false), &mut pointers);
         Alignments { pointers }
     }
 
@@ -52,43 +43,12 @@ impl Alignments {
     }
 }
 
-impl Flow {
-    fn new(func: &Function, cfg: &Cfg) -> Self {
-        let mut flow = Flow { users: SecondaryMap::new(), incoming: SecondaryMap::new(), values: Vec::new() };
-        for &block in &cfg.order {
-            let data = &func.blocks[block];
-            flow.values.extend(data.params.iter().chain(&data.insts));
-            for &value in &data.insts {
-                func.args(value).iter().for_each(|&arg| flow.users[arg].push(value));
-            }
-            for edge in data.terminator.edges() {
-                for (&arg, &param) in edge.args.iter().zip(&func.blocks[edge.to].params) {
-                    flow.users[arg].push(param);
-                    flow.incoming[param].push(arg);
-                }
-            }
-        }
-        flow
-    }
-
-    /// Calls `update` on every value, and again on the users of each for which it returns true.
-    fn settle(&self, mut update: impl FnMut(Value) -> bool) {
-        let mut work: Vec<Value> = self.values.iter().rev().copied().collect();
-        let mut is_listed = SecondaryMap::with_default(true);
-        while let Some(value) = work.pop() {
-            is_listed[value] = false;
-            if update(value) {
-                work.extend(self.users[value].iter().filter(|&&user| !std::mem::replace(&mut is_listed[user], true)));
-            }
-        }
-    }
-}
-
-/// How many low bits of each integer are zero. Unlike [`Known`], this sees through loops.
-fn integer_zeros(func: &Function, flow: &Flow) -> SecondaryMap<Value, u8> {
-    let mut zeros = SecondaryMap::with_default(ALIGNED);
-    for (value, inst) in func.values.iter().filter(|(_, inst)| inst.op.is_leaf()) {
-        zeros[value] = inst.known.zeros.min(ALIGNED);
+/// How many low bits of each integer are zero, up to `most`, which the leaves that `is_aligned` picks have. Unlike
+/// [`Known`], this sees through loops.
+pub fn low_zeros(func: &Function, flow: &Flow, most: u8, is_aligned: impl Fn(Op) -> bool) -> SecondaryMap<Value, u8> {
+    let mut zeros = SecondaryMap::with_default(most);
+    for (value, inst) in func.values.iter().filter(|(_, inst)| inst.op.is_leaf() && !is_aligned(inst.op)) {
+        zeros[value] = inst.known.zeros.min(most);
     }
     flow.settle(|value| {
         let inst = &func.values[value];
@@ -100,10 +60,13 @@ fn integer_zeros(func: &Function, flow: &Flow) -> SecondaryMap<Value, u8> {
             Op::Int(IntOp::Add | IntOp::Sub | IntOp::Or | IntOp::Xor, _) => arg(0).min(arg(1)),
             Op::Int(IntOp::And, _) => arg(0).max(arg(1)),
             Op::Int(IntOp::Mul, _) => arg(0) + arg(1),
-            Op::Int(IntOp::Shl, _) => arg(0) + func.constant(inst.args[1]).map_or(0, |count| count.min(8) as u8),
+            Op::Int(IntOp::Shl, _) => {
+                arg(0) + func.constant(inst.args[1]).map_or(0, |count| (count % inst.ty.bits()) as u8)
+            }
+            Op::Offset(stride) => arg(0).min(arg(1) + stride.trailing_zeros() as u8),
             _ => 0,
         };
-        let found = found.max(inst.known.zeros).min(ALIGNED);
+        let found = found.max(inst.known.zeros).min(most);
         std::mem::replace(&mut zeros[value], found) != found
     });
     zeros

@@ -3,11 +3,13 @@
 //! The control-flow graph, dominators and known bits are in [`crate::ir`], because its builder and verifier use them.
 
 mod alignment;
+mod flow;
 mod loops;
 mod provenance;
 mod trip_count;
 
-pub use alignment::Alignments;
+pub use alignment::{Alignments, low_zeros};
+pub use flow::Flow;
 pub use loops::Loops;
 pub use provenance::{Pointee, Provenance};
 pub use trip_count::{TripCounter, short_loops};

@@ -1,7 +1,7 @@
 //! Everything that is done to the IR between reading and writing.
 //!
-//! `table` lists the passes in order, and `runner` carries it out. A pass is a file in one of four folders, each of
-//! which imports only from those after it: `workarounds`, `legalize`, `memory`, `optimize`.
+//! `table` lists the passes in order, and `runner` carries it out. A pass is a file in one of five folders, each of
+//! which imports only from those after it: `tiers`, `workarounds`, `legalize`, `memory`, `optimize`.
 
 mod legalize;
 mod memory;
@@ -9,6 +9,7 @@ mod optimize;
 mod pass;
 mod runner;
 mod table;
+mod tiers;
 mod workarounds;
 
 pub use runner::{Cache, Runner};

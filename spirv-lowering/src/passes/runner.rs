@@ -66,6 +66,12 @@ impl Runner<'_> {
                     }
                 }
                 Step::All(steps) => func = self.run_steps(steps, id, func, environment.as_deref_mut())?,
+                Step::Specialized(steps) => {
+                    if environment.as_ref().is_some_and(|environment| !environment.launch.variant.constants.is_empty())
+                    {
+                        func = self.run_steps(steps, id, func, environment.as_deref_mut())?;
+                    }
+                }
                 Step::Repeat { pass, then, at_most } => {
                     for _ in 0..at_most {
                         let changed;

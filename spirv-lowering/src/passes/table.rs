@@ -3,8 +3,9 @@
 use super::legalize::*;
 use super::memory::*;
 use super::optimize::*;
-use super::pass::Step::{All, Repeat, Run, When};
+use super::pass::Step::{All, Repeat, Run, Specialized, When};
 use super::pass::{Pass, Step};
+use super::tiers::*;
 use super::workarounds::*;
 use crate::AddressForm;
 use crate::ir::simplify;
@@ -29,8 +30,18 @@ pub const FOR_EACH_KERNEL: &[Step] = &[
 pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_variant("specialize", |func, env| specialize::run(&func, &env.launch, &mut env.shader))),
     All(PROPAGATE_CONSTANTS),
-    // Each round unrolls one level of a nest of loops.
-    Repeat { pass: Pass::repeatable("unroll", unroll::run), then: PROPAGATE_CONSTANTS, at_most: 4 },
+    Run(Pass::on_variant("promote-accumulators", |func, env| promote_accumulators::run(func, &env.launch))),
+    UNROLL,
+    Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
+    Run(Pass::on_function("hide-approximated", hide_approximated::run)),
+    // The tiers are the same up to here, and from here on no pass may change how a float is rounded.
+    Run(Pass::on_variant("list-quantities", |func, env| list_quantities::run(func, &env.launch, &mut env.shader))),
+    Specialized(&[
+        Run(Pass::on_variant("hide-floats", |func, env| hide_floats::run(&func, env.launch.variant))),
+        Run(Pass::on_variant("bind-constants", |func, env| bind_constants::run(&func, env.launch.variant))),
+        All(PROPAGATE_CONSTANTS),
+        UNROLL,
+    ]),
     Run(Pass::on_function("sequential-consistency", sequential_consistency::run)),
     When(
         |target| target.workarounds.switches_at_barriers,
@@ -40,15 +51,15 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_variant("lay-out-memory", |func, env| lay_out_memory::run(&func, &env.launch, &mut env.shader))),
     CLEAN_UP,
     Run(Pass::on_function("hoist-invariants", hoist_invariants::run)),
-    Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, env.launch.target))),
+    Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, &env.launch))),
     CLEAN_UP,
+    Run(Pass::on_variant("align-accesses", |func, env| align_accesses::run(func, &env.launch))),
     Run(Pass::on_variant("coalesce-accesses", |func, env| coalesce_accesses::run(func, env.launch.target))),
     When(
         |target| target.features.address_form != AddressForm::Wide,
         Pass::on_variant("narrow-offsets", |func, env| narrow_offsets::run(&func, &env.launch)),
     ),
     Run(Pass::on_function("divide-by-constants", divide_by_constants::run)),
-    Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
     When(
         |target| target.emulates_double_denormals(),
         Pass::on_variant("emulate-denormals", |func, env| emulate_denormals::run(func, env.callees, env.launch.target)),
@@ -105,6 +116,8 @@ const PROPAGATE_CONSTANTS: &[Step] = &[
     CLEAN_UP,
 ];
 
+/// Each round unrolls one level of a nest of loops.
+const UNROLL: Step = Repeat { pass: Pass::repeatable("unroll", unroll::run), then: PROPAGATE_CONSTANTS, at_most: 4 };
 const CLEAN_UP: Step = All(&[Run(Pass::on_function("value-numbering", value_numbering::run)), IF_CONVERSION]);
 const IF_CONVERSION: Step = Run(Pass::on_function("if-conversion", if_conversion::run));
 const PROMOTE_VARIABLES: Step = Run(Pass::on_function("promote-variables", promote_variables::run));
@@ -122,7 +135,7 @@ fn collect(steps: &[Step], passes: &mut Vec<Pass>) {
     for step in steps {
         let (pass, nested): (_, &[Step]) = match *step {
             Run(pass) | When(_, pass) => (Some(pass), &[]),
-            All(steps) => (None, steps),
+            All(steps) | Specialized(steps) => (None, steps),
             Repeat { pass, then, .. } => (Some(pass), then),
         };
         passes.extend(pass.filter(|pass| passes.iter().all(|known| known.name != pass.name)));

@@ -15,7 +15,10 @@ static KNOWN: Mutex<Known> = Mutex::new(Known { libraries: Vec::new(), functions
 /// Runs Vulkan calls that may load libraries.
 pub(crate) fn noting<T>(calls: impl FnOnce() -> T) -> T {
     let (result, loaded) = os::libraries::loaded_by(calls);
-    KNOWN.lock().libraries.extend(loaded);
+    // A forked child takes this lock as it exits, so a compilation in the background does best to leave it alone.
+    if !loaded.is_empty() {
+        KNOWN.lock().libraries.extend(loaded);
+    }
     result
 }
 

@@ -9,6 +9,7 @@ use vk_backend::Streams;
 use super::launch::Launch;
 use super::{Action, Command};
 use crate::runtime::program::DeviceProgram;
+use crate::runtime::program::tiers::Trial;
 
 /// Where there is no watchdog, a batch has at most this many launches whose time is not known.
 const UNKNOWN_LAUNCHES_PER_BATCH: u32 = 8;
@@ -19,11 +20,13 @@ pub struct Sample {
     kernel: usize,
     items: u64,
     arguments: Box<[u32]>,
+    trial: Option<Trial>,
 }
 
 impl Sample {
     pub fn note(&self, taken: Duration) {
         self.built.resources.timings[self.kernel].note(self.items, &self.arguments, taken);
+        self.trial.iter().for_each(|trial| trial.note(&self.built, taken));
     }
 }
 
@@ -38,7 +41,7 @@ impl Launch {
     /// For timing so many of the launch's work-items.
     pub(super) fn sample(&self, items: u64) -> Sample {
         let (built, items) = (self.built.clone(), items.max(self.device().capabilities().resident_items));
-        Sample { built, kernel: self.kernel, items, arguments: self.magnitudes.clone() }
+        Sample { built, kernel: self.kernel, items, arguments: self.magnitudes.clone(), trial: self.trial.clone() }
     }
 }
 
@@ -55,6 +58,6 @@ impl Command {
         let duration = launch.expected_time().unwrap_or(unknown);
         // Timing costs little beside a launch that fills a batch, and corrects an estimate that is too high.
         let is_timed = launch.built.resources.timings[launch.kernel].count_launch() || duration > limit / 2;
-        (duration, is_timed.then(|| launch.sample(launch.items())))
+        (duration, (is_timed || launch.trial.is_some()).then(|| launch.sample(launch.items())))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
-use spirv_lowering::{AddressForm, ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, report};
+use spirv_lowering::{AddressForm, ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, Quantity, report};
 use vk_backend::{Access, Descriptor, Dispatch, Extent, Frontier, Recorder};
 
 use super::effects::{self, Effect};
@@ -19,10 +19,11 @@ use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::memory::storage::Use;
 use crate::runtime::memory::{Memory, image};
-use crate::runtime::program::DeviceProgram;
 use crate::runtime::program::arguments::{Arguments, Value};
 use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::program::pipelines::KernelPipeline;
+use crate::runtime::program::tiers::Trial;
+use crate::runtime::program::{DeviceProgram, local_sizes};
 
 type Block = SmallVec<[u8; 128]>;
 
@@ -40,6 +41,7 @@ pub struct Launch {
     pub(super) parts: SmallVec<[(Part, Arc<KernelPipeline>, Block); 1]>,
     /// On a device with a watchdog, the magnitude of each word of the by-value arguments.
     pub(super) magnitudes: Box<[u32]>,
+    pub(super) trial: Option<Trial>,
 }
 
 impl Launch {
@@ -74,7 +76,7 @@ impl Launch {
         let (memory, unnamed, addressed, parts) = Default::default();
         let magnitudes = if device.capabilities().watchdog.is_some() { arguments.magnitudes() } else { Box::default() };
         let pointers = context.map(|context| Pointers::new(context, device)).unwrap_or_default();
-        let mut launch = Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes };
+        let mut launch = Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes, trial: None };
         launch.take_memory(arguments)?;
         let (needed, limit) =
             (entry.local_bytes(arguments), device.capabilities().limits.max_compute_shared_memory_size);
@@ -88,6 +90,8 @@ impl Launch {
         let mut recent = entry.recent.lock();
         recent.wanted.args.clear();
         recent.wanted.args.extend((0..arguments.values.len()).map(|index| launch.facts(arguments, index)));
+        let is_rounded = needed > info.local_bytes
+            && local_sizes::round_up(&mut recent.wanted.args, u64::from(limit) - info.local_bytes);
         let parts = range.parts(device.capabilities(), info.uses_work_group);
         let most = device.capabilities().limits.max_compute_work_group_count;
         recent.wanted.plain_range = parts.len() == 1
@@ -99,9 +103,26 @@ impl Launch {
             });
         recent.wanted.overhangs = parts[0].overhangs;
         recent.wanted.looked_up = launch.pointers.looked_up(arguments);
+        let is_whole = parts.len() == 1;
         for part in parts {
             (recent.wanted.local_size, recent.wanted.enqueued_local_size) = (part.local, part.enqueued);
-            let compiled = recent.get(entry)?;
+            let mut compiled = match recent.get(entry) {
+                // What the compiler adds to local memory may have left no room for the rounding.
+                Err(_) if is_rounded => {
+                    recent.wanted.args =
+                        (0..arguments.values.len()).map(|index| launch.facts(arguments, index)).collect();
+                    recent.get(entry)?
+                }
+                found => found?,
+            };
+            if let Some(tiers) = compiled.tiers.as_ref().filter(|_| is_whole) {
+                let quantities = compiled.shader.quantities.iter();
+                let values: SmallVec<[u32; 16]> =
+                    quantities.map(|&quantity| value_of(quantity, arguments, range)).collect();
+                let specialised;
+                (specialised, launch.trial) = tiers.choose(&entry.built, &compiled.shader, &values)?;
+                compiled = specialised.unwrap_or(compiled);
+            }
             launch.note_pointers(context, arguments, &compiled)?;
             let block = launch.parameters(&compiled, arguments, range, &part);
             launch.parts.push((part, compiled, block));
@@ -371,6 +392,23 @@ impl Launch {
             bound.stand_in.map_or(Ok(()), |stand_in| recorder.copy(stand_in, bound.home, bound.extent))?;
         }
         Ok(epilogue)
+    }
+}
+
+#[inline]
+fn value_of(quantity: Quantity, arguments: &Arguments, range: &NdRange) -> u32 {
+    match quantity {
+        Quantity::GlobalSize(axis) => range.global[usize::from(axis)] as u32,
+        Quantity::Word { arg, byte } => match &arguments.values[arg as usize] {
+            Value::Bytes(bytes) => {
+                bytes.iter().skip(byte as usize).take(4).rfold(0, |word, &byte| word << 8 | u32::from(byte))
+            }
+            _ => unreachable!("only a value argument has words"),
+        },
+        Quantity::LocalBytes(arg) => match arguments.values[arg as usize] {
+            Value::Local(bytes) => bytes as u32,
+            _ => unreachable!("only a local argument has a size"),
+        },
     }
 }
 

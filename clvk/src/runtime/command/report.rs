@@ -32,7 +32,7 @@ fn header(capacity: u64) -> [u8; HEADER_BYTES as usize] {
 
 impl Launch {
     fn shaders(&self) -> impl Iterator<Item = &Shader> {
-        self.parts.iter().map(|(_, compiled, _)| &*compiled.shader)
+        self.parts.iter().map(|(_, compiled, _)| &compiled.shader)
     }
 
     /// Whether the kernel can have something to tell the host.

@@ -8,12 +8,17 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
 use vk_backend::Kind;
 
-use super::{fork, workers};
+use super::{background, fork, workers};
 use crate::error::{Result, ensure};
+use crate::frontend::cache::Cache;
+
+/// For so long the exit lets the background thread start jobs, so that a short program's next run finds their results.
+const BACKGROUND_GRACE: Duration = Duration::from_millis(500);
 
 /// The exit has begun, and the driver's handlers have been moved.
 static IS_POSTPONED: AtomicBool = AtomicBool::new(false);
@@ -127,6 +132,7 @@ impl Drop for Caller {
             return;
         }
         if is_last {
+            background::drain(BACKGROUND_GRACE);
             vk_backend::settle_where(|adapter| adapter.identity.kind == Kind::Software);
         }
         if HAS_COMPILED.load(Relaxed) {
@@ -200,4 +206,5 @@ fn finish_work() {
     if let Some(retire) = RETIRE.get() {
         retire();
     }
+    background::close(if Cache::get().is_some() { BACKGROUND_GRACE } else { Duration::ZERO });
 }

@@ -1,5 +1,6 @@
 //! Living in the application's process: the driver's threads, the application's callbacks, forks, and the exit.
 
+pub mod background;
 pub mod callbacks;
 pub mod exit;
 pub mod fork;

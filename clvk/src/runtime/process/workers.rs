@@ -20,7 +20,7 @@ const EAGER_THREADS: usize = 12;
 /// How long all threads must be stuck before one more is started.
 const PATIENCE: Duration = Duration::from_millis(5);
 
-type Job = Box<dyn FnOnce() + Send>;
+pub(super) type Job = Box<dyn FnOnce() + Send>;
 
 struct Pool {
     jobs: VecDeque<Job>,
@@ -115,7 +115,7 @@ fn stand_by() {
     }
 }
 
-fn run(job: Job) {
+pub(super) fn run(job: Job) {
     let job = || {
         job();
         Ok(())

@@ -2,7 +2,9 @@
 
 pub mod arguments;
 pub mod kernel;
+pub mod local_sizes;
 pub mod pipelines;
+pub mod tiers;
 mod timing;
 
 use std::sync::Arc;

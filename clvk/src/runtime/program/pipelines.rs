@@ -1,7 +1,7 @@
 //! What a built program owns on its device: pipelines, and the buffer with its constants and variables.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use locks::{Mutex, rank};
 use opencl_sys::*;
@@ -10,7 +10,9 @@ use spirv_lowering::{ArgKind, Binding, ImageShape, Shader, Variant};
 use vk_backend::vk::{self, DescriptorType};
 use vk_backend::{Buffer, Pipeline, PipelineDesc};
 
+use super::DeviceProgram;
 use super::kernel::DeviceKernel;
+use super::tiers::Tiers;
 use super::timing::Timing;
 use crate::error::{Result, ensure, error};
 use crate::frontend::cache;
@@ -18,7 +20,8 @@ use crate::runtime::memory::sampler;
 use crate::runtime::process::exit;
 use crate::{settings, trace};
 
-/// An application that keeps changing a `local` argument's size makes variants without end.
+/// The most variants that a program keeps, of all its kernels and of both tiers. Its table is their only owner, besides
+/// the commands that use them.
 const MAX_PIPELINES: usize = 4096;
 const MAX_RECENT: usize = 8;
 
@@ -26,8 +29,27 @@ const MAX_RECENT: usize = 8;
 type Slot = Arc<Mutex<Option<Arc<KernelPipeline>>, { rank::COMPILATION }>>;
 
 #[derive(Default)]
+struct Table {
+    /// By kernel and variant, each with the number of its latest look-up.
+    slots: FxHashMap<(usize, Variant), (u64, Slot)>,
+    look_ups: u64,
+}
+
+impl Table {
+    fn slot(&mut self, kernel: usize, variant: &Variant) -> Slot {
+        self.look_ups += 1;
+        if self.slots.len() >= MAX_PIPELINES {
+            self.slots.retain(|_, (latest, _)| self.look_ups - *latest <= MAX_PIPELINES as u64 / 2);
+        }
+        let (latest, slot) = self.slots.entry((kernel, variant.clone())).or_default();
+        *latest = self.look_ups;
+        slot.clone()
+    }
+}
+
+#[derive(Default)]
 pub struct ProgramResources {
-    pipelines: Mutex<FxHashMap<(usize, Variant), Slot>, { rank::PROGRAM }>,
+    pipelines: Mutex<Table, { rank::PROGRAM }>,
     /// One for each kernel.
     pub timings: Vec<Timing>,
     /// A launch has run `printf`.
@@ -42,10 +64,12 @@ pub struct ProgramResources {
 
 /// One variant of a kernel, ready to dispatch.
 pub struct KernelPipeline {
-    pub shader: Arc<Shader>,
+    pub shader: Shader,
     pub pipeline: Pipeline,
     /// One for each binding; null where it is not a sampler.
     pub samplers: Vec<vk::Sampler>,
+    /// For a general shader that may be specialised.
+    pub tiers: Option<Arc<Tiers>>,
 }
 
 /// A kernel object's latest variants, which a launch finds without hashing, allocating or a shared lock.
@@ -53,41 +77,51 @@ pub struct KernelPipeline {
 pub struct RecentPipelines {
     /// Where a launch puts together the variant that it wants.
     pub wanted: Variant,
-    found: Vec<(Variant, Arc<KernelPipeline>)>,
+    found: Vec<(Variant, Weak<KernelPipeline>)>,
 }
 
 impl RecentPipelines {
     #[inline]
     pub fn get(&mut self, entry: &DeviceKernel) -> Result<Arc<KernelPipeline>> {
-        if let Some((_, compiled)) = self.found.iter().find(|(variant, _)| *variant == self.wanted) {
-            return Ok(compiled.clone());
+        let mut found = self.found.iter().filter(|(variant, _)| *variant == self.wanted);
+        if let Some(compiled) = found.find_map(|(_, compiled)| compiled.upgrade()) {
+            return Ok(compiled);
         }
-        let compiled = compiled(entry, &self.wanted)?;
+        let compiled = compiled(&entry.built, entry.index, &self.wanted)?;
         self.found.truncate(MAX_RECENT - 1);
-        self.found.insert(0, (self.wanted.clone(), compiled.clone()));
+        self.found.insert(0, (self.wanted.clone(), Arc::downgrade(&compiled)));
         Ok(compiled)
     }
 }
 
-fn compiled(entry: &DeviceKernel, variant: &Variant) -> Result<Arc<KernelPipeline>> {
-    let mut pipelines = entry.built.resources.pipelines.lock();
-    if pipelines.len() >= MAX_PIPELINES {
-        pipelines.clear();
-    }
-    let slot = pipelines.entry((entry.index, variant.clone())).or_default().clone();
-    drop(pipelines);
+pub(super) fn compiled(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<Arc<KernelPipeline>> {
+    let slot = built.resources.pipelines.lock().slot(kernel, variant);
     let mut slot = slot.lock();
     if let Some(compiled) = &*slot {
         return Ok(compiled.clone());
     }
-    let compiled = trace::span("build", &entry.info().name, || compile(entry, variant))
-        .map_err(|cause| error!(cause.code, "kernel `{}`: {cause}", entry.info().name))?;
+    let name = &built.executable.kernels()[kernel].name;
+    let compiled = trace::span("build", name, || compile(built, kernel, variant))
+        .map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
     Ok(slot.insert(Arc::new(compiled)).clone())
 }
 
-fn compile(entry: &DeviceKernel, variant: &Variant) -> Result<KernelPipeline> {
-    let (device, info) = (entry.built.device, entry.info());
-    let (gpu, shader) = (device.gpu()?, entry.built.executable.lower(entry.index, variant)?);
+/// Whether the disk cache has all that a variant's pipeline is made from.
+pub(super) fn is_on_disk(built: &DeviceProgram, kernel: usize, variant: &Variant) -> bool {
+    let has_data = |key: cache::Key| cache::load::<Vec<u8>>(&key).is_some();
+    built.executable.cached(kernel, variant).is_some_and(|shader| pipeline_key(built, &shader).is_none_or(has_data))
+}
+
+/// `None` where a pipeline's cache data is not worth keeping.
+fn pipeline_key(built: &DeviceProgram, shader: &Shader) -> Option<cache::Key> {
+    let (identity, quirks) = (&built.device.adapter.identity, &built.device.adapter.quirks);
+    let key = || cache::Key::new("pipeline", &(identity.pipeline_cache_uuid, identity.driver_version, &shader.words));
+    (!quirks.compiles_at_dispatch).then(key)
+}
+
+fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<KernelPipeline> {
+    let (device, info) = (built.device, &built.executable.kernels()[kernel]);
+    let (gpu, shader) = (device.gpu()?, built.executable.lower(kernel, variant)?);
     dump(&info.name, &shader.words);
     let (needed, limit) = (shader.local_bytes, device.capabilities().limits.max_compute_shared_memory_size);
     ensure!(
@@ -122,9 +156,7 @@ fn compile(entry: &DeviceKernel, variant: &Variant) -> Result<KernelPipeline> {
         is_splittable: device.capabilities().watchdog.is_some(),
     };
 
-    let identity = &device.adapter.identity;
-    let key = || cache::Key::new("pipeline", &(identity.pipeline_cache_uuid, identity.driver_version, &shader.words));
-    let key = (!device.adapter.quirks.compiles_at_dispatch).then(key);
+    let key = pipeline_key(built, &shader);
     let mut data = key.as_ref().map(|key| cache::load::<Vec<u8>>(key).unwrap_or_default());
     let was_cached = data.as_ref().is_some_and(|data| !data.is_empty());
     exit::check_compiler()?;
@@ -133,7 +165,8 @@ fn compile(entry: &DeviceKernel, variant: &Variant) -> Result<KernelPipeline> {
     if let Some((key, data)) = key.zip(data).filter(|_| !was_cached) {
         cache::store(&key, &data);
     }
-    Ok(KernelPipeline { shader, pipeline, samplers })
+    let tiers = Tiers::new(built, kernel, variant, &shader);
+    Ok(KernelPipeline { shader, pipeline, samplers, tiers })
 }
 
 fn dump(kernel: &str, words: &[u32]) {
@@ -161,5 +194,21 @@ impl ProgramResources {
     /// The program's constants and variables, once its first launch has put them on the device. `None` if it has none.
     pub(crate) fn data(&self) -> Option<&Buffer> {
         self.data.get()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_table_keeps_the_variants_that_are_in_use() {
+        let (mut table, variant) = (Table::default(), Variant::default());
+        let favourite = table.slot(0, &variant);
+        for kernel in 1..3 * MAX_PIPELINES {
+            table.slot(kernel, &variant);
+            assert!(Arc::ptr_eq(&favourite, &table.slot(0, &variant)));
+            assert!(table.slots.len() <= MAX_PIPELINES);
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::context::Launch;
 use crate::ir::*;
-use crate::{ArgFacts, Target};
+use crate::{ArgFacts, Quantity, Target};
 
 /// The low word of the first tagged address. Pointers a little before an object then keep their tag.
 const FIRST_ADDRESS: u64 = 0x4000_0000;
@@ -102,7 +102,9 @@ pub fn layout_of(object: Object, align: u64, func: &Function, launch: &Launch) -
         Object::Local(variable) => launch.variables[variable].layout,
         Object::Arrivals => Layout { size: 8, align },
         Object::LocalArg(arg) => match launch.variant.args[arg as usize] {
-            ArgFacts::Local { bytes } => Layout { size: bytes.into(), align },
+            ArgFacts::Local { bytes } => {
+                Layout { size: launch.variant.constant(Quantity::LocalBytes(arg)).unwrap_or(bytes).into(), align }
+            }
             _ => Layout { size: 0, align },
         },
         _ => Layout { size: 0, align },

@@ -5,16 +5,27 @@
 //! s = fadd.contract p, c    =>    s = fma a, b, c
 //! ```
 //!
-//! It is `mad` in place of `fma` where the driver is not known to round once.
+//! It is `mad` in place of `fma` where the driver is not known to round once. What is left may no longer be contracted,
+//! so that the driver cannot round one tier's shader differently from another's.
 
 use crate::Target;
 use crate::error::Result;
 use crate::ir::*;
 
 pub fn run(func: Function, target: &Target) -> Result<Function> {
-    if !func.values.values().any(|inst| inst.op == Op::Float(FloatOp::Mul, Contraction::Allowed)) {
+    if !func.values.values().any(|inst| matches!(inst.op, Op::Float(_, Contraction::Allowed))) {
         return Ok(func);
     }
+    let mut fused = fuse(func, target)?;
+    for inst in fused.values.values_mut() {
+        if let Op::Float(_, contraction) = &mut inst.op {
+            *contraction = Contraction::Off;
+        }
+    }
+    Ok(fused)
+}
+
+fn fuse(func: Function, target: &Target) -> Result<Function> {
     rewrite(&func, |b, value, args| {
         let Op::Float(op @ (FloatOp::Add | FloatOp::Sub), Contraction::Allowed) = func.op(value) else {
             return Ok(None);

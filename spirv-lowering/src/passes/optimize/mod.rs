@@ -1,5 +1,6 @@
 //! Passes that make a kernel faster or smaller, and two tools that they share: `demote` and `peel`.
 
+pub mod align_accesses;
 pub mod coalesce_accesses;
 pub mod demote;
 pub mod divide_by_constants;
@@ -10,6 +11,7 @@ pub mod if_conversion;
 pub mod inline;
 pub mod narrow_offsets;
 pub mod peel;
+pub mod promote_accumulators;
 pub mod promote_variables;
 pub mod runtime_unroll;
 pub mod specialize;

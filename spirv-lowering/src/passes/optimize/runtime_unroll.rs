@@ -7,15 +7,18 @@
 //!                               body(i); i++
 //! ```
 //!
-//! The rounds' loads can then be in flight together, and share their address arithmetic.
+//! The rounds' loads can then be in flight together, and share their address arithmetic. The specialised tier does the
+//! same to long loops that load, whose count it knows, since that lets their loads be coalesced.
 
 use super::peel::peel;
-use crate::Target;
+use crate::context::Launch;
 use crate::error::Result;
 use crate::ir::*;
 
 /// The most instructions that the rounds may have together.
 const BUDGET: usize = 160;
+/// Below this count, drivers do better on their own when they know it.
+const LONG_COUNT: u64 = 64;
 
 /// `for (counter = ..; counter < bound; counter += step) body`, with a body of one block.
 struct Counted {
@@ -28,9 +31,12 @@ struct Counted {
     counter: usize,
     bound: Value,
     step: Value,
+    /// About how many rounds it runs, if that is a constant.
+    count: Option<u64>,
 }
 
-pub fn run(func: Function, target: &Target) -> Result<Function> {
+pub fn run(func: Function, launch: &Launch) -> Result<Function> {
+    let (target, is_specialised) = (launch.target, !launch.variant.constants.is_empty());
     let cfg = Cfg::new(&func);
     let mut b = Builder::edit(func);
 
@@ -40,7 +46,11 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
         let insts = &b.blocks[counted.body].insts;
         let waits_for_memory =
             insts.iter().any(|&value| matches!(b.op(value), Op::Load(Access { space: Space::Global, .. })));
-        let rounds = (BUDGET / insts.len().max(1)).min(if waits_for_memory { 8 } else { 4 });
+        let rounds = match counted.count {
+            None => (BUDGET / insts.len().max(1)).min(if waits_for_memory { 8 } else { 4 }),
+            Some(LONG_COUNT..) if is_specialised && waits_for_memory => (2 * BUDGET / insts.len()).min(16),
+            Some(_) => continue,
+        };
         // Lanes with different counts spend more rounds in two loops than in one, and only a GPU wins that back.
         if rounds > 1 && (!target.features.is_software || b.op(counted.bound).is_leaf()) {
             counted.unroll(&mut b, 1 << rounds.ilog2());
@@ -79,21 +89,39 @@ impl Counted {
                 .any(|defined| defined.contains(&value))
         };
         let is_ordered = !matches!(compare, IntCompare::Eq | IntCompare::Ne) && func.ty(param).bytes() >= 4;
-        // Drivers do better on their own when they know the count.
         let start = func.blocks[entry.0].terminator.edges()[entry.1].args[counter];
-        let is_known = [start, bound, step].iter().all(|&value| func.constant(value).is_some());
-        (is_ordered && !is_known && is_fixed(bound) && is_fixed(step)).then_some(Counted {
-            header,
-            body,
-            entry,
-            compare,
-            counter,
-            bound,
-            step,
-        })
+        let count = match [start, bound, step].map(|value| func.constant(value)) {
+            [Some(start), Some(bound), Some(step)] => {
+                Some((bound.wrapping_sub(start) & func.ty(param).mask()) / step.max(1))
+            }
+            _ => None,
+        };
+        let counted = Counted { header, body, entry, compare, counter, bound, step, count };
+        (is_ordered && is_fixed(bound) && is_fixed(step)).then_some(counted)
+    }
+
+    /// Makes `p[row + counter]` into `(p + row)[counter]`. Folding does so in the rounds that add a constant to the
+    /// counter, and the first must have the same base as those to be coalesced with them.
+    fn split_indices(&self, b: &mut Builder) {
+        let counter = b.blocks[self.header].params[self.counter];
+        for value in b.reopen(self.body) {
+            if let (Op::Offset(stride), &[pointer, index]) = (b.op(value), b.args(value))
+                && let (Op::Int(IntOp::Add, wrap), &[left, right]) = (b.op(index), b.args(index))
+                && (wrap == Wrap::NoSigned || b.ty(index) == Ty::I64)
+                && (left == counter || right == counter)
+                && b.constant(right).is_none()
+            {
+                let row = b.offset(pointer, if left == counter { right } else { left }, stride);
+                b.func.values[value].args = Values::from_slice(&[row, counter]);
+            }
+            b.keep(value);
+        }
     }
 
     fn unroll(&self, b: &mut Builder, rounds: u64) {
+        if b.constant(self.step) == Some(1) {
+            self.split_indices(b);
+        }
         let ty = b.ty(self.bound);
         let is_signed = matches!(self.compare, IntCompare::SLt | IntCompare::SLe);
         let before = b.func.split_edge(self.entry.0, self.entry.1);

@@ -128,7 +128,12 @@ impl Range<'_> {
             (Query::LocalId, _) => self.builtin(BuiltIn::LocalInvocationId, dimension, local_size - 1),
             (Query::GlobalOffset, true) => self.b.int(Ty::I64, 0),
             (Query::GlobalOffset, false) => self.b.param(Param::GlobalOffset(dimension), 0, Ty::I64),
-            (Query::GroupCount, true) => self.builtin(BuiltIn::NumWorkgroups, dimension, most_groups),
+            // Not `NumWorkgroups`, which in a slice of the range counts only the slice's.
+            (Query::GroupCount, true) => {
+                let (count, most) = (self.b.param(Param::GroupCount(dimension), 0, Ty::I32), self.b.word(most_groups));
+                let count = self.b.math(Math::UMin, &[count, most]);
+                self.b.zext(count, Ty::I64)
+            }
             (Query::GroupCount, false) => self.b.param(Param::GroupCount(dimension), 0, Ty::I64),
             (Query::GlobalSize, true) if variant.overhangs => {
                 let low = self.b.param(Param::GlobalSize(dimension), 0, Ty::I32);

@@ -13,6 +13,7 @@ mod process;
 mod ranges;
 mod streams;
 mod svm;
+mod tiers;
 mod usm;
 mod watchdog;
 

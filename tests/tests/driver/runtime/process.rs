@@ -65,7 +65,7 @@ fn every_thread_of_the_driver_blocks_signals() {
 }
 
 /// Runs `body` in a forked child, which must then get through its exit handlers.
-fn in_fork(body: impl FnOnce()) {
+pub(super) fn in_fork(body: impl FnOnce()) {
     // SAFETY: no other thread is in the middle of anything, and the child never returns from here.
     unsafe {
         let child = libc::fork();

@@ -40,6 +40,19 @@ fn a_long_range_runs_in_slices_with_every_group_once() {
 }
 
 #[test]
+fn a_slice_of_a_uniform_range_sees_the_size_of_the_whole() {
+    in_child(&[("CLVK_WATCHDOG_MS", "1")], || {
+        let cl = open();
+        let groups = 1024 * cl.device_info::<u32>(CL_DEVICE_MAX_COMPUTE_UNITS) as usize;
+        let source =
+            "kernel void k(global uint *out) { out[get_group_id(0)] = get_global_size(0) + get_num_groups(0); }";
+        let out = cl.zeros::<u32>(groups);
+        cl.run(cl.kernel(source, "k").set(&[&out]), &[64 * groups], &[64]);
+        assert!(cl.read::<u32>(&out).iter().all(|&found| found as usize == 65 * groups));
+    });
+}
+
+#[test]
 fn a_chain_of_slow_kernels_is_submitted_one_at_a_time() {
     const LAUNCHES: usize = 40;
     let child = Child::of(|| {

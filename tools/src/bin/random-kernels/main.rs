@@ -1,7 +1,9 @@
 //! Generates random kernels from seeds, and checks that the driver and the host's own processor agree on each.
 //!
-//! A program that fails is saved as a kernel file, ready for `tests/kernels/`.
+//! A program that fails is saved as a kernel file, ready for `tests/kernels/`. With `--floats`, the kernels
+//! compute with floats, and the driver's two tiers must agree with each other.
 
+mod floats;
 mod oracle;
 mod program;
 mod scope;
@@ -9,8 +11,9 @@ mod types;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
@@ -20,8 +23,7 @@ use crate::oracle::{Oracle, State};
 use crate::program::{EDGE_WORDS, GROUP_SIZE, GROUPS, Program, generate};
 use crate::types::Type;
 
-/// Programs that share one process and one run of each compiler.
-const BATCH: usize = 20;
+const TIER: &str = "CLVK_TIER";
 
 #[derive(Parser)]
 #[command(about = "Compares the driver with the host on random kernels")]
@@ -31,6 +33,15 @@ struct Options {
     first: u64,
     #[arg(long, default_value_t = 100)]
     count: u64,
+    /// How many programs share one process and one run of each compiler
+    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
+    batch: u16,
+    /// How many batches run at once
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: u16,
+    /// Compare the bits of the two tiers on kernels with floats, in place of the driver with the host
+    #[arg(long)]
+    floats: bool,
     /// Delete statements from each failing program for as long as it still fails
     #[arg(long)]
     reduce: bool,
@@ -43,6 +54,21 @@ struct Options {
     /// In the child process: the source of the programs
     #[arg(long, hide = true)]
     source: Option<PathBuf>,
+    /// In the child process: build with -cl-fast-relaxed-math
+    #[arg(long, hide = true)]
+    relaxed: bool,
+}
+
+/// How a batch is judged. Batches take the two forms of their kind in turn.
+#[derive(Clone, Copy, Debug)]
+enum Check {
+    /// Against the host. If it is not specialised, the environment chooses the tier.
+    Host {
+        specialised: bool,
+    },
+    Tiers {
+        relaxed: bool,
+    },
 }
 
 fn source_of(programs: &[Program]) -> String {
@@ -50,7 +76,7 @@ fn source_of(programs: &[Program]) -> String {
     lines.fold(Type::aliases().to_owned(), |text, line| text + line + "\n")
 }
 
-/// The child's work.
+/// The child's work for [`Check::Host`].
 fn compare(source: &Path, first: u64, count: u64) -> Result<()> {
     let source = fs::read_to_string(source)?;
     let (oracle, cl) = (Oracle::build(&source)?, tests::open());
@@ -67,20 +93,67 @@ fn compare(source: &Path, first: u64, count: u64) -> Result<()> {
     Ok(())
 }
 
-/// Runs programs with consecutive seeds in a new process, and says what went wrong.
-fn failure(first: u64, programs: &[Program]) -> Result<Option<String>> {
+/// The child's work for [`Check::Tiers`]: prints the bits of each program's results, a line each.
+fn print_results(source: &Path, options: &Options) -> Result<()> {
+    let (cl, flags) = (tests::open(), if options.relaxed { "-w -cl-fast-relaxed-math" } else { "-w" });
+    let program = cl.try_build(fs::read(source)?, flags);
+    let program = program.map_err(|(code, log)| anyhow!("clBuildProgram: {code:?}\n{log}"))?;
+    for seed in options.first..options.first + options.count {
+        let floats::Inputs { floats, integers: [few, many, any] } = floats::Inputs::of(seed);
+        let (memory, local) = (cl.buffer(&floats), floats::ITEMS >> (seed & 1));
+        cl.run(program.kernel(&format!("k{seed}")).set(&[&memory, &few, &many, &any]), &[floats::ITEMS], &[local]);
+        let bits = |result: f32| if result.is_nan() { "NaN ".into() } else { format!("{:08x} ", result.to_bits()) };
+        println!("{}", cl.read(&memory).into_iter().map(bits).collect::<String>());
+    }
+    Ok(())
+}
+
+/// Runs programs with consecutive seeds in a new process, and gives its output or what went wrong.
+fn run_child(first: u64, programs: &[Program], flags: &[&str], tier: Option<&str>) -> Result<Result<String, String>> {
     let sandbox = Sandbox::checked();
     let path = sandbox.path("programs.cl");
     fs::write(&path, source_of(programs))?;
     let mut command = sandbox.command(env::current_exe()?);
     command.arg("--source").arg(path).args([format!("--first={first}"), format!("--count={}", programs.len())]);
+    command.args(flags).envs(tier.map(|tier| (TIER, tier)));
     let output = run_with_limit(&mut command, Duration::from_secs(60 + 10 * programs.len() as u64));
     let text = sandbox.complaints() + &output.stderr;
-    Ok((!output.succeeded() || !text.is_empty()).then(|| format!("{}: {text}", output.ending())))
+    Ok(if output.succeeded() && text.is_empty() {
+        Ok(output.stdout)
+    } else {
+        Err(format!("{}: {text}", output.ending()))
+    })
+}
+
+/// What went wrong with programs that have consecutive seeds.
+fn failure(check: Check, first: u64, programs: &[Program]) -> Result<Option<String>> {
+    let flags: &[&str] = match check {
+        Check::Host { specialised } => {
+            return Ok(run_child(first, programs, &[], specialised.then_some("specialised"))?.err());
+        }
+        Check::Tiers { relaxed: false } => &["--floats"],
+        Check::Tiers { relaxed: true } => &["--floats", "--relaxed"],
+    };
+    let run = |tier| run_child(first, programs, flags, Some(tier));
+    Ok(match (run("general")?, run("specialised")?) {
+        (Err(how), _) | (_, Err(how)) => Some(how),
+        (Ok(general), Ok(specialised)) => {
+            ensure!(
+                [&general, &specialised].map(|text| text.lines().count()) == [programs.len(); 2],
+                "results are missing"
+            );
+            let mut pairs = general.split_whitespace().zip(specialised.split_whitespace()).enumerate();
+            pairs.find(|(_, (a, b))| a != b).map(|(index, (a, b))| {
+                format!(
+                    "the general and the specialised tier differ in their bits, first at result {index}: {a} and {b}"
+                )
+            })
+        }
+    })
 }
 
 /// Keeps each deletion after which the program fails in the same words, numbers apart.
-fn reduce(seed: u64, mut program: Program, how: &str) -> Result<Program> {
+fn reduce(check: Check, seed: u64, mut program: Program, how: &str) -> Result<Program> {
     let words = |text: &str| text.chars().filter(|c| c.is_alphabetic()).take(50).collect::<String>();
     // Outer statements end last.
     for range in program.optional.clone().into_iter().rev() {
@@ -89,7 +162,7 @@ fn reduce(seed: u64, mut program: Program, how: &str) -> Result<Program> {
         }
         let mut smaller = [program.clone()];
         smaller[0].lines[range].fill(String::new());
-        if failure(seed, &smaller)?.is_some_and(|now| words(&now) == words(how)) {
+        if failure(check, seed, &smaller)?.is_some_and(|now| words(&now) == words(how)) {
             [program] = smaller;
         }
     }
@@ -115,40 +188,70 @@ fn kernel_file(seed: u64, program: Program) -> Result<String> {
     ))
 }
 
+impl Options {
+    fn generate(&self, seeds: &[u64]) -> Vec<Program> {
+        seeds.iter().copied().map(if self.floats { floats::generate } else { generate }).collect()
+    }
+}
+
+/// Runs the batch with this number, and returns how many of its programs fail.
+fn run_batch(options: &Options, number: usize, seeds: &[u64]) -> Result<usize> {
+    let check = match options.floats {
+        true => Check::Tiers { relaxed: number % 2 == 1 },
+        false => Check::Host { specialised: number % 2 == 1 && env::var_os(TIER).is_none() },
+    };
+    let programs = options.generate(seeds);
+    let Some(together) = failure(check, seeds[0], &programs)? else { return Ok(0) };
+    let mut failures = 0;
+    for (&seed, program) in seeds.iter().zip(programs) {
+        let Some(how) = failure(check, seed, std::slice::from_ref(&program))? else { continue };
+        let path = options.out.join(format!("seed_{seed}.cl"));
+        println!("{}, {check:?}: {}", path.display(), how.chars().take(400).collect::<String>().trim_end());
+        let program = if options.reduce { reduce(check, seed, program, &how)? } else { program };
+        fs::create_dir_all(&options.out)?;
+        let text = match check {
+            Check::Host { .. } => kernel_file(seed, program)?,
+            Check::Tiers { .. } => format!("{}// {:?}\n", source_of(&[program]), floats::Inputs::of(seed).integers),
+        };
+        fs::write(path, text)?;
+        failures += 1;
+    }
+    if failures == 0 {
+        println!("the batch from seed {} fails only as a whole, {check:?}: {together}", seeds[0]);
+    }
+    Ok(failures.max(1))
+}
+
 fn run_all(options: &Options) -> Result<()> {
     let seeds: Vec<u64> = (options.first..options.first + options.count).collect();
     if options.print {
-        print!("{}", source_of(&seeds.into_iter().map(generate).collect::<Vec<_>>()));
+        print!("{}", source_of(&options.generate(&seeds)));
         return Ok(());
     }
-    let mut failures = 0;
-    for batch in seeds.chunks(BATCH) {
-        eprintln!("at seed {}, with {failures} failures so far", batch[0]);
-        let programs: Vec<_> = batch.iter().copied().map(generate).collect();
-        let Some(together) = failure(batch[0], &programs)? else { continue };
-        let before = failures;
-        for (&seed, program) in batch.iter().zip(programs) {
-            let Some(how) = failure(seed, std::slice::from_ref(&program))? else { continue };
-            let path = options.out.join(format!("seed_{seed}.cl"));
-            println!("{}: {}", path.display(), how.chars().take(400).collect::<String>().trim_end());
-            let program = if options.reduce { reduce(seed, program, &how)? } else { program };
-            fs::create_dir_all(&options.out)?;
-            fs::write(path, kernel_file(seed, program)?)?;
-            failures += 1;
+    let (batches, next, failures) = (seeds.chunks(options.batch.into()), AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || -> Result<()> {
+        loop {
+            let number = next.fetch_add(1, Relaxed);
+            let Some(batch) = batches.clone().nth(number) else { return Ok(()) };
+            eprintln!("at seed {}, with {} failures so far", batch[0], failures.load(Relaxed));
+            failures.fetch_add(run_batch(options, number, batch)?, Relaxed);
         }
-        if failures == before {
-            println!("the batch from seed {} fails only as a whole: {together}", batch[0]);
-            failures += 1;
-        }
-    }
+    };
+    thread::scope(|scope| {
+        let jobs: Vec<_> = (0..options.jobs).map(|_| scope.spawn(work)).collect();
+        jobs.into_iter().try_for_each(|job| job.join().map_err(|_| anyhow!("a job panicked"))?)
+    })?;
+    let failures = failures.into_inner();
     ensure!(failures == 0, "{failures} of {} programs failed", options.count);
-    println!("{} programs agree with the host, from seed {}", options.count, options.first);
+    let verdict = if options.floats { "have the same bits in both tiers" } else { "agree with the host" };
+    println!("{} programs {verdict}, from seed {}", options.count, options.first);
     Ok(())
 }
 
 fn main() -> ExitCode {
     let options = Options::parse();
     let result = match &options.source {
+        Some(source) if options.floats => print_results(source, &options),
         Some(source) => compare(source, options.first, options.count),
         None => run_all(&options),
     };

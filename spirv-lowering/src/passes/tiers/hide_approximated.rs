@@ -1,0 +1,61 @@
+//! Hides the operands of approximate operations that the driver could work out by unrolling a loop.
+//!
+//! ```text
+//! for k in 1..33:                    for k in 1..33:
+//!     s += x / (float)k        =>        s += x / ((float)k + a run-time zero)
+//! ```
+//!
+//! The driver would fold such an operation with another error than the device has, and whether it unrolls depends on
+//! the size of the loop, which differs between tiers. Constants stay as they are, since every tier folds them alike.
+
+use cranelift_entity::SecondaryMap;
+
+use super::{hidden, is_approximate};
+use crate::analysis::Flow;
+use crate::error::Result;
+use crate::ir::*;
+
+pub fn run(func: Function) -> Result<Function> {
+    let is_inexact = |op: Op| is_approximate(op) || op == Op::Math(Math::Mad);
+    if !func.values.values().any(|inst| is_inexact(inst.op)) {
+        return Ok(func);
+    }
+    let varies = varying_values(&func);
+    let is_foldable = |&arg: &Value| !varies[arg] && func.constant(arg).is_none();
+    let operand_to_hide = |value: Value| match (func.op(value), func.args(value)) {
+        // A known divisor is enough to turn a division into a product.
+        (Op::Float(FloatOp::Div, _), [_, divisor]) if is_foldable(divisor) => Some(1),
+        (op, args) if is_inexact(op) && !varies[value] => args.iter().position(is_foldable),
+        _ => None,
+    };
+    if func.values.keys().all(|value| operand_to_hide(value).is_none()) {
+        return Ok(func);
+    }
+    rewrite(&func, |b, value, args| {
+        Ok(operand_to_hide(value).map(|index| {
+            let mut args = Values::from_slice(args);
+            args[index] = hidden(b, args[index]);
+            b.ins(func.op(value), func.ty(value), &args)
+        }))
+    })
+}
+
+/// The values that are made from something which is surely unknown until the shader runs.
+fn varying_values(func: &Function) -> SecondaryMap<Value, bool> {
+    let flow = Flow::new(func, &Cfg::new(func));
+    let mut varies = SecondaryMap::new();
+    for (value, inst) in &func.values {
+        varies[value] = matches!(inst.op, Op::Input(_));
+    }
+    flow.settle(|value| {
+        let any = |values: &[Value]| values.iter().any(|&value| varies[value]);
+        let found = match func.op(value) {
+            Op::Param => any(&flow.incoming[value]),
+            Op::Select => any(&func.args(value)[1..]),
+            Op::Load(Access { space: Space::Private | Space::Generic, .. }) => false,
+            op => !op.is_pure() || any(func.args(value)),
+        };
+        found && !std::mem::replace(&mut varies[value], true)
+    });
+    varies
+}
