@@ -34,7 +34,15 @@ real BUILTIN(erfc)(real x) {
 }
 
 real BUILTIN(erf)(real x) {
+#if WIDTH == 32
+    // A minimax fit of log2(erfc(a)), weighted for the absolute error, which is all that counts next to 1. From 4 on
+    // the result rounds to 1.
+    float a = fmin(fabs(x), 4), logarithm = polynomial(a, -0x1.05e23ap-3f, 0x1.5d50f8p-6f, -0x1.b31734p-10f);
+    logarithm = polynomial(a, -0x1.f92c0cp-9f, -0x1.9cb428p+0f, -0x1.e371aep-1f, logarithm);
+    if (fabs(x) > 1) return copysign(1 - exp2(logarithm), x);
+#else
     if (fabs(x) > 1) return copysign(1 - upper_tail(fabs(x)), x);
+#endif
     // A Chebyshev fit of erf(x) / x, in x^2.
     real z = unless_tiny(x) * unless_tiny(x);
 #if WIDTH == 32

@@ -7,11 +7,24 @@ bool __fact_precise_exp2(void);
 // A software device's instruction is a polynomial too, and lavapipe's misses even the relaxed bound.
 static bool relaxed_in_hardware(void) { return __fact_relaxed_math() && !__fact_software(); }
 
-// 2^(x (high + low)) with no branch, where the hardware's exp2 is good enough. It overflows and underflows by itself.
-static float exp_in_hardware(float x, float high, float low) {
+// Splits x high into an integer, whose power of two is `scale`, and the rest. The rest is large if the power is out
+// of range, so that the hardware's exp2 overflows or underflows by itself.
+static float without_scale(float x, float high, private float *scale) {
     float rounder = 0x1.8p23f, shifted = clamp(mad(x, high, rounder), rounder - 126, rounder + 127);
-    float rest = mad(x, low, residual(x, high, rounder - shifted));
-    return __prim_exp2_f32(rest) * as_float((as_uint(shifted) + 127) << 23);
+    *scale = as_float((as_uint(shifted) + 127) << 23);
+    return residual(x, high, rounder - shifted);
+}
+
+// 2^(x (high + low)) with no branch, where the hardware's exp2 is good enough.
+static float exp_in_hardware(float x, float high, float low) {
+    float scale, rest = without_scale(x, high, &scale);
+    return __prim_exp2_f32(mad(x, low, rest)) * scale;
+}
+
+// Likewise for e^(x + small). Where x is out of range, `small` may be anything.
+static float exp_of_sum_in_hardware(float x, float small) {
+    float scale, rest = mad(x, 0x1.4ae0cp-26f, without_scale(x, 0x1.715476p+0f, &scale));
+    return __prim_exp2_f32(mad(fabs(x) < 128 ? small : 0, 0x1.715476p+0f, rest)) * scale;
 }
 
 #define SUBJECT <exponential.cl>
@@ -44,6 +57,7 @@ OVERLOADED real exp_from_parts(real shifted, real r) {
 OVERLOADED real without_ln2_multiple(real x, real n) { return mad(n, -LN2_LOW, mad(n, -LN2_HIGH, x)); }
 
 OVERLOADED real exp_of_pair(pair x) {
+    FLOAT_SHORTCUT(__fact_precise_exp2(), exp_of_sum_in_hardware(x.x, x.y));
     real shifted = mad(x.x, K(M_LOG2E), ROUNDER);
     return exp_from_parts(shifted, without_ln2_multiple(unless_tiny(x.x), shifted - ROUNDER) + unless_tiny(x.y));
 }

@@ -23,11 +23,22 @@ real BUILTIN(cosh)(real x) {
     return is_negligible(x) ? 1 : mad(reciprocal(fmin(quarter, LARGE)), K(0.125), quarter + quarter);
 }
 
+#if WIDTH == 32
+// Below 1 it is a minimax fit of (tanh(a) / a - 1) / a^2, in a^2. Above, 1 - 2 / (e^(2 a) + 1) loses too little to
+// matter, and from 10 on that rounds to 1.
+float BUILTIN(tanh)(float x) {
+    float a = fabs(x), z = a * a, fit = polynomial(z, 0x1.4d92b6p-6f, -0x1.9a350cp-8f, 0x1.15691ap-10f);
+    float small = mad(a * z, polynomial(z, -0x1.55546cp-2f, 0x1.10ecc2p-3f, -0x1.b642dap-5f, fit), a);
+    float large = mad(reciprocal(exp2(fmin(a, 10) * K(2 * M_LOG2E)) + 1), -2.0f, 1.0f);
+    return with_sign_of(x, a >= 1 ? large : small);
+}
+#else
 // With E = e^(2 |x|) - 1, this is E / (E + 2). From 20 on that rounds to 1.
 real BUILTIN(tanh)(real x) {
     real a = unless_tiny(fabs(x)), quarter = quarter_expm1(a > 20 ? 40 : a + a);
     return with_sign_of(x, quotient(quarter, quarter + K(0.5)));
 }
+#endif
 
 // ln(a + sqrt(a^2 + 1)), which is ln(2 a) for a large a.
 real BUILTIN(asinh)(real x) {

@@ -22,10 +22,13 @@ real BUILTIN(powr)(real x, real y) { return power(x, (pair)(y, 0)); }
 real BUILTIN(pow)(real x, real y) {
     // The commonest constant exponent. For a constant, the test and all that follows it fold away.
     if (y == 2) return x * x;
+    real magnitude = power(fabs(x), (pair)(y, 0));
+    if (x > 0 && x != 1 && y != 0) return magnitude;
+
     if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
     bool integer = y == trunc(y), odd = integer && y * K(0.5) != trunc(y * K(0.5));
     if (x < 0 && !integer && !isinf(x)) return K(NAN);
-    return flip_sign(power(fabs(x), (pair)(y, 0)), odd ? as_bits(x) : 0);
+    return flip_sign(magnitude, odd ? as_bits(x) : 0);
 }
 
 real BUILTIN(pown)(real x, int n) {

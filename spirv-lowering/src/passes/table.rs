@@ -15,6 +15,7 @@ pub const FOR_EACH_FUNCTION: &[Step] = &[
     Run(Pass::on_function("make-reducible", make_reducible::run)),
     Run(Pass::on_function("promote-variables-once", promote_variables::once)),
     IF_CONVERSION,
+    Run(Pass::on_function("thread-exits", thread_exits::run)),
 ];
 
 /// Makes a kernel one function. All of its variants share the result.

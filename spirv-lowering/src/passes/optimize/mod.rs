@@ -15,5 +15,6 @@ pub mod promote_accumulators;
 pub mod promote_variables;
 pub mod runtime_unroll;
 pub mod specialize;
+pub mod thread_exits;
 pub mod unroll;
 pub mod value_numbering;
