@@ -3,6 +3,7 @@
 //! Each driver lives in a worker process, so that neither's libraries, threads or crashes reach the other.
 
 mod data;
+mod everyday;
 mod glsl;
 mod host;
 mod linear;
@@ -100,6 +101,12 @@ const KERNELS: &[Workload] = &[
     ("sobel", pictures::sobel),
     ("convolution", pictures::convolution),
     ("ray_march", pictures::ray_march),
+    ("matrix_vector", everyday::matrix_vector),
+    ("moving_average", everyday::moving_average),
+    ("digit_sums", everyday::digit_sums),
+    ("longest_match", everyday::longest_match),
+    ("activations", everyday::activations),
+    ("wide_products", everyday::wide_products),
 ];
 
 const HOST: &[Workload] = &[
