@@ -80,6 +80,9 @@ settings! {
     "CLVK_PUSH_DESCRIPTORS" "on, off" push_descriptors: bool = true;
     /// Gives shared virtual memory other addresses on the host than on the device, as on AMD's GPUs.
     "CLVK_TRANSLATE_SVM" "on, off" translate_svm: bool = false;
+    /// Gives sub-groups this size in every kernel that requires none, to test how an application copes. It is slower
+    /// than the device's own size.
+    "CLVK_SUB_GROUP_SIZE" "8, 16, 32, 64" sub_group_size: Option<SubGroupSize> = None;
     /// `off` orders and awaits work with fences, as on a device without timeline semaphores.
     "CLVK_TIMELINES" "on, off" timelines: bool = true;
     /// The most Vulkan queues that are used on one device. By default, up to 8 run kernels and one copies.
@@ -188,6 +191,15 @@ impl Value for Tiering {
             "specialised" | "specialized" => Some(Self::Specialised),
             _ => None,
         }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct SubGroupSize(pub u32);
+
+impl Value for SubGroupSize {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        u32::parse(text).filter(|size| [8, 16, 32, 64].contains(size)).map(Self)
     }
 }
 

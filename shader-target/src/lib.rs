@@ -42,9 +42,12 @@ pub struct Features {
     pub fma: PerWidth,
     pub image_read_without_format: bool,
     pub image_write_without_format: bool,
-    /// The size of every sub-group, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
+    /// The usual size of Vulkan's sub-groups, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
     /// operations.
     pub subgroup_size: u32,
+    pub subgroup_size_control: Option<SubgroupSizeControl>,
+    /// The size of OpenCL's sub-groups in kernels that require none, if it is not to be the device's own.
+    pub forced_subgroup_size: Option<u32>,
     /// `shaderSubgroupClock`.
     pub subgroup_clock: bool,
     /// `shaderDeviceClock`.
@@ -57,6 +60,28 @@ pub struct Features {
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,
     pub address_form: AddressForm,
+}
+
+/// The sizes of sub-group that a pipeline can ask for: the powers of two from `least` to `most`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SubgroupSizeControl {
+    pub least: u32,
+    pub most: u32,
+    /// `maxComputeWorkgroupSubgroups`.
+    pub most_in_work_group: u32,
+}
+
+impl Features {
+    /// The size of the sub-groups that a kernel sees.
+    pub fn subgroup_size_for(&self, required: Option<u32>) -> u32 {
+        // Reductions often assume no more sub-groups than lanes. This much allows that in groups of up to 256.
+        const EMULATED: u32 = 16;
+        required.or(self.forced_subgroup_size).unwrap_or(if self.subgroup_size == 0 {
+            EMULATED
+        } else {
+            self.subgroup_size
+        })
+    }
 }
 
 /// The cheapest way for the device to reach an element of a buffer. All give the same address.

@@ -1,8 +1,8 @@
-// Sub-group and work-group functions, built on three Vulkan operations: ballot, shuffle and arithmetic. Values are 32
-// or 64 bits wide here; the compiler widens or splits the others.
+// Sub-group and work-group functions, built on three operations: ballot, shuffle and arithmetic. Values are 32 or 64
+// bits wide here; the compiler widens or splits the others. It also fits the operations to the sub-group's size.
 #include <prelude.h>
 
-uint __fact_subgroup_size(void);
+bool __fact_vulkan_subgroups(void);
 uint4 __prim_ballot_(bool);
 uint __prim_shuffle_(uint, uint lane);
 
@@ -19,9 +19,9 @@ enum { REDUCE, INCLUSIVE_SCAN, EXCLUSIVE_SCAN, CLUSTERED_REDUCE };
 
 static uint word_below(int count) { return count <= 0 ? 0 : count >= 32 ? ~0u : (1u << (count & 31)) - 1; }
 
-// The mask of the first `count` lanes. Words past the device's sub-group size fold to zero.
+// The mask of the first `count` lanes. Words past the sub-group's size fold to zero.
 static uint4 lanes_below(uint count) {
-    int size = __fact_subgroup_size(), n = count;
+    int size = get_max_sub_group_size(), n = count;
     return (uint4)(word_below(n), size > 32 ? word_below(n - 32) : 0, size > 64 ? word_below(n - 64) : 0,
                    size > 96 ? word_below(n - 96) : 0);
 }
@@ -34,7 +34,7 @@ uint4 __clvk_builtin_SubgroupEqMask(void) { return __clvk_builtin_SubgroupLeMask
 uint4 __clvk_builtin_SubgroupGeMask(void) { return whole_sub_group() ^ __clvk_builtin_SubgroupLtMask(); }
 uint4 __clvk_builtin_SubgroupGtMask(void) { return whole_sub_group() ^ __clvk_builtin_SubgroupLeMask(); }
 
-uint4 __clvk_ballot(bool predicate) { return __prim_ballot_(predicate) & lanes_below(__fact_subgroup_size()); }
+uint4 __clvk_ballot(bool predicate) { return __prim_ballot_(predicate) & lanes_below(get_max_sub_group_size()); }
 
 bool __clvk_sub_group_any(bool predicate) {
     uint4 votes = __clvk_ballot(predicate);
@@ -46,25 +46,25 @@ bool __clvk_ballot_bit(uint4 mask, uint lane) {
 }
 
 uint __clvk_ballot_count(uint4 mask, uint mode) {
-    uint4 counts = popcount(mask & lanes_below(mode == REDUCE ? __fact_subgroup_size()
+    uint4 counts = popcount(mask & lanes_below(mode == REDUCE ? get_max_sub_group_size()
                                                                : get_sub_group_local_id() + (mode == INCLUSIVE_SCAN)));
     return counts.x + counts.y + counts.z + counts.w;
 }
 
 uint __clvk_ballot_lowest(uint4 mask) {
-    mask &= lanes_below(__fact_subgroup_size());
+    mask &= lanes_below(get_max_sub_group_size());
     return mask.x ? ctz(mask.x) : mask.y ? 32 + ctz(mask.y) : mask.z ? 64 + ctz(mask.z) : 96 + ctz(mask.w);
 }
 
 uint __clvk_ballot_highest(uint4 mask) {
-    mask &= lanes_below(__fact_subgroup_size());
+    mask &= lanes_below(get_max_sub_group_size());
     return mask.w ? 127 - clz(mask.w) : mask.z ? 95 - clz(mask.z) : mask.y ? 63 - clz(mask.y) : 31 - clz(mask.x);
 }
 
 uint __clvk_first_active_lane(void) { return __clvk_ballot_lowest(__clvk_ballot(true)); }
 
 // A lane past the end may give any value, but some drivers make it poison.
-uint __clvk_shuffle_i32(uint x, uint lane) { return __prim_shuffle_(x, lane & (__fact_subgroup_size() - 1)); }
+uint __clvk_shuffle_i32(uint x, uint lane) { return __prim_shuffle_(x, lane & (get_max_sub_group_size() - 1)); }
 float __clvk_shuffle_f32(float x, uint lane) { return as_float(__clvk_shuffle_i32(as_uint(x), lane)); }
 ulong __clvk_shuffle_i64(ulong x, uint lane) {
     return upsample(__clvk_shuffle_i32(x >> 32, lane), __clvk_shuffle_i32(x, lane));
@@ -101,7 +101,7 @@ FLOAT_OPERATIONS(f64, double)
     T __prim_combine_##W(uint op, uint mode, T x);                                                                     \
     T __clvk_sub_group_arithmetic_##W(T x, uint op, uint mode, uint cluster) {                                         \
         if (IS_NATIVE && mode != CLUSTERED_REDUCE) return __prim_combine_##W(op, mode, x);                             \
-        uint size = mode == CLUSTERED_REDUCE ? min(cluster, __fact_subgroup_size()) : __fact_subgroup_size();          \
+        uint size = min(mode == CLUSTERED_REDUCE ? cluster : ~0u, get_max_sub_group_size());                           \
         uint own = get_sub_group_local_id();                                                                           \
         uint end = mode == INCLUSIVE_SCAN ? own + 1 : mode == EXCLUSIVE_SCAN ? own : ~0u;                              \
         uint4 active = __clvk_ballot(true);                                                                            \
@@ -123,7 +123,7 @@ SUB_GROUP_ARITHMETIC(f64, double, !__fact_emulated_denormals_f64())
 // teams publish their totals, and each gathers those that it needs.
 #define WORK_GROUP_ARITHMETIC(W, T)                                                                                    \
     T __clvk_work_group_arithmetic_##W(T x, uint op, uint mode, local T *scratch) {                                    \
-        bool teamed = __fact_subgroup_size() != 0;                                                                     \
+        bool teamed = __fact_vulkan_subgroups();                                                                       \
         uint team = teamed ? get_sub_group_id() : get_local_linear_id();                                               \
         uint teams = teamed ? get_num_sub_groups() : get_local_size(0) * get_local_size(1) * get_local_size(2);        \
         uint member = teamed ? get_sub_group_local_id() : 0, members = teamed ? get_sub_group_size() : 1;              \

@@ -249,10 +249,12 @@ pub struct Shader {
     pub private_bytes: u64,
     /// The shader writes `printf` records. Without them a [`Param::Report`] needs only its header.
     pub prints: bool,
-    /// The shader has sub-group operations or queries, so the pipeline must have the target's sub-group size.
+    /// The shader has sub-group operations or queries, so its work-group is one row.
     pub uses_subgroups: bool,
     /// What the shader might gain from knowing; see [`Variant::constants`].
     pub quantities: Vec<Quantity>,
+    /// The size of Vulkan's sub-groups that the pipeline must have for those.
+    pub subgroup_size: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -23,6 +23,7 @@ mod passes;
 mod probes;
 mod program;
 mod read;
+mod subgroups;
 mod trace;
 mod write;
 

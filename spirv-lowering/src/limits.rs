@@ -20,3 +20,5 @@ pub(crate) const MAX_PRIVATE_BYTES: u64 = 512 << 10;
 pub(crate) const MAX_LOCAL_BYTES: u64 = 1 << 30;
 /// One argument that is passed by value.
 pub(crate) const MAX_ARGUMENT_BYTES: u64 = 64 << 10;
+/// A ballot has this many bits.
+pub const MAX_SUBGROUP_SIZE: u32 = 128;

@@ -3,12 +3,14 @@
 //! The control-flow graph, dominators and known bits are in [`crate::ir`], because its builder and verifier use them.
 
 mod alignment;
+mod divergence;
 mod flow;
 mod loops;
 mod provenance;
 mod trip_count;
 
 pub use alignment::{Alignments, low_zeros};
+pub use divergence::{NestedOrder, divergent_blocks};
 pub use flow::Flow;
 pub use loops::Loops;
 pub use provenance::{Pointee, Provenance};

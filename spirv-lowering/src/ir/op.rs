@@ -103,6 +103,11 @@ impl Op {
         }
     }
 
+    /// Whether it is a volatile store that may go to local memory. Only before memory is laid out.
+    pub fn is_volatile_local_store(self) -> bool {
+        matches!(self, Op::Store(Access { volatile: true, space: Space::Local | Space::Generic, .. }))
+    }
+
     /// The same memory operation with another access.
     pub fn with_access(self, access: Access) -> Op {
         match self {
@@ -122,6 +127,8 @@ pub enum Object {
     LocalArg(u32),
     /// Two words of local memory that count the work-items at a barrier.
     Arrivals,
+    /// The local memory through which emulated sub-groups pass values.
+    Exchange,
     /// A constant or program-scope variable in the program's data.
     Data(Variable),
     BufferArg(u32),
@@ -132,7 +139,7 @@ impl Object {
     pub fn space(self) -> Space {
         match self {
             Object::Slot(_) => Space::Private,
-            Object::Local(_) | Object::LocalArg(_) | Object::Arrivals => Space::Local,
+            Object::Local(_) | Object::LocalArg(_) | Object::Arrivals | Object::Exchange => Space::Local,
             Object::Data(_) | Object::BufferArg(_) | Object::Report => Space::Global,
         }
     }

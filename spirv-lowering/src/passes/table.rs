@@ -44,6 +44,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
         UNROLL,
     ]),
     Run(Pass::on_function("sequential-consistency", sequential_consistency::run)),
+    Run(Pass::on_variant("resize-subgroups", |func, env| resize_subgroups::run(func, &env.launch, &env.shader))),
     When(
         |target| target.workarounds.switches_at_barriers,
         Pass::on_variant("forward-progress", |func, env| forward_progress::run(func, &env.launch, &env.shader)),

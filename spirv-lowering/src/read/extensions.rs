@@ -39,8 +39,11 @@ impl Reader<'_, '_> {
             Spv::SubgroupShuffleUpINTEL => self.shuffle_across(inst, IntOp::Sub, [1, 0]),
             Spv::SubgroupBlockReadINTEL => {
                 let ty = e.ty.lane()?;
-                let (pointer, access, stride) = self.block_start(inst, ty)?;
-                Ok((0..e.ty.scalars).map(|row| self.b.load(access, pointer, row * stride, ty)).collect())
+                let read = |row| {
+                    let (pointer, access) = self.block_element(inst, row, ty)?;
+                    Ok(self.b.load(access, pointer, 0, ty))
+                };
+                (0..e.ty.scalars).map(read).collect()
             }
             Spv::SubgroupImageBlockReadINTEL => {
                 let ty = e.ty.lane()?;
@@ -99,22 +102,24 @@ impl Reader<'_, '_> {
     fn shuffle_across(&mut self, inst: Instruction, direction: IntOp, operands: [usize; 2]) -> Result<Values> {
         let (own, delta) = (self.own_lane(), self.word_operand(inst, 2)?);
         let source = self.b.binary(direction, own, delta);
-        let in_range = self.b.compare_imm(IntCompare::ULt, source, self.subgroup_size()?.into());
+        let size = self.subgroup_size();
+        let in_range = self.b.compare(IntCompare::ULt, source, size);
         let (near, far) = (self.lanes(inst, operands[0])?, self.lanes(inst, operands[1])?);
         let (near, far) = (self.shuffle(&near, source)?, self.shuffle(&far, source)?);
         Ok(near.into_iter().zip(far).map(|(near, far)| self.b.select(in_range, near, far)).collect())
     }
 
-    /// Where this work-item's first element of a block is, and the bytes from each of its elements to the next.
-    fn block_start(&mut self, inst: Instruction, ty: Ty) -> Result<(Value, Access, u64)> {
-        let ((pointer, access), own) = (self.pointer(inst, 0, ty.bytes())?, self.own_lane());
-        let stride = u64::from(self.subgroup_size()?) * ty.bytes();
-        Ok((self.b.offset(pointer, own, ty.bytes() as i64), access, stride))
+    /// Where this work-item's element of one row of a block is.
+    fn block_element(&mut self, inst: Instruction, row: u64, ty: Ty) -> Result<(Value, Access)> {
+        let ((pointer, access), own, size) =
+            (self.pointer(inst, 0, ty.bytes())?, self.own_lane(), self.subgroup_size());
+        let first = self.b.offset(pointer, own, ty.bytes() as i64);
+        let earlier = self.b.binary_imm(IntOp::Mul, size, row);
+        Ok((self.b.offset(first, earlier, ty.bytes() as i64), access.aligned(ty.bytes())))
     }
 
     /// The image, the place and the element size with which the library reads or writes one row of a block.
     fn image_block_row(&mut self, inst: Instruction, row: u64, ty: Ty) -> Result<Values> {
-        self.subgroup_size()?;
         let image = self.operand(inst, 0)?;
         match (&image.ty.kind, &self.lanes(inst, 1)?[..]) {
             (Kind::Image(ImageShape::D2, _), &[x, y]) if ty.bytes() <= 4 => {
@@ -134,8 +139,8 @@ impl Reader<'_, '_> {
                 args.push(self.b.zext(value, Ty::I32));
                 self.call_library("__clvk_image_block_write", &args)?;
             } else {
-                let (pointer, access, stride) = self.block_start(inst, ty)?;
-                self.b.store(access, pointer, row * stride, value);
+                let (pointer, access) = self.block_element(inst, row, ty)?;
+                self.b.store(access, pointer, 0, value);
             }
         }
         Ok(())

@@ -45,11 +45,8 @@ fn takes_floats(combiner: Spv) -> bool {
 }
 
 impl Reader<'_, '_> {
-    pub fn subgroup_size(&self) -> Result<u32> {
-        match self.linker.target.features.subgroup_size {
-            0 => unsupported("sub-groups, which the device lacks"),
-            size => Ok(size),
-        }
+    pub fn subgroup_size(&mut self) -> Value {
+        self.b.input(Input::Query(Query::SubgroupMaxSize, 0), Ty::I32)
     }
 
     /// Whether the scope that is `inst`'s first operand is the work-group. The only other is the sub-group.
@@ -57,7 +54,7 @@ impl Reader<'_, '_> {
         let scope = self.scalar(inst, 0)?;
         match self.b.constant(scope).and_then(|scope| Scope::from_u32(scope as u32)) {
             Some(Scope::Workgroup) => Ok(true),
-            Some(Scope::Subgroup) => self.subgroup_size().map(|_| false),
+            Some(Scope::Subgroup) => Ok(false),
             _ => invalid(format!("the scope of Op{:?} is not a constant work-group or sub-group", inst.op)),
         }
     }
@@ -172,7 +169,6 @@ impl Reader<'_, '_> {
     }
 
     pub fn shuffle(&mut self, values: &[Value], source: Value) -> Result<Values> {
-        self.subgroup_size()?;
         self.by_words(values, |this, word| this.builtin("shuffle", &[word, source]))
     }
 
@@ -228,7 +224,6 @@ impl Reader<'_, '_> {
     fn ballot(&mut self, inst: Instruction) -> Result<Option<Values>> {
         let (name, operand, extra) = match inst.op {
             Spv::GroupNonUniformElect => {
-                self.subgroup_size()?;
                 let (first, own) = (self.call_scalar("__clvk_first_active_lane", &[])?, self.own_lane());
                 return Ok(Some(smallvec![self.b.compare(IntCompare::Eq, first, own)]));
             }
@@ -240,7 +235,6 @@ impl Reader<'_, '_> {
             Spv::GroupNonUniformBallotFindMSB => ("__clvk_ballot_highest", 1, None),
             _ => return Ok(None),
         };
-        self.subgroup_size()?;
         let mut args = self.lanes(inst, operand)?;
         args.extend(extra);
         self.call_library(name, &args).map(Some)

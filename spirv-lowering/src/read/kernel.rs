@@ -9,7 +9,7 @@ use super::types::Kind;
 use super::{Linker, Unit};
 use crate::error::{Error, Result};
 use crate::ir::*;
-use crate::limits::MAX_ARGUMENT_BYTES;
+use crate::limits::{MAX_ARGUMENT_BYTES, MAX_SUBGROUP_SIZE};
 use crate::{Arg, ArgKind, Kernel, Param};
 
 /// Lists that front ends leave in strings such as `kernel_arg_type.<kernel>.int*,float,`, by what precedes them.
@@ -27,7 +27,6 @@ impl Linker<'_> {
             }
             for (id, name) in &module.entry_points {
                 let reader = Reader::new(self, Unit::User(index));
-                let subgroup_size = reader.subgroup_size();
                 let (kernel, entry) = reader.kernel(*id, name, &metadata).map_err(|error| error.within(name))?;
                 if !kernel.is_initializer && !names.insert(name) {
                     return Err(Error::Link(format!("kernel `{name}` is defined twice")));
@@ -37,12 +36,11 @@ impl Linker<'_> {
                     let cause = format!("argument {index} is past the limit of {MAX_ARGUMENT_BYTES} bytes");
                     self.refusals.insert(kernels.len(), Error::Limit(cause));
                 }
-                if let Some(wanted) = kernel.required_subgroup_size {
-                    let size = subgroup_size.map_err(|error| error.within(name))?;
-                    if wanted != size {
-                        let cause = format!("sub-groups of {wanted}; the device's have {size}");
-                        self.refusals.insert(kernels.len(), Error::Unsupported(cause));
-                    }
+                if let Some(size) =
+                    kernel.required_subgroup_size.filter(|&size| !size.is_power_of_two() || size > MAX_SUBGROUP_SIZE)
+                {
+                    let cause = format!("sub-groups of {size}; a size is a power of two up to {MAX_SUBGROUP_SIZE}");
+                    self.refusals.insert(kernels.len(), Error::Unsupported(cause));
                 }
                 kernels.push((kernel, entry));
             }

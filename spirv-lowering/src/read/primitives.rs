@@ -11,10 +11,8 @@ use crate::ir::*;
 
 impl Reader<'_, '_> {
     pub fn primitive(&mut self, name: &str, result: &Type, args: &[Value]) -> Result<Values> {
-        match name {
-            "__fact_subgroup_size" => return Ok(smallvec![self.b.word(self.linker.target.features.subgroup_size)]),
-            "__prim_clock_" => return self.clock(args[0]),
-            _ => {}
+        if name == "__prim_clock_" {
+            return self.clock(args[0]);
         }
         if let Some(fact) = name.strip_prefix("__fact_") {
             let holds = self.fact(fact).ok_or_else(|| undefined(name))?;
@@ -40,6 +38,7 @@ impl Reader<'_, '_> {
             "coarse_byte_filter" => target.workarounds.coarse_byte_filter,
             "roots_keep_denormals" => target.floats.keeps_denormals.f32,
             "precise_exp2" => target.floats.precise_exp2,
+            "vulkan_subgroups" => target.features.subgroup_size != 0,
             "software" => target.features.is_software,
             "fused_fma_f16" => target.has_fused_fma(16),
             "fused_fma_f32" => target.has_fused_fma(32),

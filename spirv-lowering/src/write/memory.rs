@@ -231,6 +231,14 @@ impl Writer<'_> {
         let execution = if is(0, Scope::Subgroup) { Scope::Subgroup } else { Scope::Workgroup };
         let stays_in_group = is(1, Scope::Workgroup) || is(1, Scope::Subgroup) || is(1, Scope::Invocation);
         let memory = if beyond_local && !stays_in_group { Scope::Device } else { Scope::Workgroup };
+        // Such a driver would switch sub-groups even here. Each is the lanes of one vector, which cannot drift apart.
+        if execution == Scope::Subgroup && self.launch.target.workarounds.switches_at_barriers {
+            if ordering.is_some() {
+                let operands = [self.m.word(memory as u32), self.semantics(ordering)];
+                self.m.statement(Spv::MemoryBarrier, &operands);
+            }
+            return;
+        }
         if execution == Scope::Subgroup {
             self.m.require(Capability::GroupNonUniform, None);
         }

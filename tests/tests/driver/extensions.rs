@@ -16,7 +16,7 @@ cl_ext_buffer_device_address            runtime::svm::device_addresses_reach_buf
 cl_ext_cxx_for_opencl                   programs::source::cxx_constructors_run_once_and_are_hidden
 cl_ext_float_atomics                    builtins::extensions::atomic_float
 cl_ext_immutable_memory_objects         runtime::buffers::an_immutable_buffer_is_read_but_never_written
-cl_intel_required_subgroup_size         builtins::groups::only_the_devices_sub_group_size_can_be_required
+cl_intel_required_subgroup_size         builtins::sub_group_sizes::sub_groups_of_every_size_go_their_own_ways
 cl_intel_subgroups                      builtins::extensions::image_blocks
 cl_intel_subgroups_char                 builtins::extensions::buffer_blocks
 cl_intel_subgroups_short                builtins::extensions::buffer_blocks

@@ -94,6 +94,10 @@ pub struct Capabilities {
     pub subgroup_size_varies: bool,
     /// A pipeline can ask for that size, and for full sub-groups.
     pub subgroup_size_control: bool,
+    /// The sizes that it can ask for.
+    pub subgroup_sizes: Option<shader_target::SubgroupSizeControl>,
+    /// The size that kernels are to see in place of the usual one.
+    pub forced_subgroup_size: Option<u32>,
     pub subgroup_extended_types: bool,
     pub subgroup_clock: bool,
     pub device_clock: bool,
@@ -345,6 +349,11 @@ fn read_properties(
     out.subgroup_size = subgroup.subgroup_size.max(1);
     out.subgroup_size_control &= sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
     out.subgroup_size_varies = sizes.min_subgroup_size != sizes.max_subgroup_size;
+    out.subgroup_sizes = out.subgroup_size_varies.then_some(shader_target::SubgroupSizeControl {
+        least: sizes.min_subgroup_size,
+        most: sizes.max_subgroup_size,
+        most_in_work_group: sizes.max_compute_workgroup_subgroups,
+    });
     out.subgroups = subgroup.supported_stages.contains(vk::ShaderStageFlags::COMPUTE)
         && subgroup.supported_operations.contains(needed)
         && (out.subgroup_size_control || !out.subgroup_size_varies);

@@ -28,6 +28,8 @@ impl Adapter {
             image_read_without_format: has.image_read_without_format,
             image_write_without_format: has.image_write_without_format,
             subgroup_size: if has.subgroups { has.subgroup_size } else { 0 },
+            subgroup_size_control: has.subgroup_sizes.filter(|_| has.subgroups && has.subgroup_size_control),
+            forced_subgroup_size: has.forced_subgroup_size,
             subgroup_clock: has.subgroup_clock,
             device_clock: has.device_clock,
             buffer_descriptors: !has.device_addresses,

@@ -18,8 +18,8 @@ pub struct PipelineDesc<'a> {
     pub bindings: &'a [vk::DescriptorType],
     pub push_constant_bytes: u32,
     pub local_size: [u32; 3],
-    /// The shader depends on the size of its sub-groups.
-    pub uses_subgroups: bool,
+    /// The size of sub-group that the shader depends on, if any. It is one that the device has.
+    pub subgroup_size: Option<u32>,
     /// Dispatches may start at a work-group other than the first.
     pub is_splittable: bool,
 }
@@ -104,15 +104,15 @@ impl Pipeline {
 
     fn compile(&mut self, desc: &PipelineDesc, module: vk::ShaderModule, cache: vk::PipelineCache) -> Result<()> {
         let has = &self.device.adapter.capabilities;
-        let mut size =
-            vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(has.subgroup_size);
+        let width = desc.subgroup_size.unwrap_or(has.subgroup_size);
+        let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(width);
         let mut stage = vk::PipelineShaderStageCreateInfo::default()
             .stage(vk::ShaderStageFlags::COMPUTE)
             .module(module)
             .name(c"main");
-        if desc.uses_subgroups && has.subgroup_size_control && has.subgroup_size_varies {
+        if desc.subgroup_size.is_some() && has.subgroup_size_control && has.subgroup_size_varies {
             stage = stage.push_next(&mut size);
-            if desc.local_size[0].is_multiple_of(has.subgroup_size) {
+            if desc.local_size[0].is_multiple_of(width) {
                 stage.flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
             }
         }

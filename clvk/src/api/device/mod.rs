@@ -110,7 +110,6 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
 fn execution(device: &Device, name: cl_uint) -> Option<Info> {
     let has = device.capabilities();
     let limits = &has.limits;
-    let subgroups = device.has(Extension::__opencl_c_subgroups);
     Some(match name {
         CL_DEVICE_MAX_COMPUTE_UNITS => Info::of(has.compute_units),
         // Applications multiply by it to rank devices, so one that is not known must not be 0.
@@ -120,10 +119,9 @@ fn execution(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_MAX_WORK_ITEM_SIZES => Info::list(&limits.max_compute_work_group_size.map(|size| size as usize)),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::of(has.subgroup_size as usize),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => Info::flag(true),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS if subgroups => {
-            Info::of(limits.max_compute_work_group_invocations.div_ceil(has.subgroup_size))
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => {
+            Info::of(limits.max_compute_work_group_invocations.div_ceil(device.subgroup_sizes()[0]))
         }
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => Info::of(0u32),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => Info::flag(device.has(Extension::cl_khr_subgroups)),
         CL_DEVICE_MAX_PARAMETER_SIZE => Info::of(4096usize),
         CL_DEVICE_EXECUTION_CAPABILITIES => Info::of(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
@@ -278,7 +276,7 @@ fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
             )
         }
         CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has(Extension::cl_intel_required_subgroup_size) => {
-            Info::of(device.capabilities().subgroup_size as usize)
+            Info::list(&device.subgroup_sizes().into_iter().map(|size| size as usize).collect::<Vec<_>>())
         }
         _ => return None,
     })

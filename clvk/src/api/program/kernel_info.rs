@@ -11,7 +11,6 @@ use crate::api::queue::launch::nd_range;
 use crate::error::{Result, ensure, fail};
 use crate::runtime::command::range::volume;
 use crate::runtime::device::Device;
-use crate::runtime::device::extensions::Extension;
 use crate::runtime::program::Origin;
 use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::schedule::queue::Queue;
@@ -107,7 +106,11 @@ pub fn get_work_group_info(kernel: Handle<Kernel>, device: Handle<Device>, name:
         }
         CL_KERNEL_LOCAL_MEM_SIZE => Info::of(entry.local_bytes(&kernel.arguments.lock())),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            Info::of(entry.built.device.capabilities().subgroup_size as usize)
+            let has = entry.built.device.capabilities();
+            Info::of(
+                entry.info().required_subgroup_size.or(has.forced_subgroup_size).unwrap_or(has.subgroup_size).max(1)
+                    as usize,
+            )
         }
         // It is known only for a variant, at launch, and 0 is a valid lower bound.
         CL_KERNEL_PRIVATE_MEM_SIZE | CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::of(0u64),
@@ -127,9 +130,9 @@ pub fn get_sub_group_info(
 ) -> Result<()> {
     let kernel = kernel.get()?;
     let entry = entry_on(&kernel, device)?;
-    let device = entry.built.device;
-    ensure!(device.has(Extension::__opencl_c_subgroups), CL_INVALID_OPERATION, "{} has no sub-groups", device.name());
-    let (width, largest) = (device.capabilities().subgroup_size as usize, largest_group(entry) as usize);
+    // A kernel may require a size of 0, though it cannot then be launched.
+    let width = entry.built.device.subgroup_size(entry.info().required_subgroup_size).max(1) as usize;
+    let largest = largest_group(entry) as usize;
     let dimensions = |bytes: usize| {
         let count = bytes / size_of::<usize>();
         ensure!(

@@ -87,15 +87,15 @@ table! { has;
     cl_khr_spirv_linkonce_odr (1, 0, 0) if true => [] c"SPV_KHR_linkonce_odr";
     cl_khr_spirv_no_integer_wrap_decoration (1, 0, 0) if true => [] c"SPV_KHR_no_integer_wrap_decoration";
     cl_khr_spirv_queries (1, 0, 0) if true;
-    cl_khr_subgroup_ballot (1, 0, 0) if has.subgroups => [GroupNonUniformBallot];
-    cl_khr_subgroup_clustered_reduce (1, 0, 0) if has.subgroups => [GroupNonUniformClustered];
-    cl_khr_subgroup_extended_types (1, 0, 0) if has.subgroups;
-    cl_khr_subgroup_non_uniform_arithmetic (1, 0, 0) if has.subgroups => [GroupNonUniformArithmetic];
-    cl_khr_subgroup_non_uniform_vote (1, 0, 0) if has.subgroups => [GroupNonUniform, GroupNonUniformVote];
-    cl_khr_subgroup_rotate (1, 0, 0) if has.subgroups => [GroupNonUniformRotateKHR] c"SPV_KHR_subgroup_rotate";
-    cl_khr_subgroup_shuffle (1, 0, 0) if has.subgroups => [GroupNonUniformShuffle];
-    cl_khr_subgroup_shuffle_relative (1, 0, 0) if has.subgroups => [GroupNonUniformShuffleRelative];
-    cl_khr_subgroups (1, 0, 0) if has.subgroups && has.independent_subgroups;
+    cl_khr_subgroup_ballot (1, 0, 0) if true => [GroupNonUniformBallot];
+    cl_khr_subgroup_clustered_reduce (1, 0, 0) if true => [GroupNonUniformClustered];
+    cl_khr_subgroup_extended_types (1, 0, 0) if true;
+    cl_khr_subgroup_non_uniform_arithmetic (1, 0, 0) if true => [GroupNonUniformArithmetic];
+    cl_khr_subgroup_non_uniform_vote (1, 0, 0) if true => [GroupNonUniform, GroupNonUniformVote];
+    cl_khr_subgroup_rotate (1, 0, 0) if true => [GroupNonUniformRotateKHR] c"SPV_KHR_subgroup_rotate";
+    cl_khr_subgroup_shuffle (1, 0, 0) if true => [GroupNonUniformShuffle];
+    cl_khr_subgroup_shuffle_relative (1, 0, 0) if true => [GroupNonUniformShuffleRelative];
+    cl_khr_subgroups (1, 0, 0) if has.independent_subgroups;
     cl_khr_semaphore (1, 0, 0) if true;
     cl_khr_suggested_local_work_size (1, 0, 0) if true;
     cl_khr_work_group_uniform_arithmetic (1, 0, 0) if true
@@ -111,11 +111,11 @@ table! { has;
     cl_arm_import_memory_android_hardware_buffer (1, 1, 0) if has.hardware_buffers;
     cl_arm_import_memory_dma_buf (1, 1, 0) if has.dma_buf;
     cl_arm_import_memory_host (1, 1, 0) if has.host_import;
-    cl_intel_required_subgroup_size (1, 0, 0) if has.subgroups;
-    cl_intel_subgroups (1, 0, 0) if has.subgroups
+    cl_intel_required_subgroup_size (1, 0, 0) if true;
+    cl_intel_subgroups (1, 0, 0) if true
         => [SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL, SubgroupShuffleINTEL] c"SPV_INTEL_subgroups";
-    cl_intel_subgroups_char (1, 0, 0) if has.subgroups;
-    cl_intel_subgroups_short (1, 0, 0) if has.subgroups;
+    cl_intel_subgroups_char (1, 0, 0) if true;
+    cl_intel_subgroups_short (1, 0, 0) if true;
     cl_intel_unified_shared_memory (1, 2, 0) if has.device_addresses && cfg!(target_pointer_width = "64");
     cl_nv_compiler_options (1, 0, 0) if has.nvidia_identity;
     cl_nv_device_attribute_query (1, 0, 0) if has.nvidia_identity;
@@ -146,7 +146,7 @@ table! { has;
     __opencl_c_kernel_clock_scope_work_group (3, 0, 0) if has.device_clock;
     __opencl_c_program_scope_global_variables (3, 0, 0) if true;
     __opencl_c_read_write_images (3, 0, 0) if true => [ImageReadWrite];
-    __opencl_c_subgroups (3, 0, 0) if has.subgroups => [SubgroupDispatch];
+    __opencl_c_subgroups (3, 0, 0) if true => [SubgroupDispatch];
     __opencl_c_work_group_collective_functions (3, 0, 0) if true => [Groups];
 }
 

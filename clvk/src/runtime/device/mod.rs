@@ -134,6 +134,21 @@ impl Device {
         &self.adapter.capabilities
     }
 
+    /// The size of a kernel's sub-groups, given the one that it requires.
+    pub fn subgroup_size(&self, required: Option<u32>) -> u32 {
+        self.adapter.target().features.subgroup_size_for(required)
+    }
+
+    /// The sizes that are offered for kernels to require, from the smallest: the usual four, and the device's own.
+    pub fn subgroup_sizes(&self) -> Vec<u32> {
+        let features = self.adapter.target().features;
+        let is_own = |size| {
+            size == features.subgroup_size
+                || features.subgroup_size_control.is_some_and(|sizes| (sizes.least..=sizes.most).contains(&size))
+        };
+        (0..8).map(|power| 1 << power).filter(|&size| (8..=64).contains(&size) || is_own(size)).collect()
+    }
+
     pub fn has(&self, extension: Extension) -> bool {
         self.extensions.contains(&extension)
     }
@@ -208,6 +223,8 @@ fn restrict(capabilities: &mut Capabilities, kind: Kind) {
         // The application's own memory could lie anywhere.
         capabilities.host_import_alignment = capabilities.host_import_alignment.filter(|_| !is_software);
     }
+    let is_own = |size| capabilities.subgroups && size == capabilities.subgroup_size;
+    capabilities.forced_subgroup_size = settings.sub_group_size.map(|size| size.0).filter(|&size| !is_own(size));
     capabilities.timeline_semaphores &= settings.timelines;
     capabilities.queues.limit(settings.queues);
     if let Some(milliseconds) = settings.watchdog_ms {

@@ -75,7 +75,7 @@ pub(super) fn pipeline(gpu: &'static vk_backend::Device, shader: &Shader) -> Res
         bindings: &[vk::DescriptorType::STORAGE_BUFFER],
         push_constant_bytes: 0,
         local_size: Probe::LOCAL_SIZE,
-        uses_subgroups: false,
+        subgroup_size: None,
         is_splittable: false,
     };
     exit::check_compiler()?;

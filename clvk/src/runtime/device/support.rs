@@ -9,7 +9,6 @@ pub struct Support {
     pub halves: bool,
     pub doubles: bool,
     pub int64_atomics: bool,
-    pub subgroups: bool,
     pub independent_subgroups: bool,
     pub subgroup_clock: bool,
     pub device_clock: bool,
@@ -32,7 +31,6 @@ impl Support {
         halves: true,
         doubles: true,
         int64_atomics: true,
-        subgroups: true,
         independent_subgroups: true,
         subgroup_clock: true,
         device_clock: true,
@@ -62,8 +60,9 @@ impl Support {
             halves: has.float16,
             doubles: has.float64,
             int64_atomics: has.int64_atomics,
-            subgroups: has.subgroups,
-            independent_subgroups: adapter.quirks.independent_subgroups,
+            independent_subgroups: adapter.quirks.independent_subgroups
+                && has.subgroups
+                && has.forced_subgroup_size.is_none(),
             subgroup_clock: has.subgroup_clock,
             device_clock: has.device_clock,
             device_addresses: has.device_addresses,

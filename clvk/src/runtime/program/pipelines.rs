@@ -152,7 +152,9 @@ fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<Ke
         push_constant_bytes: if shader.params_in_buffer { 8 } else { shader.param_bytes },
         local_size: variant.local_size,
         // Code that has been told a warp size relies on it without saying so.
-        uses_subgroups: shader.uses_subgroups || device.identity.is_nvidia(),
+        subgroup_size: shader
+            .subgroup_size
+            .or(device.identity.is_nvidia().then_some(device.capabilities().subgroup_size)),
         is_splittable: device.capabilities().watchdog.is_some(),
     };
 

@@ -186,6 +186,7 @@ impl Display for Object {
             Object::Slot(slot) => write!(f, "{slot}"),
             Object::Local(variable) => write!(f, "local{}", variable.index()),
             Object::LocalArg(arg) => write!(f, "local_arg{arg}"),
+            Object::Exchange => write!(f, "exchange"),
             Object::Arrivals => write!(f, "arrivals"),
             Object::Data(variable) => write!(f, "data{}", variable.index()),
             Object::BufferArg(arg) => write!(f, "buffer{arg}"),

@@ -130,6 +130,7 @@ fn object(word: &str) -> Parsed<Object> {
         "slot" => Object::Slot(Slot::from_u32(index()?)),
         "local" => Object::Local(Variable::from_u32(index()?)),
         "local_arg" => Object::LocalArg(index()?),
+        "exchange" => Object::Exchange,
         "arrivals" => Object::Arrivals,
         "data" => Object::Data(Variable::from_u32(index()?)),
         "buffer" => Object::BufferArg(index()?),

@@ -100,6 +100,7 @@ pub fn layout_of(object: Object, align: u64, func: &Function, launch: &Launch) -
     match object {
         Object::Slot(slot) => func.slots[slot],
         Object::Local(variable) => launch.variables[variable].layout,
+        Object::Exchange => Layout { size: 2 * 4 * u64::from(launch.subgroups().exchange_half_words()), align },
         Object::Arrivals => Layout { size: 8, align },
         Object::LocalArg(arg) => match launch.variant.args[arg as usize] {
             ArgFacts::Local { bytes } => {

@@ -10,10 +10,15 @@ use spirv::{BuiltIn, Scope};
 use crate::context::Launch;
 use crate::error::{Error, Result};
 use crate::ir::*;
+use crate::subgroups::Subgroups;
 use crate::{ArgFacts, Param, Shader};
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     shader.uses_subgroups = func.values.values().any(|inst| involves_subgroups(func, inst));
+    // A kernel that names a size may count on it for its volatile accesses, with no sub-group function.
+    shader.uses_subgroups |= launch.kernel.required_subgroup_size.is_some()
+        && func.values.values().any(|inst| inst.op.is_volatile_local_store());
+    shader.subgroup_size = Some(launch.subgroups().width).filter(|&width| shader.uses_subgroups && width > 0);
     let is_linear = shader.uses_subgroups;
     let rule = |b: &mut Builder, value: Value, args: &[Value]| {
         let ty = func.ty(value);
@@ -79,25 +84,23 @@ impl Range<'_> {
 
     fn query(&mut self, query: Query, dimension: u8) -> Result<Value> {
         let variant = self.launch.variant;
-        let items = |size: [u32; 3]| size.iter().fold(1u32, |product, &side| product.saturating_mul(side));
-        let (size, local_items) = (self.launch.target.features.subgroup_size, items(variant.local_size));
         if !query.is_about_subgroups() {
             return Ok(self.work_item(query, dimension));
         }
-        if size == 0 {
-            return Err(Error::Unsupported("sub-groups, which the device lacks".into()));
-        }
-        let (count, enqueued_count) = (local_items.div_ceil(size), items(variant.enqueued_local_size).div_ceil(size));
+        let subgroups @ Subgroups { size, items, .. } = self.launch.subgroups();
+        let enqueued_items =
+            variant.enqueued_local_size.iter().fold(1u32, |product, &side| product.saturating_mul(side));
+        let count = items.div_ceil(size);
         Ok(match query {
-            Query::SubgroupId => self.builtin(BuiltIn::SubgroupId, 0, count - 1),
-            Query::SubgroupLocalId => self.builtin(BuiltIn::SubgroupLocalInvocationId, 0, size - 1),
-            Query::SubgroupCount => self.b.int(Ty::I64, count.into()),
-            Query::EnqueuedSubgroupCount => self.b.int(Ty::I64, enqueued_count.into()),
+            Query::SubgroupId => subgroups.id(self.b),
+            Query::SubgroupLocalId => subgroups.lane(self.b),
+            Query::SubgroupCount => self.b.word(count),
+            Query::EnqueuedSubgroupCount => self.b.word(enqueued_items.div_ceil(size)),
             Query::SubgroupMaxSize => self.b.word(size),
             _ => {
-                let id = self.builtin(BuiltIn::SubgroupId, 0, count - 1);
+                let id = subgroups.id(self.b);
                 let is_last = self.b.compare_imm(IntCompare::Eq, id, u64::from(count - 1));
-                let (last, full) = (self.b.word(local_items - (count - 1) * size), self.b.word(size));
+                let (last, full) = (self.b.word(items - (count - 1) * size), self.b.word(size));
                 self.b.select(is_last, last, full)
             }
         })

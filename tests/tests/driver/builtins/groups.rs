@@ -246,17 +246,15 @@ fn groups_of_three_dimensions() {
     assert_eq!(cl.read::<[u32; 4]>(&out), want);
 }
 
+/// The device's own size is covered by the tests above.
 #[test]
-fn only_the_devices_sub_group_size_can_be_required() {
-    let cl = tests::open();
-    tests::require!(cl.has("cl_intel_required_subgroup_size"), "the device lacks sub-groups");
-    let size = cl.device_info::<usize>(tests::sys::CL_DEVICE_SUB_GROUP_SIZES_INTEL);
-    let source = "__attribute__((intel_reqd_sub_group_size(SIZE)))
-        kernel void k(global uint *out) { *out = sub_group_reduce_add(1u); }";
-    let out = cl.zeros::<u32>(1);
-    cl.run(cl.build(source, &format!("-DSIZE={size}")).kernel("k").set(&[&out]), &[size], &[size]);
-    assert_eq!(cl.read::<u32>(&out), [size as u32]);
-    // The program builds, since its other kernels may be of use.
-    let kernel = cl.build(source, &format!("-DSIZE={}", 2 * size)).kernel("k");
-    assert!(cl.try_launch(kernel.set(&[&out]), &[], &[size], &[size], None).is_err());
+fn every_function_works_at_a_forced_size() {
+    let child = tests::Child::of(|| {
+        let cl = tests::open();
+        tests::require!(cl.is_clvk(), "the setting is this driver's");
+        sub_group(&cl, super::scalar::INT);
+        votes_ballots_and_queries();
+    });
+    child.run(&[("CLVK_SUB_GROUP_SIZE", "16")]);
+    child.run(&[("CLVK_SUB_GROUP_SIZE", "64")]);
 }

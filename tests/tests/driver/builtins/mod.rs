@@ -11,6 +11,7 @@ mod math;
 mod memory_order;
 mod misaligned;
 mod scalar;
+mod sub_group_sizes;
 
 use std::fmt::Write;
 
