@@ -1,4 +1,4 @@
-//! An OpenCL 3.0 driver that runs on Vulkan.
+//! An OpenCL 3.1 driver that runs on Vulkan.
 //!
 //! `api` holds the C entry points, which check their arguments and call `runtime`. `frontend` runs Clang.
 

@@ -40,6 +40,8 @@ pub struct Features {
     pub round_to_nearest: FloatControl,
     /// `shaderFmaFloat*`: `OpFmaKHR`, which rounds once.
     pub fma: PerWidth,
+    /// `shaderIntegerDotProduct`, for those kinds of four packed bytes that are accelerated.
+    pub fast_dot_products: DotProducts,
     pub image_read_without_format: bool,
     pub image_write_without_format: bool,
     /// The usual size of Vulkan's sub-groups, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
@@ -60,6 +62,14 @@ pub struct Features {
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,
     pub address_form: AddressForm,
+}
+
+/// One flag for each kind of integer dot product, by the signs of its factors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DotProducts {
+    pub signed: bool,
+    pub unsigned: bool,
+    pub mixed: bool,
 }
 
 /// The sizes of sub-group that a pipeline can ask for: the powers of two from `least` to `most`.

@@ -50,3 +50,12 @@ PACKED_DOT(int, _Z20dot_4x8packed_su_intjj, _Z28dot_acc_sat_4x8packed_su_intjji,
 CLOCK(_Z17clock_read_devicev, _Z22clock_read_hilo_devicev, 1)
 CLOCK(_Z21clock_read_work_groupv, _Z26clock_read_hilo_work_groupv, 1)
 CLOCK(_Z20clock_read_sub_groupv, _Z25clock_read_hilo_sub_groupv, 3)
+
+// Arm's dot products reach the compiler as imports.
+#define ARM_DOT(T, V)                                                                                                  \
+    __attribute__((overloadable)) T arm_dot(V a, V b) { return dot(a, b); }                                            \
+    __attribute__((overloadable)) T arm_dot_acc(V a, V b, T sum) { return (uint)sum + dot(a, b); }                     \
+    __attribute__((overloadable)) T arm_dot_acc_sat(V a, V b, T sum) { return dot_acc_sat(a, b, sum); }
+
+ARM_DOT(int, char4)
+ARM_DOT(uint, uchar4)

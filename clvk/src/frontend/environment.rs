@@ -75,7 +75,8 @@ impl Environment {
         let enabled: String = parsed.chain(features.clone()).map(|name| format!(",+{name}")).collect();
 
         // With `__SPIR__` defined, Clang's header claims every extension that it knows.
-        let mut flags = vec![format!("-cl-ext=-all{enabled}"), "-U__SPIR__".into(), "-D__OPENCL_VERSION__=300".into()];
+        let mut flags = vec![format!("-cl-ext=-all{enabled}"), "-U__SPIR__".into()];
+        flags.extend(["-D__OPENCL_VERSION__=310".into(), "-DCL_VERSION_3_1=310".into()]);
         flags.extend(self.extensions.iter().chain(features).map(|name| format!("-D{name}=1")));
         if !self.has("__opencl_c_images") {
             flags.push("-U__IMAGE_SUPPORT__".into());

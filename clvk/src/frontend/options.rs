@@ -15,6 +15,7 @@ pub(super) enum Language {
     C12,
     C20,
     C30,
+    C31,
     Cxx,
     Cxx2021,
 }
@@ -27,6 +28,7 @@ impl Language {
             "CL1.2" => Self::C12,
             "CL2.0" => Self::C20,
             "CL3.0" => Self::C30,
+            "CL3.1" => Self::C31,
             "CLC++" | "CLC++1.0" => Self::Cxx,
             "CLC++2021" => Self::Cxx2021,
             _ => return None,
@@ -39,10 +41,16 @@ impl Language {
             Self::C11 => &["-cl-std=CL1.1"],
             Self::C12 => &["-cl-std=CL1.2"],
             Self::C20 => &["-cl-std=CL2.0"],
-            Self::C30 => &["-cl-std=CL3.0"],
+            // All that 3.1 adds was an extension of 3.0, which every Clang knows.
+            Self::C30 | Self::C31 => &["-cl-std=CL3.0"],
             Self::Cxx => &["-cl-std=CLC++1.0", "-fno-threadsafe-statics"],
             Self::Cxx2021 => &["-cl-std=CLC++2021", "-fno-threadsafe-statics"],
         }
+    }
+
+    /// The text that goes before a source, after Clang's header has seen the version that Clang was told.
+    pub(super) fn prelude(self) -> &'static str {
+        if self == Self::C31 { "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n" } else { "" }
     }
 
     pub(super) fn has_feature_macros(self) -> bool {
@@ -139,7 +147,7 @@ impl CompileOptions {
         if let Some(name) = word.strip_prefix("-cl-std=").or(word.strip_prefix("-cl-nv-cstd=")) {
             self.language = Some(Language::parse(name).ok_or_else(|| {
                 Error::Options(format!(
-                    "`{word}`: the versions are CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CLC++ and CLC++2021"
+                    "`{word}`: the versions are CL1.0, CL1.1, CL1.2, CL2.0, CL3.0, CL3.1, CLC++ and CLC++2021"
                 ))
             })?);
         } else if word == "-cl-fp32-correctly-rounded-divide-sqrt" {

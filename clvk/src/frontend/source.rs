@@ -159,7 +159,10 @@ impl Compiler for Job<'_> {
         flags.extend(self.options.clang_flags.iter().cloned());
 
         let source = attempt.rewritten.get(SOURCE_NAME).map_or(self.source, Vec::as_slice);
-        let prelude = self.environment.prelude() + &attempt.prelude() + &format!("#line 1 \"{SOURCE_NAME}\"\n");
+        let prelude = self.environment.prelude()
+            + language.prelude()
+            + &attempt.prelude()
+            + &format!("#line 1 \"{SOURCE_NAME}\"\n");
         let output = clang::compile(self.toolchain, &flags, &[prelude.as_bytes(), source], self.while_clang_runs)?;
         let embedded: BTreeSet<_> = self.headers.iter().map(Header::apparent_path).collect();
         let (log, read) = includes::split_messages(&output.messages, |path| embedded.contains(path) || path.exists());

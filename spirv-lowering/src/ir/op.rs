@@ -353,6 +353,10 @@ pub enum Math {
     BitReverse,
     UMulHi,
     SMulHi,
+    /// The dot products of two words of four bytes: both signed, both unsigned, and signed by unsigned.
+    SDot,
+    UDot,
+    SUDot,
     PackHalf,
     UnpackHalf,
 }

@@ -42,7 +42,7 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
             Math::Pow | Math::FMin | Math::FMax => all(2, ty) && ty.is_float(),
             Math::SMin | Math::SMax | Math::UMin | Math::UMax => all(2, ty) && ty.is_int(),
             Math::FindMsb | Math::FindLsb | Math::PopCount | Math::BitReverse => all(1, ty) && ty == Ty::I32,
-            Math::UMulHi | Math::SMulHi => all(2, ty) && ty == Ty::I32,
+            Math::UMulHi | Math::SMulHi | Math::SDot | Math::UDot | Math::SUDot => all(2, ty) && ty == Ty::I32,
             Math::PackHalf => all(1, Ty::F32) && ty == Ty::I32,
             Math::UnpackHalf => all(1, Ty::I32) && ty == Ty::F32,
             _ => all(1, ty) && ty.is_float(),

@@ -67,7 +67,37 @@ impl Reader<'_, '_> {
 
     fn integer_dot(&mut self, e: Expression, extensions: [Cast; 2]) -> Result<Values> {
         let ty = e.ty.lane()?;
-        let mut factors = [self.lanes(e.inst, 0)?, self.lanes(e.inst, 1)?];
+        let factors = [self.lanes(e.inst, 0)?, self.lanes(e.inst, 1)?];
+        let mut sum = match self.hardware_dot(&factors, extensions, ty) {
+            Some(sum) => sum,
+            None => self.sum_of_products(factors, extensions, ty),
+        };
+        if matches!(e.inst.op, Spv::SDotAccSat | Spv::UDotAccSat | Spv::SUDotAccSat) {
+            let args = [sum, self.scalar(e.inst, 2)?];
+            sum = self.builtin(if extensions[0] == Cast::SExt { "s_add_sat" } else { "u_add_sat" }, &args)?;
+        }
+        Ok(smallvec![sum])
+    }
+
+    /// One instruction, if the factors are four bytes each and the device is fast at it.
+    fn hardware_dot(&mut self, factors: &[Values; 2], extensions: [Cast; 2], ty: Ty) -> Option<Value> {
+        let fast = self.linker.target.features.fast_dot_products;
+        let (math, is_fast) = match extensions {
+            [Cast::SExt, Cast::SExt] => (Math::SDot, fast.signed),
+            [Cast::SExt, _] => (Math::SUDot, fast.mixed),
+            _ => (Math::UDot, fast.unsigned),
+        };
+        let has_four_bytes = |lanes: &Values| match lanes[..] {
+            [packed] => self.b.ty(packed) == Ty::I32,
+            _ => lanes.len() == 4 && self.b.ty(lanes[0]) == Ty::I8,
+        };
+        (is_fast && ty == Ty::I32 && factors.iter().all(has_four_bytes)).then(|| {
+            let words = factors.each_ref().map(|lanes| self.b.join(lanes, Ty::I32));
+            self.b.math(math, &words)
+        })
+    }
+
+    fn sum_of_products(&mut self, mut factors: [Values; 2], extensions: [Cast; 2], ty: Ty) -> Value {
         for (lanes, extension) in factors.iter_mut().zip(extensions) {
             if let [packed] = lanes[..] {
                 *lanes = (0..4).map(|byte| self.b.part(packed, byte, Ty::I8)).collect();
@@ -79,11 +109,7 @@ impl Reader<'_, '_> {
             let product = self.b.binary(IntOp::Mul, left, right);
             sum = self.b.binary(IntOp::Add, sum, product);
         }
-        if matches!(e.inst.op, Spv::SDotAccSat | Spv::UDotAccSat | Spv::SUDotAccSat) {
-            let args = [sum, self.scalar(e.inst, 2)?];
-            sum = self.builtin(if extensions[0] == Cast::SExt { "s_add_sat" } else { "u_add_sat" }, &args)?;
-        }
-        Ok(smallvec![sum])
+        sum
     }
 
     /// The low and the high word of a clock. Vulkan has none for a work-group, but the device's serves.

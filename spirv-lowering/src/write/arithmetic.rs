@@ -163,6 +163,18 @@ impl Writer<'_> {
                     self.m.value(if math == Math::UMulHi { Spv::UMulExtended } else { Spv::SMulExtended }, pair, args);
                 return self.m.value(Spv::CompositeExtract, result_type, &[product, 1]);
             }
+            Math::SDot | Math::UDot | Math::SUDot => {
+                for capability in [Capability::DotProduct, Capability::DotProductInput4x8BitPacked] {
+                    self.m.require(capability, Some("SPV_KHR_integer_dot_product"));
+                }
+                let op = match math {
+                    Math::SDot => Spv::SDot,
+                    Math::UDot => Spv::UDot,
+                    _ => Spv::SUDot,
+                };
+                let format = spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as u32;
+                return self.m.value(op, result_type, &[args[0], args[1], format]);
+            }
             Math::PackHalf => {
                 let zero = self.m.constant(Ty::F32, 0);
                 let pair = self.m.gather(Ty::F32, &[args[0], zero]);

@@ -12,6 +12,10 @@ cl_arm_import_memory                    interop::arm_import::host_memory_at_any_
 cl_arm_import_memory_android_hardware_buffer interop::foreign::the_arm_call_takes_an_android_blob
 cl_arm_import_memory_dma_buf            interop::foreign::the_arm_call_borrows_a_dma_buf
 cl_arm_import_memory_host               interop::arm_import::host_memory_at_any_alignment
+cl_arm_integer_dot_product_accumulate_int8          language/arm_extensions.cl
+cl_arm_integer_dot_product_accumulate_saturate_int8 language/arm_extensions.cl
+cl_arm_integer_dot_product_int8         language/arm_extensions.cl
+cl_arm_non_uniform_work_group_size      language/arm_extensions.cl
 cl_ext_buffer_device_address            runtime::svm::device_addresses_reach_buffers_on_every_device
 cl_ext_cxx_for_opencl                   programs::source::cxx_constructors_run_once_and_are_hidden
 cl_ext_float_atomics                    builtins::extensions::atomic_float
@@ -129,7 +133,7 @@ fn versioned_queries_agree_with_the_strings() {
     assert!(extensions.contains(&("cl_khr_integer_dot_product".into(), 2 << 22)));
     let spelled = |(name, version): &(String, u32)| format!("{name}_{}.{}", version >> 22, version >> 12 & 0x3ff);
     assert!(list(CL_DEVICE_ILS_WITH_VERSION).iter().map(spelled).eq(cl.device_text(CL_DEVICE_IL_VERSION).split(' ')));
-    assert_eq!(cl.device_info::<u32>(CL_DEVICE_NUMERIC_VERSION), 3 << 22);
+    assert_eq!(cl.device_info::<u32>(CL_DEVICE_NUMERIC_VERSION), 3 << 22 | 1 << 12);
     assert_eq!(cl.device_info::<u32>(CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR), 1 << 22 | 2 << 12);
 }
 

@@ -70,7 +70,7 @@ fn clinfo_meets_no_error() {
     let sandbox = Sandbox::checked();
     let output = run_with_limit(&mut sandbox.command("clinfo"), Duration::from_secs(120)).expect_success();
     sandbox.check();
-    assert!(output.stdout.contains("OpenCL 3.0") && output.stdout.contains("Preferred work group size multiple"));
+    assert!(output.stdout.contains("OpenCL 3.1") && output.stdout.contains("Preferred work group size multiple"));
     let errors: Vec<_> = output.stdout.lines().filter(|line| line.contains(": error ")).collect();
     assert!(errors.is_empty(), "{errors:#?}");
 }

@@ -14,7 +14,7 @@ fn a_check_of_each_group_passes_or_says_why_it_skipped() {
     let output = clvk(&sandbox, &[&["selftest"], &slice[..]].concat(), &[("CLVK_FP64", "off")]);
     let report = output.expect_success().stdout;
     let parts = [
-        "OpenCL 3.0 clvk-rs",
+        "OpenCL 3.1 clvk-rs",
         "CLVK_FP64=off",
         "Device 0: ",
         "Fused multiply-add: ",

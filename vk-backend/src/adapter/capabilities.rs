@@ -99,6 +99,7 @@ pub struct Capabilities {
     /// The size that kernels are to see in place of the usual one.
     pub forced_subgroup_size: Option<u32>,
     pub subgroup_extended_types: bool,
+    pub fast_dot_products: shader_target::DotProducts,
     pub subgroup_clock: bool,
     pub device_clock: bool,
 }
@@ -271,6 +272,7 @@ fn read_properties(
     let mut push = vk::PhysicalDevicePushDescriptorPropertiesKHR::default();
     let mut import = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
     let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+    let mut dots = vk::PhysicalDeviceShaderIntegerDotProductProperties::default();
     let mut nvidia = vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV::default();
     let mut cuda = vk::PhysicalDeviceCudaKernelLaunchPropertiesNV::default();
     let mut drm = vk::PhysicalDeviceDrmPropertiesEXT::default();
@@ -288,6 +290,7 @@ fn read_properties(
         khr::push_descriptor::NAME => push,
         ext::external_memory_host::NAME => import,
         ext::subgroup_size_control::NAME => sizes,
+        khr::shader_integer_dot_product::NAME => dots,
         nv::shader_sm_builtins::NAME => nvidia,
         nv::cuda_kernel_launch::NAME => cuda,
         ext::physical_device_drm::NAME => drm,
@@ -342,6 +345,13 @@ fn read_properties(
             floats.shader_rounding_mode_rte_float64,
         ],
     );
+
+    // The extension makes its feature mandatory.
+    out.fast_dot_products = shader_target::DotProducts {
+        signed: on(dots.integer_dot_product4x8_bit_packed_signed_accelerated),
+        unsigned: on(dots.integer_dot_product4x8_bit_packed_unsigned_accelerated),
+        mixed: on(dots.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated),
+    };
 
     use vk::SubgroupFeatureFlags as Operations;
     let needed =

@@ -10,7 +10,7 @@ use crate::error::Result;
 pub(crate) const NEWEST_VERSION: u32 = vk::API_VERSION_1_3;
 
 /// A driver need not list an extension that its version includes. The feature structures stay the same.
-const PROMOTED: [(&CStr, u32); 12] = [
+const PROMOTED: [(&CStr, u32); 13] = [
     (khr::_8bit_storage::NAME, vk::API_VERSION_1_2),
     (khr::buffer_device_address::NAME, vk::API_VERSION_1_2),
     (khr::driver_properties::NAME, vk::API_VERSION_1_2),
@@ -22,6 +22,7 @@ const PROMOTED: [(&CStr, u32); 12] = [
     (khr::vulkan_memory_model::NAME, vk::API_VERSION_1_2),
     (ext::scalar_block_layout::NAME, vk::API_VERSION_1_2),
     (khr::maintenance4::NAME, vk::API_VERSION_1_3),
+    (khr::shader_integer_dot_product::NAME, vk::API_VERSION_1_3),
     (ext::subgroup_size_control::NAME, vk::API_VERSION_1_3),
 ];
 

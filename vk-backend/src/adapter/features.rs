@@ -43,6 +43,7 @@ pub(crate) fn create_device(adapter: &Adapter) -> Result<ash::Device> {
     let mut clock = vk::PhysicalDeviceShaderClockFeaturesKHR::default()
         .shader_subgroup_clock(has.subgroup_clock)
         .shader_device_clock(has.device_clock);
+    let mut dots = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default().shader_integer_dot_product(true);
     let mut fma = ShaderFmaFeatures::new(has.fma);
 
     let mut extensions = Vec::new();
@@ -69,6 +70,7 @@ pub(crate) fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         has.subgroup_size_control, ext::subgroup_size_control::NAME, size_control;
         has.subgroup_extended_types, khr::shader_subgroup_extended_types::NAME, extended;
         has.subgroup_clock || has.device_clock, khr::shader_clock::NAME, clock;
+        has.fast_dot_products != Default::default(), khr::shader_integer_dot_product::NAME, dots;
         has.fma != PerWidth::NONE, shader_fma::NAME, fma;
         has.max_push_descriptors > 0, khr::push_descriptor::NAME;
         has.host_import_alignment.is_some(), ext::external_memory_host::NAME;

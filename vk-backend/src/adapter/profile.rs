@@ -77,7 +77,7 @@ impl Profile {
 
         device.fma = PerWidth::NONE;
         if self != Self::Tigerlake {
-            device.host_import_alignment = None;
+            (device.host_import_alignment, device.fast_dot_products) = Default::default();
         }
         if matches!(self, Self::Minimal | Self::Adreno6xx) {
             device.preserve_denormals = FloatControl::default();

@@ -20,6 +20,7 @@ impl Adapter {
             int64_atomics: has.int64_atomics,
             shared_int64_atomics: has.shared_int64_atomics,
             fma: has.fma,
+            fast_dot_products: has.fast_dot_products,
             float32_atomic_add: has.float32_atomic_add,
             vulkan_memory_model: has.memory_model,
             preserve_special_values: has.preserve_special_values,

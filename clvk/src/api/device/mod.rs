@@ -89,7 +89,7 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_PLATFORM => Info::handle(the_platform()),
         CL_DEVICE_PROFILE => profile(device.is_embedded()),
         CL_DEVICE_VERSION => Info::text(VERSION),
-        CL_DEVICE_NUMERIC_VERSION => Info::of(version(3, 0, 0)),
+        CL_DEVICE_NUMERIC_VERSION => Info::of(version(3, 1, 0)),
         CL_DRIVER_VERSION => Info::text(&format!("{} on {}", env!("CARGO_PKG_VERSION"), identity.driver)),
         // The specification's value for a device that has not been submitted for conformance.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => Info::text("v0000-01-01-00"),
@@ -212,7 +212,7 @@ fn language(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => Info::flag(true),
         CL_DEVICE_OPENCL_C_VERSION => Info::text("OpenCL C 1.2 clvk-rs"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Info::of(version(1, 2, 0)),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &[(1, 0), (1, 1), (1, 2), (3, 0)]),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => versions("OpenCL C", &[(1, 0), (1, 1), (1, 2), (3, 0), (3, 1)]),
         CL_DEVICE_OPENCL_C_FEATURES => Info::versioned(&extensions::named(&device.extensions, true)),
         CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => Info::of(version(1, 0, 0)),
         CL_DEVICE_IL_VERSION => {
@@ -264,9 +264,10 @@ fn builtin_extensions(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR => Info::of(
             CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
         ),
-        // Six flags, each of which says that one form is accelerated.
+        // Whether each form is accelerated. Those that accumulate are the same instructions and an addition.
         CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR | PACKED_ACCELERATION => {
-            Info::list(&[CL_FALSE; 6])
+            let fast = device.capabilities().fast_dot_products;
+            Info::list(&[fast.signed, fast.unsigned, fast.mixed].map(cl_bool::from).repeat(2))
         }
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has(Extension::cl_khr_kernel_clock) => {
             let wide = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR;

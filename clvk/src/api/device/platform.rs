@@ -34,7 +34,7 @@ pub fn get_info(platform: Handle<Platform>, name: cl_uint) -> Result<Info> {
     Ok(match name {
         CL_PLATFORM_PROFILE => profile(platform.is_embedded()),
         CL_PLATFORM_VERSION => Info::text(platform::VERSION),
-        CL_PLATFORM_NUMERIC_VERSION => Info::of(version(3, 0, 0)),
+        CL_PLATFORM_NUMERIC_VERSION => Info::of(version(3, 1, 0)),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => Info::text(platform::NAME),
         CL_PLATFORM_EXTENSIONS => Info::names(&platform.extensions()),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::versioned(&platform.extensions()),

@@ -71,7 +71,6 @@ fn value_for(kernel: &Kernel, arg: &Arg, size: usize, value: In<u8>) -> Result<V
     let expected = match kind {
         ArgKind::Local => {
             ensure!(value.is_null(), CL_INVALID_ARG_VALUE, "a local argument takes a size and no value");
-            ensure!(size > 0, CL_INVALID_ARG_SIZE, "a local argument's size is 0");
             return Ok(Value::Local(size as u64));
         }
         ArgKind::Value { size } => size as usize,

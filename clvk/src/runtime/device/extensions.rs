@@ -111,6 +111,10 @@ table! { has;
     cl_arm_import_memory_android_hardware_buffer (1, 1, 0) if has.hardware_buffers;
     cl_arm_import_memory_dma_buf (1, 1, 0) if has.dma_buf;
     cl_arm_import_memory_host (1, 1, 0) if has.host_import;
+    cl_arm_integer_dot_product_accumulate_int8 (1, 0, 0) if true;
+    cl_arm_integer_dot_product_accumulate_saturate_int8 (1, 0, 0) if true;
+    cl_arm_integer_dot_product_int8 (1, 0, 0) if true;
+    cl_arm_non_uniform_work_group_size (1, 0, 0) if true;
     cl_intel_required_subgroup_size (1, 0, 0) if true;
     cl_intel_subgroups (1, 0, 0) if true
         => [SubgroupBufferBlockIOINTEL, SubgroupImageBlockIOINTEL, SubgroupShuffleINTEL] c"SPV_INTEL_subgroups";

@@ -12,7 +12,7 @@ use crate::runtime::process::{exit, fork};
 use crate::settings;
 
 pub const NAME: &str = "clvk-rs";
-pub const VERSION: &str = concat!("OpenCL 3.0 clvk-rs ", env!("CARGO_PKG_VERSION"));
+pub const VERSION: &str = concat!("OpenCL 3.1 clvk-rs ", env!("CARGO_PKG_VERSION"));
 
 pub struct Platform {
     /// Found on first use, which starts Vulkan.

@@ -48,6 +48,7 @@ keywords! {
         Sin "sin", Cos "cos", Tan "tan", Exp "exp", Exp2 "exp2", Log "log", Log2 "log2", Pow "pow", Fma "fma",
         Mad "mad", FMin "fmin", FMax "fmax", SMin "smin", SMax "smax", UMin "umin", UMax "umax", FindMsb "find_msb",
         FindLsb "find_lsb", PopCount "popcount", BitReverse "bit_reverse", UMulHi "umul_hi", SMulHi "smul_hi",
+        SDot "sdot", UDot "udot", SUDot "sudot",
         PackHalf "pack_half", UnpackHalf "unpack_half"
     }
     Atomic {

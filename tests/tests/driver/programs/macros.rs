@@ -27,14 +27,19 @@ fn macros_match_the_device() {
     let extensions: String = NAMES.split(' ').chain(reported.split(' ')).map(|name| check(&cl, name)).collect();
     let features: String = FEATURES.split(' ').map(|name| check(&cl, &format!("__opencl_c_{name}"))).collect();
     let body = storing("__OPENCL_VERSION__ * 1000 + __OPENCL_C_VERSION__ + __IMAGE_SUPPORT__ + __ENDIAN_LITTLE__");
-    for (options, version, features) in [("", 120, ""), ("-cl-std=CL1.1", 110, ""), ("-cl-std=CL3.0", 300, &features)] {
+    for (options, version, features) in [
+        ("", 120, ""),
+        ("-cl-std=CL1.1", 110, ""),
+        ("-cl-std=CL3.0", 300, &features),
+        ("-cl-std=CL3.1", 310, &features),
+    ] {
         // Some extensions need OpenCL C 1.2, and Clang rightly warns of their pragmas before it.
         let warnings = if version < 120 { "-Werror -Wno-ignored-pragmas" } else { "-Werror" };
         let program = cl.build(format!("{extensions}{features}{body}"), &format!("{warnings} {options}"));
-        assert_eq!(result_of(&cl, &program), 300_002 + version);
+        assert_eq!(result_of(&cl, &program), 310_002 + version);
     }
     let absent = check(&cl, "__opencl_c_pipes") + &check(&cl, "__opencl_c_device_enqueue");
-    assert_eq!(result_of(&cl, &cl.build(absent + &body, "-cl-std=CL2.0")), 300_202);
+    assert_eq!(result_of(&cl, &cl.build(absent + &body, "-cl-std=CL2.0")), 310_202);
 }
 
 #[test]
