@@ -23,6 +23,7 @@ test: test-programs
 	cargo test --workspace --no-fail-fast -- $(ARGS)
 	$(TARGET)/debug/random-kernels --count 40
 	$(TARGET)/debug/random-kernels --floats --count 16 --batch 8
+	$(TARGET)/debug/random-kernels --first 40 --count 10 --force scratch,shared-bodies
 
 random-kernels: test-programs
 	$(TARGET)/debug/random-kernels $(or $(ARGS),--count 5000)

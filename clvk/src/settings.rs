@@ -61,6 +61,12 @@ settings! {
     /// After how many microseconds on the device a kernel is specialised. By default it is 50 on a GPU and 500,000 on
     /// lavapipe, and more for a large kernel.
     "CLVK_HOT_US" "a number" hot_us: Option<u32> = None;
+    /// The bytes of a work-item's private arrays that are left to the Vulkan driver. Larger arrays go in a scratch
+    /// buffer, and with 0 all do.
+    "CLVK_PRIVATE_BYTES" "a number" private_bytes: Option<u32> = None;
+    /// The instructions that a kernel may have with every call inlined. Past them, large functions get one body that
+    /// all their calls share, and with 0 all that can do.
+    "CLVK_INLINE_LIMIT" "a number" inline_limit: Option<u32> = None;
     /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
     /// `off` neither reads nor writes the disk cache.

@@ -10,6 +10,16 @@ pub struct Target {
     pub features: Features,
     pub floats: FloatBehavior,
     pub workarounds: Workarounds,
+    pub budgets: Budgets,
+}
+
+/// Sizes at which the compiler changes its method. Where one is `None`, the compiler picks what suits the device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Budgets {
+    /// The bytes of a work-item's arrays that are left to the driver. The others go in a scratch buffer.
+    pub private_bytes: Option<u32>,
+    /// The instructions that a kernel may have with every call inlined. Past them, large functions get shared bodies.
+    pub inlined_instructions: Option<u32>,
 }
 
 /// What the device is, and which features are enabled on the `VkDevice`.
@@ -253,7 +263,7 @@ impl Target {
             ..Features::default()
         };
         let floats = FloatBehavior { fused_fma: PerWidth::ALL, ..FloatBehavior::default() };
-        Target { features, floats, workarounds: Workarounds::default() }
+        Target { features, floats, workarounds: Workarounds::default(), budgets: Budgets::default() }
     }
 
     /// Whether the driver's own arithmetic keeps denormals of this many bits, by request or by habit.

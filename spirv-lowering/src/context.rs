@@ -14,6 +14,12 @@ pub trait Callees {
     /// Whether it is a builtin that is a function of its arguments alone.
     fn is_pure(&self, id: FunctionId) -> bool;
 
+    /// Whether it is a function of the builtin library.
+    fn is_builtin(&self, id: FunctionId) -> bool;
+
+    /// The device that the program is linked for.
+    fn target(&self) -> &Target;
+
     /// The library's arithmetic on denormal doubles, and its body with everything inlined.
     fn denormal_arithmetic(&self) -> Result<(FunctionId, &Function)>;
 }

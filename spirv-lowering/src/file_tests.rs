@@ -29,6 +29,8 @@ struct Setup {
     data: Data,
     /// What earlier passes have decided.
     shader: Shader,
+    /// The size of the argument that is passed by value.
+    value_bytes: u32,
 }
 
 impl Setup {
@@ -42,8 +44,13 @@ impl Setup {
             args: vec![buffer, buffer, ArgFacts::Value, ArgFacts::Local { bytes: 256 }],
             ..Variant::default()
         };
-        let usual =
-            Setup { target: Target::with_everything(), variant, data: Data::default(), shader: Shader::default() };
+        let usual = Setup {
+            target: Target::with_everything(),
+            variant,
+            data: Data::default(),
+            shader: Shader::default(),
+            value_bytes: 4,
+        };
         let mut setup = serde_json::to_value(usual)?;
         for line in header.lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
             let setting = line.strip_prefix("set ").and_then(|line| line.split_once(" = "));
@@ -55,7 +62,7 @@ impl Setup {
     }
 }
 
-fn kernel() -> Kernel {
+fn kernel(value_bytes: u32) -> Kernel {
     let arg = |kind| Arg {
         kind,
         name: String::new(),
@@ -64,12 +71,12 @@ fn kernel() -> Kernel {
         is_restrict: false,
         is_volatile: false,
     };
-    let kinds = [ArgKind::Global, ArgKind::Global, ArgKind::Value { size: 4 }, ArgKind::Local];
+    let kinds = [ArgKind::Global, ArgKind::Global, ArgKind::Value { size: value_bytes }, ArgKind::Local];
     Kernel { args: kinds.map(arg).to_vec(), ..Kernel::default() }
 }
 
 /// The sections `--- function` and `--- pure function`, which are numbered from 0, and whether each is pure.
-struct Functions(PrimaryMap<FunctionId, (Function, bool)>);
+struct Functions(PrimaryMap<FunctionId, (Function, bool)>, Target);
 
 impl Callees for Functions {
     fn body(&self, id: FunctionId) -> Result<&Function> {
@@ -78,6 +85,14 @@ impl Callees for Functions {
 
     fn is_pure(&self, id: FunctionId) -> bool {
         self.0[id].1
+    }
+
+    fn is_builtin(&self, id: FunctionId) -> bool {
+        self.is_pure(id)
+    }
+
+    fn target(&self) -> &Target {
+        &self.1
     }
 
     /// The first function stands for the library's.
@@ -90,8 +105,8 @@ impl Callees for Functions {
 /// What the pass called `name` makes of a file's input, which is all but its last section.
 fn run(name: &str, input: &str) -> Outcome<String> {
     let mut sections = input.split("\n--- ");
-    let Setup { target, variant, data, shader } = Setup::parse(sections.next().unwrap_or(""))?;
-    let (mut functions, mut before) = (Functions(PrimaryMap::new()), None);
+    let Setup { target, variant, data, shader, value_bytes } = Setup::parse(sections.next().unwrap_or(""))?;
+    let (mut functions, mut before) = (Functions(PrimaryMap::new(), target), None);
     for section in sections {
         let (title, body) = section.split_once('\n').unwrap_or((section, ""));
         let func = text::parse(body).map_err(|error| format!("in `--- {title}`: {error}"))?;
@@ -105,7 +120,8 @@ fn run(name: &str, input: &str) -> Outcome<String> {
 
     let layout = Layout { size: data.bytes.len() as u64, align: 16 };
     let variables = PrimaryMap::from_iter([VariableData { layout, offset: 0, is_constant: true }]);
-    let launch = Launch { target: &target, kernel: &kernel(), variant: &variant, variables: &variables, data: &data };
+    let launch =
+        Launch { target: &target, kernel: &kernel(value_bytes), variant: &variant, variables: &variables, data: &data };
     if name == "write" {
         return Ok(crate::disassemble(&crate::write::write(&before, shader, &launch)?.words)?);
     }

@@ -247,6 +247,8 @@ pub struct Shader {
     pub local_bytes: u64,
     /// Bytes of private memory that did not become values.
     pub private_bytes: u64,
+    /// The part of those that lies in the [`scratch`] buffer.
+    pub scratch_bytes: u64,
     /// The shader writes `printf` records. Without them a [`Param::Report`] needs only its header.
     pub prints: bool,
     /// The shader has sub-group operations or queries, so its work-group is one row.
@@ -286,6 +288,11 @@ pub enum Param {
     Report,
     /// 64 bits: the address of the device's [`address_table`].
     AddressTable,
+    /// 64 bits: the address of the [`scratch`] buffer.
+    Scratch,
+    /// 32 bits: a term of a work-group's number in the scratch buffer, which is `id.x + id.y * term 1 + id.z * term 2 +
+    /// term 3` in wrapping arithmetic. The groups of a dispatch must get the numbers from 0 up.
+    ScratchGroup(u8),
     /// 32 bits of zero, which the driver's optimiser cannot see through.
     Zero,
 }
@@ -308,8 +315,21 @@ pub enum BufferSource {
     Arg(u16),
     Data,
     Report,
+    Scratch,
     /// The parameter block, where it is not the push constants.
     Params,
+}
+
+/// The buffer that holds the private arrays that are not left to the driver. Its contents mean nothing before or after a
+/// dispatch, and no two dispatches may use it at once.
+pub mod scratch {
+    /// The most work-items whose words are interleaved.
+    pub const MAX_INTERLEAVED: u64 = 32;
+
+    /// The buffer's size for a dispatch of so many work-items.
+    pub fn bytes_for(bytes_per_item: u64, items: u64) -> u64 {
+        bytes_per_item * items.next_multiple_of(MAX_INTERLEAVED)
+    }
 }
 
 /// The layout of the buffer through which a launch talks to the host.

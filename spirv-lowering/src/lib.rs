@@ -33,7 +33,7 @@ pub use limits::MAX_MODULE_BYTES;
 pub use probes::Probe;
 pub use program::Program;
 pub use shader_target::{
-    AddressForm, Features, FloatBehavior, FloatControl, PerWidth, SharedPointers, Target, Workarounds,
+    AddressForm, Budgets, Features, FloatBehavior, FloatControl, PerWidth, SharedPointers, Target, Workarounds,
 };
 pub use trace::{PassTime, Snapshot, Trace};
 

@@ -72,7 +72,8 @@ impl Program {
         if let Some(refusal) = self.linked.refusals.get(&kernel) {
             return Err(refusal.clone());
         }
-        Runner { linked: &self.linked, cache, tracer }.lower(self.linked.entry_functions[kernel], launch)
+        Runner { linked: &self.linked, target: &self.target, cache, tracer }
+            .lower(self.linked.entry_functions[kernel], launch)
     }
 
     fn launch<'a>(&'a self, kernel: usize, variant: &'a Variant) -> Result<Launch<'a>> {

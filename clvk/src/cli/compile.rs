@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clvk::frontend::{self, Binary, CompileOptions, Environment, Executable, Il, LinkOptions};
-use spirv_lowering::{Addressing, ArgFacts, ArgKind, Kernel, PassTime, Quantity, Sampler, Variant};
+use spirv_lowering::{Kernel, PassTime, Quantity, Variant};
 
 use super::{Outcome, in_file};
 
@@ -232,19 +232,9 @@ fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome<()> {
     }
 }
 
-/// Separate aligned buffers, RGBA float images and nearest samplers, in one dispatch.
+/// A typical launch, with the constants that the arguments give.
 fn typical_launch(kernel: &Kernel, arguments: &Arguments) -> Variant {
-    let local_size = kernel.required_local_size.unwrap_or(arguments.local_size);
-    let args = kernel.args.iter().map(|arg| match arg.kind {
-        ArgKind::Value { .. } => ArgFacts::Value,
-        ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true },
-        ArgKind::Local => ArgFacts::Local { bytes: 1024 },
-        ArgKind::Image { .. } => ArgFacts::Image { order: opencl_sys::CL_RGBA, channel_type: opencl_sys::CL_FLOAT },
-        ArgKind::Sampler => {
-            ArgFacts::Sampler(Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false })
-        }
-    });
     let range = arguments.global_size.into_iter().flat_map(|size| (0..3).map(Quantity::GlobalSize).zip(size));
-    let (args, constants) = (args.collect(), arguments.constant.iter().copied().chain(range).collect());
-    Variant { local_size, enqueued_local_size: local_size, plain_range: true, args, constants, ..Variant::default() }
+    let constants = arguments.constant.iter().copied().chain(range).collect();
+    Variant { constants, ..frontend::typical_launch(kernel, arguments.local_size) }
 }

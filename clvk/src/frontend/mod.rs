@@ -17,6 +17,7 @@ mod options;
 mod rewrites;
 mod source;
 mod toolchain;
+mod typical;
 mod words;
 mod zero_length;
 
@@ -27,6 +28,7 @@ pub use il::Il;
 pub use options::{CompileOptions, LinkOptions};
 pub use source::{Header, compile};
 pub use toolchain::Toolchain;
+pub use typical::typical_launch;
 
 /// Why a program cannot be built. The text is written for a build log.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -26,7 +26,10 @@ fn call_tree(depth: usize, calls: usize) -> String {
 #[test]
 fn growth_by_inlining() {
     accepts(&call_tree(8, 2));
-    assert!(refusal(&call_tree(60, 2)).contains("inlining grows kernel `k`"));
+    accepts(&call_tree(60, 2));
+    // A function that has a sub-group operation cannot share its body.
+    let unshared = call_tree(60, 2).replace("p[*p]++;", "*p = sub_group_reduce_add(*p);");
+    assert!(refusal(&unshared).contains("inlining grows the kernel"));
 }
 
 #[test]

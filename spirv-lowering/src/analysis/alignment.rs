@@ -54,7 +54,7 @@ pub fn low_zeros(func: &Function, flow: &Flow, most: u8, is_aligned: impl Fn(Op)
         let inst = &func.values[value];
         let arg = |index: usize| zeros[inst.args[index]];
         let found = match inst.op {
-            Op::Param => flow.incoming[value].iter().map(|&arg| zeros[arg]).min().unwrap_or(0),
+            Op::Param | Op::Restore(_) => flow.incoming[value].iter().map(|&arg| zeros[arg]).min().unwrap_or(0),
             Op::Copy | Op::Cast(Cast::Trunc | Cast::ZExt | Cast::SExt) | Op::Pack => arg(0),
             Op::Select => arg(1).min(arg(2)),
             Op::Int(IntOp::Add | IntOp::Sub | IntOp::Or | IntOp::Xor, _) => arg(0).min(arg(1)),
@@ -93,7 +93,7 @@ fn follow_pointers(
                 }
                 _ if inst.ty != Ty::POINTER => None,
                 Op::Load(_) => assumed,
-                Op::Param => least(&flow.incoming[value]),
+                Op::Param | Op::Restore(_) => least(&flow.incoming[value]),
                 Op::Copy | Op::Select => least(&inst.args),
                 Op::Offset(stride) => {
                     pointers[inst.args[0]].map(|base| base.min(zeros[inst.args[1]] + stride.trailing_zeros() as u8))

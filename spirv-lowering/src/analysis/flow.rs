@@ -7,7 +7,7 @@ use crate::ir::*;
 
 pub struct Flow {
     pub users: SecondaryMap<Value, SmallVec<[Value; 2]>>,
-    /// For each block parameter, its arguments.
+    /// For each block parameter, its arguments, and for each restore, what it may give.
     pub incoming: SecondaryMap<Value, SmallVec<[Value; 2]>>,
     /// The instructions and parameters, mostly before their users.
     pub values: Vec<Value>,
@@ -28,6 +28,10 @@ impl Flow {
                     flow.incoming[param].push(arg);
                 }
             }
+        }
+        for (from, to) in func.saved_and_restored(cfg) {
+            flow.users[from].push(to);
+            flow.incoming[to].push(from);
         }
         flow
     }

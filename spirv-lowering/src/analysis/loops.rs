@@ -56,6 +56,17 @@ impl Loops {
         std::iter::successors(self.innermost(block), |&header| self.enclosing[header])
     }
 
+    /// For each block, the first and the last place in the order of blocks of the outermost loop that holds it, or else
+    /// its own place. Control never returns to a block from past its span.
+    pub fn spans(&self, cfg: &Cfg) -> SecondaryMap<Block, (u32, u32)> {
+        let outermost = |block: Block| self.around(block).last().unwrap_or(block);
+        let mut ends: SecondaryMap<Block, u32> = SecondaryMap::new();
+        cfg.order.iter().for_each(|&block| ends[outermost(block)] = cfg.position(block));
+        let mut spans = SecondaryMap::new();
+        cfg.order.iter().for_each(|&block| spans[block] = (cfg.position(outermost(block)), ends[outermost(block)]));
+        spans
+    }
+
     pub fn contains(&self, header: Block, block: Block) -> bool {
         self.around(block).any(|around| around == header)
     }

@@ -3,6 +3,7 @@
 //! The control-flow graph, dominators and known bits are in [`crate::ir`], because its builder and verifier use them.
 
 mod alignment;
+mod chained_indices;
 mod divergence;
 mod flow;
 mod loops;
@@ -10,8 +11,9 @@ mod provenance;
 mod trip_count;
 
 pub use alignment::{Alignments, low_zeros};
+pub use chained_indices::chained_indices;
 pub use divergence::{NestedOrder, divergent_blocks};
 pub use flow::Flow;
 pub use loops::Loops;
 pub use provenance::{Pointee, Provenance};
-pub use trip_count::{TripCounter, short_loops};
+pub use trip_count::{SMALL_ARRAY_ELEMENTS, TripCounter, short_loops};

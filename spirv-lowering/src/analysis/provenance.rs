@@ -5,6 +5,7 @@
 //! *escaped* in one of those ways.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::ir::*;
@@ -25,6 +26,8 @@ pub struct Provenance {
     origins: SecondaryMap<Value, Origin>,
     /// The class of all escaped private objects, and of all local ones, if an unknown pointer can reach them.
     arenas: [Option<usize>; 2],
+    /// The objects whose address is stored, turned into an integer or mixed with unknown pointers.
+    escaped: FxHashSet<usize>,
 }
 
 /// Where an access may go.
@@ -40,7 +43,8 @@ const TAGGED: [Space; 2] = [Space::Private, Space::Local];
 impl Provenance {
     pub fn new(func: &Function, cfg: &Cfg) -> Self {
         let origins = SecondaryMap::with_default(Origin::Nothing);
-        let mut this = Provenance { objects: Vec::new(), parents: Vec::new(), origins, arenas: [None; 2] };
+        let (objects, parents, escaped) = Default::default();
+        let mut this = Provenance { objects, parents, origins, arenas: [None; 2], escaped };
         let mut flows: SecondaryMap<Value, SmallVec<[Value; 2]>> = SecondaryMap::new();
         let mut leaked = Vec::new();
         for value in func.insts(cfg) {
@@ -49,7 +53,7 @@ impl Provenance {
             {
                 match (op, position) {
                     (Op::Offset(_), 0) | (Op::Select | Op::Copy, _) => flows[arg].push(value),
-                    (Op::Load(_) | Op::Store(_) | Op::Atomic(..), 0) | (Op::IntCompare(_), _) => {}
+                    (Op::Load(_) | Op::Store(_) | Op::Atomic(..), 0) | (Op::IntCompare(_) | Op::Save(_), _) => {}
                     _ => leaked.push(arg),
                 }
             }
@@ -58,6 +62,8 @@ impl Provenance {
             let passed = edge.args.iter().zip(&func.blocks[edge.to].params);
             passed.filter(|&(&arg, _)| func.ty(arg) == Ty::POINTER).for_each(|(&arg, &param)| flows[arg].push(param));
         }
+        let saved = func.saved_and_restored(cfg).into_iter().filter(|&(from, _)| func.ty(from) == Ty::POINTER);
+        saved.for_each(|(from, to)| flows[from].push(to));
 
         let mut work = Vec::new();
         for (value, inst) in func.values.iter().filter(|(_, inst)| inst.ty == Ty::POINTER) {
@@ -68,7 +74,7 @@ impl Provenance {
                     Origin::Object(this.objects.len() - 1)
                 }
                 Op::Offset(_) if func.constant(inst.args[0]).is_some() => Origin::Unknown,
-                Op::Const(0) | Op::Offset(_) | Op::Select | Op::Copy | Op::Param => continue,
+                Op::Const(0) | Op::Offset(_) | Op::Select | Op::Copy | Op::Param | Op::Restore(_) => continue,
                 _ => Origin::Unknown,
             };
             work.push(value);
@@ -84,6 +90,11 @@ impl Provenance {
 
         let lost = flows.iter().filter(|(_, targets)| targets.iter().any(|&to| this.origins[to] == Origin::Unknown));
         leaked.extend(lost.map(|(from, _)| from));
+        for &value in &leaked {
+            if let Origin::Object(object) = this.origins[value] {
+                this.escaped.insert(object);
+            }
+        }
         this.form_arenas(func, cfg, &leaked);
         (0..this.parents.len()).for_each(|object| this.parents[object] = this.find(object));
         this
@@ -137,15 +148,26 @@ impl Provenance {
         self.objects[object].0.space()
     }
 
+    /// Whether the address of this object has escaped. In a class of several, it may be said of just one.
+    pub fn has_escaped(&self, object: usize) -> bool {
+        self.escaped.contains(&object)
+    }
+
     /// A class is named by its first object.
     pub fn class(&self, object: usize) -> usize {
         self.parents[object]
     }
 
+    /// The class that `pointer` surely points into, if there is one.
+    pub fn class_of(&self, pointer: Value) -> Option<usize> {
+        let Origin::Object(object) = self.origins[pointer] else { return None };
+        Some(self.class(object))
+    }
+
     /// Where an access through `pointer` may go. With several, the pointer's tag decides, and global memory is last.
     pub fn pointees(&self, pointer: Value, declared: Space) -> SmallVec<[Pointee; 3]> {
-        if let Origin::Object(object) = self.origins[pointer] {
-            return SmallVec::from_slice(&[Pointee::Class(self.class(object))]);
+        if let Some(class) = self.class_of(pointer) {
+            return SmallVec::from_slice(&[Pointee::Class(class)]);
         }
         let admits = |space: Space| declared == space || declared == Space::Generic;
         let arenas = TAGGED.into_iter().zip(self.arenas).filter(|&(space, _)| admits(space));

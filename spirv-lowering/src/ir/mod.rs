@@ -14,7 +14,7 @@ mod rewrite;
 pub mod text;
 mod verify;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -47,6 +47,8 @@ entities! {
     FunctionId "function";
 }
 
+/// An index, and the bytes that each of its steps adds to a pointer.
+pub type ScaledIndex = (Value, i64);
 pub type Values = SmallVec<[Value; 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -208,6 +210,8 @@ pub enum Unroll {
     Unspecified,
     Yes,
     No,
+    /// The loop that runs shared bodies. It is never unrolled.
+    Dispatch,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -224,6 +228,29 @@ pub struct Layout {
     pub align: u64,
 }
 
+/// When a private variable exists: during one call, or for all of the kernel, which is the default.
+///
+/// Each run of the inliner numbers its calls in the order in which it enters them, under a `tree` of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lifetime {
+    pub tree: u32,
+    /// The call's number, and the last number of the calls inside it.
+    pub first: u32,
+    pub last: u32,
+}
+
+impl Lifetime {
+    pub fn overlaps(self, other: Self) -> bool {
+        self.tree != other.tree || self.first <= other.last && other.first <= self.last
+    }
+
+    /// A lifetime that covers both.
+    pub fn hull(self, other: Self) -> Self {
+        let both = Lifetime { first: self.first.min(other.first), last: self.last.max(other.last), ..self };
+        if self.tree == other.tree { both } else { Lifetime::default() }
+    }
+}
+
 /// A variable that is declared outside functions.
 #[derive(Clone, Copy)]
 pub struct VariableData {
@@ -238,6 +265,8 @@ pub struct VariableData {
 pub struct Array {
     /// It is in Workgroup storage, and not private.
     pub is_local: bool,
+    /// It is private, and lies in the scratch buffer.
+    pub in_scratch: bool,
     pub element: Ty,
     pub length: u64,
     /// The low word of its first element's address.
@@ -246,8 +275,8 @@ pub struct Array {
 
 impl Array {
     /// A private array of the compiler's own, which no pointer reaches.
-    pub fn scratch(element: Ty, length: u64) -> Self {
-        Array { is_local: false, element, length, start: 0 }
+    pub fn internal(element: Ty, length: u64) -> Self {
+        Array { is_local: false, in_scratch: false, element, length, start: 0 }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -261,6 +290,7 @@ pub struct Function {
     pub values: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, Layout>,
+    pub lifetimes: SecondaryMap<Slot, Lifetime>,
     /// Empty until memory is laid out.
     pub regions: PrimaryMap<Region, Array>,
     pub results: Vec<Ty>,
@@ -297,6 +327,20 @@ impl Function {
         }
     }
 
+    /// Whether `pointer` is a constant number of bytes into an object.
+    pub fn is_fixed_place(&self, pointer: Value) -> bool {
+        matches!(self.op(self.base_and_offset(pointer).0), Op::Address(..))
+    }
+
+    /// Splits a pointer into a start, a constant number of bytes, and an index with its stride if it has one.
+    pub fn start_offset_and_index(&self, pointer: Value) -> (Value, i64, Option<ScaledIndex>) {
+        let (base, offset) = self.base_and_offset(pointer);
+        match (self.op(base), self.args(base)) {
+            (Op::Offset(stride), &[start, index]) => (start, offset, Some((index, stride))),
+            _ => (base, offset, None),
+        }
+    }
+
     /// The object that `pointer` is a short chain of offsets from.
     pub fn object_of(&self, mut pointer: Value) -> Option<Object> {
         for _ in 0..8 {
@@ -317,6 +361,24 @@ impl Function {
     /// The instructions of the reachable blocks, definitions before uses.
     pub fn insts<'a>(&'a self, cfg: &'a Cfg) -> impl Iterator<Item = Value> + 'a {
         cfg.order.iter().flat_map(|&block| self.blocks[block].insts.iter().copied())
+    }
+
+    /// The flow of values through channels, as pairs of a source and a restore.
+    pub fn saved_and_restored(&self, cfg: &Cfg) -> Vec<(Value, Value)> {
+        let mut restores: FxHashMap<Channel, Vec<Value>> = FxHashMap::default();
+        let mut saves = Vec::new();
+        for value in self.insts(cfg) {
+            match self.op(value) {
+                Op::Save(channel) => saves.push((channel, self.args(value)[0])),
+                Op::Restore(channel) => restores.entry(channel).or_default().push(value),
+                _ => {}
+            }
+        }
+        // A channel's first restore passes the value on to the others, so that there are no more pairs than need be.
+        let first = |(channel, saved): (Channel, Value)| Some((saved, restores.get(&channel)?[0]));
+        let mut pairs: Vec<_> = saves.into_iter().filter_map(first).collect();
+        pairs.extend(restores.values().flat_map(|all| all[1..].iter().map(|&other| (all[0], other))));
+        pairs
     }
 
     /// Makes `value` stand for `other`. The next rewrite removes it.

@@ -54,6 +54,10 @@ pub enum Op {
     Call(FunctionId),
     /// (arguments..): a call whose results depend on nothing else, and that has no effect.
     PureCall(FunctionId),
+    /// (value): keeps a value while control passes through shared bodies, after which its definition dominates nothing.
+    Save(Channel),
+    /// (): the value that was last saved in the channel.
+    Restore(Channel),
     /// (image, ..).
     Image(ImageOp),
     /// Its result depends on which work-items run it, so it counts as an effect and never moves.
@@ -70,7 +74,7 @@ impl Op {
     /// The result depends on the operands alone, and computing it is harmless wherever they are available.
     pub fn is_pure(self) -> bool {
         match self {
-            Op::Param | Op::Load(_) => false,
+            Op::Param | Op::Load(_) | Op::Restore(_) => false,
             Op::Image(op) => matches!(op, ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType),
             _ => !self.has_effect(),
         }
@@ -81,7 +85,7 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence | Op::Call(_) | Op::Image(ImageOp::Write) => true,
-            Op::Subgroup(_) | Op::Clock(_) => true,
+            Op::Subgroup(_) | Op::Clock(_) | Op::Save(_) => true,
             _ => false,
         }
     }
@@ -93,6 +97,13 @@ impl Op {
             Op::Image(ImageOp::Read | ImageOp::Sample) | Op::Subgroup(SubgroupOp::Ballot) => 4,
             Op::Clock(_) => 2,
             _ => 1,
+        }
+    }
+
+    pub fn callee(self) -> Option<FunctionId> {
+        match self {
+            Op::Call(id) | Op::PureCall(id) => Some(id),
+            _ => None,
         }
     }
 
@@ -119,6 +130,20 @@ impl Op {
     }
 }
 
+/// What links saves to their restores. Analyses follow values by the `id`, although several channels share a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Channel {
+    pub id: u32,
+    /// Its first word in the work-item's frames.
+    pub word: u32,
+}
+
+impl Channel {
+    pub fn words_for(ty: Ty) -> u32 {
+        ty.bytes().div_ceil(4) as u32
+    }
+}
+
 /// Something in memory that a pointer can be derived from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Object {
@@ -132,6 +157,8 @@ pub enum Object {
     /// A constant or program-scope variable in the program's data.
     Data(Variable),
     BufferArg(u32),
+    /// An argument that is passed by value, where it lies in the parameter block.
+    ValueArg(u32),
     Report,
 }
 
@@ -140,7 +167,7 @@ impl Object {
         match self {
             Object::Slot(_) => Space::Private,
             Object::Local(_) | Object::LocalArg(_) | Object::Arrivals | Object::Exchange => Space::Local,
-            Object::Data(_) | Object::BufferArg(_) | Object::Report => Space::Global,
+            Object::Data(_) | Object::BufferArg(_) | Object::ValueArg(_) | Object::Report => Space::Global,
         }
     }
 }
@@ -209,6 +236,8 @@ pub enum Input {
     Sampler(u32),
     /// The 32 bits at this byte of an entry of the parameter block.
     Word(Param, u32),
+    /// The 64-bit address of an argument in the parameter block.
+    ArgAddress(u32),
     /// A word of the push constants, by its index.
     Push(u32),
     /// A 32-bit Vulkan built-in, its component, and the largest value that it can have.

@@ -72,7 +72,11 @@ pub fn copy_body(b: &mut Builder, source: &Function, args: &[Value], rule: &mut 
         let args = inst.args.iter().map(|&arg| copy_of(copies, arg)).collect::<Result<Values>>()?;
         Ok(Some(match (rule(b, value, &args)?, inst.op) {
             (Some(replacement), _) => replacement,
-            (None, Op::Address(Object::Slot(slot), _)) => b.slot(source.slots[slot]),
+            (None, Op::Address(Object::Slot(slot), _)) => {
+                let copy = b.func.slots.next_key();
+                b.func.lifetimes[copy] = source.lifetimes[slot];
+                b.slot(source.slots[slot])
+            }
             (None, op) => b.ins(op, inst.ty, &args),
         }))
     };
@@ -187,10 +191,11 @@ fn join(b: &mut Builder, arrivals: &[Arrival], varying: Option<&[bool]>) -> Vec<
 }
 
 /// The values that an effect, a branch or a result depends on. A store to an array counts as an effect only if the
-/// array has a live read. Removing the others also spares NVIDIA's compiler some crashes.
+/// array has a live read, and likewise a save. Removing the others also spares NVIDIA's compiler some crashes.
 fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
     let mut owners: SecondaryMap<Value, Option<(Block, u32)>> = SecondaryMap::with_capacity(func.values.len());
     let mut stores: SecondaryMap<Region, Vec<Value>> = SecondaryMap::new();
+    let mut saves: FxHashMap<Channel, Vec<Value>> = FxHashMap::default();
     let mut work = Vec::new();
     for &block in &cfg.order {
         let data = &func.blocks[block];
@@ -198,6 +203,7 @@ fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
         for &value in &data.insts {
             match func.op(value) {
                 Op::Store(Access { space: Space::Region(region), .. }) => stores[region].push(value),
+                Op::Save(channel) => saves.entry(channel).or_default().push(value),
                 op if op.has_effect() => work.push(value),
                 _ => {}
             }
@@ -212,6 +218,9 @@ fn live_values(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
         work.extend(func.args(value));
         if let Some(Access { space: Space::Region(region), .. }) = func.op(value).access() {
             work.append(&mut stores[region]);
+        }
+        if let Op::Restore(channel) = func.op(value) {
+            work.extend(saves.remove(&channel).unwrap_or_default());
         }
         if let Some((block, index)) = owners[value] {
             work.extend(

@@ -67,6 +67,8 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
         (Op::Subgroup(SubgroupOp::Ballot), [Ty::Bool]) | (Op::Clock(_), []) => ty == Ty::I32,
         (Op::Subgroup(SubgroupOp::Shuffle), _) => all(2, ty) && ty == Ty::I32,
         (Op::Subgroup(SubgroupOp::Combine), &[Ty::I32, Ty::I32, value]) => value == ty && ty.is_number(),
+        (Op::Save(_), &[saved]) => ty == Ty::Void && saved != Ty::Void,
+        (Op::Restore(_), []) => ty != Ty::Void,
         (Op::Barrier, _) => all(3, Ty::I32),
         (Op::Fence, _) => all(2, Ty::I32),
         (Op::Image(op), &[Ty::I64, ref rest @ ..]) => match op {

@@ -6,13 +6,13 @@ use std::sync::OnceLock;
 use cranelift_entity::PrimaryMap;
 
 use super::pass::{Environment, Pass, Step};
-use super::table::{FOR_EACH_FUNCTION, FOR_EACH_KERNEL, FOR_EACH_VARIANT};
-use crate::Shader;
+use super::table::{FOR_EACH_FUNCTION, FOR_EACH_KERNEL, FOR_EACH_VARIANT, INLINE_ALL};
 use crate::context::{Callees, Launch};
 use crate::error::{Error, Result};
 use crate::ir::{Function, FunctionId, verify};
 use crate::read::Linked;
 use crate::trace::Tracer;
+use crate::{Shader, Target};
 
 /// Each function of a program after the first two parts of the table, made when it is first needed.
 pub struct Cache(PrimaryMap<FunctionId, Stages>);
@@ -31,6 +31,7 @@ impl Cache {
 
 pub struct Runner<'a> {
     pub linked: &'a Linked,
+    pub target: &'a Target,
     pub cache: &'a Cache,
     pub tracer: Option<&'a RefCell<Tracer>>,
 }
@@ -38,14 +39,14 @@ pub struct Runner<'a> {
 impl Runner<'_> {
     /// The kernel that starts at `entry`, ready to be written, and all of its interface but the words and the bindings.
     pub fn lower(&self, entry: FunctionId, launch: Launch) -> Result<(Function, Shader)> {
-        let func = self.inlined(entry)?.clone();
+        let func = self.inlined(entry, FOR_EACH_KERNEL)?.clone();
         let mut environment = Environment { launch, callees: self, shader: Shader::default() };
         let func = self.run_steps(FOR_EACH_VARIANT, entry, func, Some(&mut environment))?;
         Ok((func, environment.shader))
     }
 
-    fn inlined(&self, id: FunctionId) -> Result<&Function> {
-        let make = || self.run_steps(FOR_EACH_KERNEL, id, self.body(id)?.clone(), None);
+    fn inlined(&self, id: FunctionId, steps: &[Step]) -> Result<&Function> {
+        let make = || self.run_steps(steps, id, self.body(id)?.clone(), None);
         self.cache.0[id].inlined.get_or_init(make).as_ref().map_err(Error::clone)
     }
 
@@ -123,8 +124,16 @@ impl Callees for Runner<'_> {
         self.linked.functions[id].is_pure
     }
 
+    fn is_builtin(&self, id: FunctionId) -> bool {
+        self.linked.functions[id].is_builtin
+    }
+
+    fn target(&self) -> &Target {
+        self.target
+    }
+
     fn denormal_arithmetic(&self) -> Result<(FunctionId, &Function)> {
         let id = self.linked.with_denormals.expect("it is linked for every target that emulates denormals");
-        Ok((id, self.inlined(id)?))
+        Ok((id, self.inlined(id, INLINE_ALL)?))
     }
 }

@@ -19,7 +19,10 @@ pub const FOR_EACH_FUNCTION: &[Step] = &[
 ];
 
 /// Makes a kernel one function. All of its variants share the result.
-pub const FOR_EACH_KERNEL: &[Step] = &[
+pub const FOR_EACH_KERNEL: &[Step] = &[Run(Pass::on_program("share-bodies", share_bodies::run)), All(INLINE_ALL)];
+
+/// Leaves no call in a function.
+pub const INLINE_ALL: &[Step] = &[
     Run(Pass::on_program("inline", inline::run)),
     PROMOTE_VARIABLES,
     Run(Pass::on_program("inline-builtins", inline::builtins)),
@@ -33,6 +36,8 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     All(PROPAGATE_CONSTANTS),
     Run(Pass::on_variant("promote-accumulators", |func, env| promote_accumulators::run(func, &env.launch))),
     UNROLL,
+    Repeat { pass: Pass::repeatable("scalarize-arrays", scalarize_arrays::run), then: PROPAGATE_CONSTANTS, at_most: 2 },
+    Run(Pass::on_variant("forward-arguments", |func, env| forward_arguments::run(func, &env.launch))),
     Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
     Run(Pass::on_function("hide-approximated", hide_approximated::run)),
     // The tiers are the same up to here, and from here on no pass may change how a float is rounded.
@@ -52,6 +57,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     // From here on no object has an address of its own, and the arrays are known.
     Run(Pass::on_variant("lay-out-memory", |func, env| lay_out_memory::run(&func, &env.launch, &mut env.shader))),
     CLEAN_UP,
+    Run(Pass::on_variant("address-scratch", |func, env| address_scratch::run(func, &env.launch, &mut env.shader))),
     Run(Pass::on_function("hoist-invariants", hoist_invariants::run)),
     Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, &env.launch))),
     CLEAN_UP,

@@ -1,4 +1,4 @@
-//! What follows from who calls whom: recursion, growth by inlining, and what each kernel can reach.
+//! What follows from who calls whom: recursion, and what each kernel can reach.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use super::Linked;
 use super::function::CallLocations;
 use crate::error::{Error, Result};
 use crate::ir::{Function, FunctionId, Input, Object, Op, Query, Ty, Variable};
-use crate::limits::{MAX_INSTRUCTIONS, MAX_NESTING};
+use crate::limits::MAX_NESTING;
 
 /// Where each function calls the program's own functions, if its module says.
 type Calls = FxHashMap<FunctionId, CallLocations>;
@@ -17,8 +17,6 @@ type Calls = FxHashMap<FunctionId, CallLocations>;
 /// A function together with all that it calls.
 #[derive(Clone, Default)]
 struct Reach {
-    /// The program's own instructions once inlined. Most of a builtin folds away, so it counts as one.
-    size: usize,
     depth: usize,
     locals: BTreeSet<Variable>,
     uses_work_group: bool,
@@ -34,16 +32,12 @@ enum Visit {
     Done(Reach),
 }
 
-/// Refuses kernels that cannot be inlined, and completes the description of the others.
+/// Refuses kernels with recursion or calls that nest too deeply, and completes the description of the others.
 pub fn check_and_describe(linked: &mut Linked, calls: &Calls) -> Result<()> {
     let mut visits = SecondaryMap::new();
     for index in 0..linked.kernels.len() {
         let reach = visit(linked, calls, &mut visits, linked.entry_functions[index], 0)?;
         let kernel = &mut linked.kernels[index];
-        if reach.size > 4 * MAX_INSTRUCTIONS {
-            let limit = 4 * MAX_INSTRUCTIONS;
-            return Err(Error::Limit(format!("inlining grows kernel `{}` past {limit} instructions", kernel.name)));
-        }
         kernel.local_bytes =
             reach.locals.iter().fold(0, |sum, &local| linked.variables[local].layout.size.saturating_add(sum));
         kernel.uses_work_group = reach.uses_work_group;
@@ -72,7 +66,7 @@ fn visit(
         Visit::No if depth <= MAX_NESTING => visits[id] = Visit::Open,
         _ => return Err(too_deep()),
     }
-    let mut reach = Reach { size: source.body.values.len() + 1, ..Reach::default() };
+    let mut reach = Reach::default();
     for inst in source.body.values.values() {
         reach.has_effect |= inst.op.has_effect() && !matches!(inst.op, Op::Store(_) | Op::Call(_));
         match inst.op {
@@ -85,7 +79,6 @@ fn visit(
             }
             Op::Call(callee) => {
                 let called = visit(linked, calls, visits, callee, depth + 1)?;
-                reach.size = reach.size.saturating_add(called.size);
                 reach.depth = reach.depth.max(called.depth + 1);
                 reach.locals.extend(called.locals);
                 reach.has_effect |= called.has_effect;
@@ -103,9 +96,6 @@ fn visit(
             Op::Barrier | Op::Subgroup(_) | Op::Address(Object::LocalArg(_), _) => reach.uses_work_group = true,
             _ => {}
         }
-    }
-    if source.is_builtin {
-        reach.size = 1;
     }
     visits[id] = Visit::Done(reach.clone());
     Ok(reach)

@@ -303,7 +303,7 @@ impl Writer<'_> {
         let control = match self.func.blocks[block].unroll {
             Unroll::Unspecified => spirv::LoopControl::NONE,
             Unroll::Yes => spirv::LoopControl::UNROLL,
-            Unroll::No => spirv::LoopControl::DONT_UNROLL,
+            Unroll::No | Unroll::Dispatch => spirv::LoopControl::DONT_UNROLL,
         };
         self.m.statement(Spv::Branch, &[header]);
         self.m.statement(Spv::Label, &[header]);
@@ -311,6 +311,9 @@ impl Writer<'_> {
         self.m.statement(Spv::Branch, &[first]);
         self.m.statement(Spv::Label, &[first]);
         self.false_exit(block, merge);
+        if self.func.blocks[block].unroll == Unroll::Dispatch {
+            self.forget_variables(body, block);
+        }
         self.loop_merges.push(merge);
         if self.statements(body)? {
             self.m.statement(Spv::Branch, &[latch]);
@@ -320,6 +323,33 @@ impl Writer<'_> {
         self.m.statement(Spv::Branch, &[header]);
         self.m.statement(Spv::Label, &[merge]);
         Ok(())
+    }
+
+    /// Tells the driver that what a loop's variables hold at the start of a round is of no use. It cannot see that a
+    /// guarded block runs only after its variables are set, and would keep them all live round the loop.
+    fn forget_variables(&mut self, statements: &[Statement], header: Block) {
+        let func = self.func;
+        for statement in statements {
+            match statement {
+                Statement::Code(block) => {
+                    let data = &func.blocks[*block];
+                    for &value in data.params.iter().chain(&data.insts) {
+                        let is_passed = func.op(value) == Op::Param && *block != header;
+                        for variable in
+                            is_passed.then(|| self.param_variable(value)).into_iter().chain(self.spills[value])
+                        {
+                            let nothing = self.m.scalar_value(Spv::Undef, func.ty(value), &[]);
+                            self.m.statement(Spv::Store, &[variable, nothing]);
+                        }
+                    }
+                }
+                Statement::If(_, if_true, if_false) => {
+                    [if_true, if_false].into_iter().for_each(|arm| self.forget_variables(arm, header))
+                }
+                Statement::Loop(_, body) => self.forget_variables(body, header),
+                Statement::Pass(..) | Statement::Break | Statement::Return => {}
+            }
+        }
     }
 
     /// Declares `capability`, or fails with the name of what needs it if the device lacks it.

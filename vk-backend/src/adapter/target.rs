@@ -1,6 +1,6 @@
 //! An adapter as the shader compiler sees it.
 
-use shader_target::{Features, Target};
+use shader_target::{Budgets, Features, Target};
 
 use super::Adapter;
 use super::capabilities::Kind;
@@ -39,6 +39,11 @@ impl Adapter {
             is_software: self.identity.kind == Kind::Software,
             address_form: self.quirks.address_form,
         };
-        Target { features, floats: self.quirks.floats, workarounds: self.quirks.workarounds }
+        Target {
+            features,
+            floats: self.quirks.floats,
+            workarounds: self.quirks.workarounds,
+            budgets: Budgets::default(),
+        }
     }
 }

@@ -7,6 +7,7 @@ pub mod dispatch;
 pub mod hazards;
 mod new_image;
 pub mod recorder;
+mod scratch;
 pub mod set;
 pub mod staging;
 pub mod timer;

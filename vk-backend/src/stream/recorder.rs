@@ -1,8 +1,8 @@
-//! Writes commands into a batch, with the barriers that they need. `copy`, `dispatch`, `staging` and `timer` add the
+//! Writes commands into a batch, with the barriers that they need. `copy`, `dispatch`, `scratch`, `staging` and `timer` add the
 //! commands of their own subjects.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use ash::vk;
 
@@ -14,6 +14,7 @@ use super::timer::QueryCursor;
 use crate::device::Device;
 use crate::device::ticket::{StreamId, Ticket};
 use crate::error::Result;
+use crate::resource::buffer::Buffer;
 
 /// The partly used blocks from which commands take small pieces. They carry over from batch to batch.
 #[derive(Default)]
@@ -21,6 +22,7 @@ pub(crate) struct Cursors {
     pub(crate) staging: StagingCursor,
     pub(crate) parameters: StagingCursor,
     pub(crate) queries: QueryCursor,
+    pub(crate) scratch: Weak<Buffer>,
 }
 
 pub struct Recorder<'a> {

@@ -112,8 +112,9 @@ pub fn get_work_group_info(kernel: Handle<Kernel>, device: Handle<Device>, name:
                     as usize,
             )
         }
-        // It is known only for a variant, at launch, and 0 is a valid lower bound.
-        CL_KERNEL_PRIVATE_MEM_SIZE | CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::of(0u64),
+        CL_KERNEL_PRIVATE_MEM_SIZE => Info::of(entry.private_bytes()?),
+        // Vulkan does not tell what its driver spills.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => Info::of(0u64),
         _ => return Err(Info::unknown(name)),
     })
 }

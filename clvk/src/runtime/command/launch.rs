@@ -12,6 +12,7 @@ use super::effects::{self, Effect};
 use super::pointers::Pointers;
 use super::range::{NdRange, Part, volume};
 use super::report::Report;
+use super::scratch::{self, Scratch};
 use super::slices::Slice;
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
@@ -123,6 +124,7 @@ impl Launch {
                 (specialised, launch.trial) = tiers.choose(&entry.built, &compiled.shader, &values)?;
                 compiled = specialised.unwrap_or(compiled);
             }
+            scratch::check(&compiled.shader, &part, &info.name, device.capabilities())?;
             launch.note_pointers(context, arguments, &compiled)?;
             let block = launch.parameters(&compiled, arguments, range, &part);
             launch.parts.push((part, compiled, block));
@@ -255,7 +257,7 @@ impl Launch {
                 }
                 Param::Data => wide(self.built.resources.data().map_or(0, |data| data.address())),
                 Param::AddressTable => wide(self.pointers.table.as_ref().map_or(0, |table| table.buffer.address())),
-                Param::FirstGroup(_) | Param::Report | Param::Zero => {}
+                Param::FirstGroup(_) | Param::Report | Param::Scratch | Param::ScratchGroup(_) | Param::Zero => {}
             }
         }
         block
@@ -340,7 +342,15 @@ impl Launch {
             let (shader, mut block) = (&compiled.shader, Block::from_slice(block));
             let whole = part.dispatches(limits).take_while(|_| only.is_none());
             let whole = whole.map(|(first_group, groups)| Slice { part: index, first_group, base: [0; 3], groups });
-            for Slice { first_group, base, groups, .. } in whole.chain(only.filter(|slice| slice.part == index)) {
+            let scratch = Scratch::take(recorder, shader, part)?;
+            let with_scratch = scratch
+                .as_ref()
+                .map(|scratch| [&accesses[..], &[Access::buffer(&scratch.buffer, 0..u64::MAX, true)]].concat());
+            let slices = whole.chain(only.filter(|slice| slice.part == index));
+            for slice in slices.flat_map(|slice| slice.cut(scratch.as_ref().map_or(u64::MAX, |scratch| scratch.groups)))
+            {
+                let Slice { first_group, base, groups, .. } = slice;
+                scratch.iter().for_each(|scratch| scratch.describe(shader, &slice, &mut block));
                 for &(offset, param) in &shader.params {
                     let value = match (param, &report) {
                         (Param::FirstGroup(axis), _) => first_group[axis as usize],
@@ -366,6 +376,9 @@ impl Launch {
                     },
                     Binding::Buffer(BufferSource::Data) => self.built.resources.data().map(Descriptor::Buffer),
                     Binding::Buffer(BufferSource::Report) => report.as_ref().map(Descriptor::Staged),
+                    Binding::Buffer(BufferSource::Scratch) => {
+                        scratch.as_ref().map(|scratch| Descriptor::Buffer(&scratch.buffer))
+                    }
                     Binding::Buffer(BufferSource::Params) => parameters.as_ref().map(Descriptor::Staged),
                 };
                 let descriptors = shader.bindings.iter().zip(&compiled.samplers).map(descriptor);
@@ -381,7 +394,7 @@ impl Launch {
                         push_constants,
                         base,
                         groups,
-                        accesses: &accesses,
+                        accesses: with_scratch.as_deref().unwrap_or(&accesses),
                     })
                 }?;
             }
@@ -413,6 +426,6 @@ fn value_of(quantity: Quantity, arguments: &Arguments, range: &NdRange) -> u32 {
 }
 
 #[inline]
-fn put(block: &mut [u8], offset: u32, bytes: &[u8]) {
+pub(super) fn put(block: &mut [u8], offset: u32, bytes: &[u8]) {
     block[offset as usize..][..bytes.len()].copy_from_slice(bytes);
 }

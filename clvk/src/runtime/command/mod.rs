@@ -10,6 +10,7 @@ mod printf;
 pub mod range;
 pub(super) mod replay;
 mod report;
+mod scratch;
 mod slices;
 pub mod startup;
 pub mod transfer;

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::runtime::device::DeviceRef;
 
 /// Runs of commands, each with its Vulkan command buffer. A launch that reports to the host needs new memory for each
-/// report, so it has none, and is recorded again each time.
+/// report, and one with a scratch buffer needs that of its stream. Such a launch has none, and is recorded again each time.
 pub struct Replay {
     runs: Vec<(Vec<Command>, Option<Arc<Recording>>)>,
     ready: Frontier,
@@ -19,12 +19,12 @@ pub struct Replay {
 impl Replay {
     pub fn action(commands: &[Command], device: DeviceRef) -> Result<Action> {
         let streams = device.streams()?;
-        let reports = |command: &Command| matches!(&command.action, Action::Launch(launch) if launch.reports());
+        let varies = |command: &Command| matches!(&command.action, Action::Launch(launch) if launch.reports() || launch.uses_scratch());
         let mut runs = Vec::new();
-        for run in commands.chunk_by(|a, b| reports(a) == reports(b)) {
+        for run in commands.chunk_by(|a, b| varies(a) == varies(b)) {
             let record =
                 |recorder: &mut Recorder| run.iter().try_for_each(|command| command.record(recorder, device).map(drop));
-            let recording = if reports(&run[0]) { None } else { Some(Arc::new(streams.prerecord(record)?.1)) };
+            let recording = if varies(&run[0]) { None } else { Some(Arc::new(streams.prerecord(record)?.1)) };
             runs.push((run.to_vec(), recording));
         }
         let ready = commands.iter().flat_map(|command| command.ready(device).tickets()).collect();

@@ -43,6 +43,23 @@ fn next_box([width, height, depth]: [u32; 3], done: u64, limit: u64) -> ([u32; 3
     (base, groups)
 }
 
+impl Slice {
+    /// The same work-groups, in boxes of at most `limit`.
+    #[inline]
+    pub fn cut(self, limit: u64) -> impl Iterator<Item = Self> {
+        let (total, mut done) = (volume(self.groups), 0);
+        std::iter::from_fn(move || {
+            let (start, groups) = match done {
+                _ if done == total => return None,
+                0 if total <= limit => ([0; 3], self.groups),
+                _ => next_box(self.groups, done, limit),
+            };
+            done += volume(groups);
+            Some(Self { base: [0, 1, 2].map(|axis| self.base[axis] + start[axis]), groups, ..self })
+        })
+    }
+}
+
 impl Launch {
     /// Whether the launch might run into the watchdog, and has enough work-items for slices to be shorter.
     #[inline]

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use opencl_sys::*;
-use spirv_lowering::{SharedPointers, Target, Workarounds};
+use spirv_lowering::{Budgets, SharedPointers, Target, Workarounds};
 use vk_backend::{Adapter, Capabilities, DeviceRegion, Faults, Kind, StreamId, Streams};
 
 use self::extensions::Extension;
@@ -185,8 +185,10 @@ fn environment(
     max_global_variable_size: u64,
 ) -> Environment {
     let names = |features| extensions::named(list, features).iter().map(|named| named.name.to_owned()).collect();
+    let settings = settings::get();
+    let budgets = Budgets { private_bytes: settings.private_bytes, inlined_instructions: settings.inline_limit };
     Environment {
-        target,
+        target: Target { budgets, ..target },
         extensions: names(false),
         features: names(true),
         embedded_profile,

@@ -7,8 +7,10 @@ use opencl_sys::*;
 
 use super::arguments::{Arguments, Value};
 use super::pipelines::RecentPipelines;
+use super::slow_compiles::announced;
 use super::{Attachment, DeviceProgram};
 use crate::error::{Result, ensure, error};
+use crate::frontend::{self, typical_launch};
 use crate::object::{ApiObject, Object, Ref};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
@@ -83,6 +85,20 @@ impl DeviceKernel {
 
     pub fn info(&self) -> &spirv_lowering::Kernel {
         &self.built.executable.kernels()[self.index]
+    }
+
+    /// The bytes of a work-item's variables that stay in memory. Finding out takes a shader, but no pipeline.
+    pub fn private_bytes(&self) -> Result<u64> {
+        let (name, variant) = (&self.info().name, typical_launch(self.info(), [64, 1, 1]));
+        match announced(name, || self.built.executable.lower(self.index, &variant)) {
+            Ok(shader) => Ok(shader.private_bytes),
+            // Programs ask this of kernels that they never launch, so a kernel's own fault waits for its launch.
+            Err(cause @ frontend::Error::Toolchain(_)) => Err(cause.into()),
+            Err(cause) => {
+                log::info!("the private memory of kernel `{name}` is not known: {cause}");
+                Ok(0)
+            }
+        }
     }
 
     /// The bytes of local memory that a launch with these arguments needs.

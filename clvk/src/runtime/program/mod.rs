@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod kernel;
 pub mod local_sizes;
 pub mod pipelines;
+mod slow_compiles;
 pub mod tiers;
 mod timing;
 

@@ -12,6 +12,7 @@ use vk_backend::{Buffer, Pipeline, PipelineDesc};
 
 use super::DeviceProgram;
 use super::kernel::DeviceKernel;
+use super::slow_compiles::announced;
 use super::tiers::Tiers;
 use super::timing::Timing;
 use crate::error::{Result, ensure, error};
@@ -101,8 +102,11 @@ pub(super) fn compiled(built: &DeviceProgram, kernel: usize, variant: &Variant) 
         return Ok(compiled.clone());
     }
     let name = &built.executable.kernels()[kernel].name;
-    let compiled = trace::span("build", name, || compile(built, kernel, variant))
-        .map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
+    let work = || compile(built, kernel, variant);
+    // No launch waits for a specialised shader.
+    let compiled =
+        trace::span("build", name, || if variant.constants.is_empty() { announced(name, work) } else { work() })
+            .map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
     Ok(slot.insert(Arc::new(compiled)).clone())
 }
 
@@ -155,7 +159,7 @@ fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<Ke
         subgroup_size: shader
             .subgroup_size
             .or(device.identity.is_nvidia().then_some(device.capabilities().subgroup_size)),
-        is_splittable: device.capabilities().watchdog.is_some(),
+        is_splittable: device.capabilities().watchdog.is_some() || shader.scratch_bytes > 0,
     };
 
     let key = pipeline_key(built, &shader);

@@ -87,12 +87,21 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let (name, expected) = match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [name, "=", "size", size, "align", align] => {
-                (name, func.slots.push(Layout { size: number(size)?, align: number(align)? }).to_string())
+            [name, "=", "size", size, "align", align, ref lifetime @ ..] => {
+                let slot = func.slots.push(Layout { size: number(size)?, align: number(align)? });
+                func.lifetimes[slot] = match *lifetime {
+                    [] => Lifetime::default(),
+                    ["tree", tree, "calls", first, "to", last] => {
+                        Lifetime { tree: number(tree)?, first: number(first)?, last: number(last)? }
+                    }
+                    _ => return Err("a lifetime is `tree N calls N to N`".into()),
+                };
+                (name, slot.to_string())
             }
-            [name, "=", space @ ("local" | "private"), element, "length", length, "start", start] => {
+            [name, "=", space @ ("local" | "private" | "scratch"), element, "length", length, "start", start] => {
                 let (element, length, start) = (keyword(element)?, number(length)?, number(start)?);
-                (name, func.regions.push(Array { is_local: space == "local", element, length, start }).to_string())
+                let (is_local, in_scratch) = (space == "local", space == "scratch");
+                (name, func.regions.push(Array { is_local, in_scratch, element, length, start }).to_string())
             }
             _ => return Err("this is neither a declaration nor inside a block".into()),
         };
@@ -105,6 +114,7 @@ impl<'a> Parser<'a> {
         self.b.func.blocks[block].unroll = match wish {
             "" => Unroll::Unspecified,
             "unroll" => Unroll::Yes,
+            "dispatch" => Unroll::Dispatch,
             "no_unroll" => Unroll::No,
             _ => return Err(format!("`{wish}` is out of place")),
         };

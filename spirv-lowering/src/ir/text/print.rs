@@ -14,10 +14,20 @@ impl Display for Function {
             writeln!(f, "results {}", comma_separated(self.results.iter().map(|ty| ty.name())))?;
         }
         for (slot, Layout { size, align }) in &self.slots {
-            writeln!(f, "{slot} = size {size} align {align}")?;
+            write!(f, "{slot} = size {size} align {align}")?;
+            match self.lifetimes[slot] {
+                Lifetime { tree: 0, .. } => writeln!(f),
+                Lifetime { tree, first, last } => writeln!(f, " tree {tree} calls {first} to {last}"),
+            }?;
         }
-        for (region, Array { is_local, element, length, start }) in &self.regions {
-            let space = if *is_local { "local" } else { "private" };
+        for (region, Array { is_local, in_scratch, element, length, start }) in &self.regions {
+            let space = if *is_local {
+                "local"
+            } else if *in_scratch {
+                "scratch"
+            } else {
+                "private"
+            };
             writeln!(f, "{region} = {space} {} length {length} start {start:#x}", element.name())?;
         }
         let printer = Printer::new(self);
@@ -57,6 +67,7 @@ impl<'a> Printer<'a> {
         let wish = match unroll {
             Unroll::Unspecified => "",
             Unroll::Yes => " unroll",
+            Unroll::Dispatch => " dispatch",
             Unroll::No => " no_unroll",
         };
         let params = comma_separated(params.iter().map(|&param| self.definition(param)));
@@ -140,6 +151,8 @@ impl Display for Op {
             Op::Fence => write!(f, "fence"),
             Op::Call(function) => write!(f, "call.{function}"),
             Op::PureCall(function) => write!(f, "pure_call.{function}"),
+            Op::Save(Channel { id, word }) => write!(f, "save.{id}.word{word}"),
+            Op::Restore(Channel { id, word }) => write!(f, "restore.{id}.word{word}"),
             Op::Image(op) => write!(f, "image.{}", op.keyword()),
             Op::Subgroup(op) => write!(f, "subgroup.{}", op.keyword()),
             Op::Clock(scope) => write!(f, "clock.{}", scope.keyword()),
@@ -175,6 +188,7 @@ impl Display for Access {
             Some(BufferSource::Arg(arg)) => write!(f, ".in_arg{arg}"),
             Some(BufferSource::Data) => write!(f, ".in_data"),
             Some(BufferSource::Report) => write!(f, ".in_report"),
+            Some(BufferSource::Scratch) => write!(f, ".in_scratch"),
             Some(BufferSource::Params) => write!(f, ".in_params"),
         }
     }
@@ -190,6 +204,7 @@ impl Display for Object {
             Object::Arrivals => write!(f, "arrivals"),
             Object::Data(variable) => write!(f, "data{}", variable.index()),
             Object::BufferArg(arg) => write!(f, "buffer{arg}"),
+            Object::ValueArg(arg) => write!(f, "value_arg{arg}"),
             Object::Report => write!(f, "report"),
         }
     }
@@ -202,6 +217,7 @@ impl Display for Input {
             Input::Image(arg) => write!(f, "image.{arg}"),
             Input::Sampler(arg) => write!(f, "sampler.{arg}"),
             Input::Word(param, byte) => write!(f, "param.{}.{byte}", param_name(param)),
+            Input::ArgAddress(arg) => write!(f, "arg_address.{arg}"),
             Input::Push(word) => write!(f, "push.{word}"),
             Input::Builtin(builtin, component, max) => write!(f, "builtin.{}.{component}.max{max}", builtin.keyword()),
         }
@@ -220,6 +236,8 @@ fn param_name(param: Param) -> String {
         Param::Data => "data".into(),
         Param::AddressTable => "address_table".into(),
         Param::Report => "report".into(),
+        Param::Scratch => "scratch".into(),
+        Param::ScratchGroup(term) => format!("scratch_group.{term}"),
         Param::Zero => "zero".into(),
     }
 }

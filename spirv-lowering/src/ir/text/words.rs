@@ -46,6 +46,8 @@ pub fn operation(word: &str) -> Parsed<Op> {
         ["atomic", atomic, ref rest @ ..] => Op::Atomic(keyword(atomic)?, access(rest)?),
         ["call", function] => Op::Call(FunctionId::from_u32(numbered(function, "function")?)),
         ["pure_call", function] => Op::PureCall(FunctionId::from_u32(numbered(function, "function")?)),
+        ["save", id, word] => Op::Save(Channel { id: number(id)?, word: numbered(word, "word")? }),
+        ["restore", id, word] => Op::Restore(Channel { id: number(id)?, word: numbered(word, "word")? }),
         ["image", op] => Op::Image(keyword(op)?),
         ["subgroup", op] => Op::Subgroup(keyword(op)?),
         ["clock", scope] => Op::Clock(keyword(scope)?),
@@ -84,6 +86,7 @@ fn access(parts: &[&str]) -> Parsed<Access> {
             "invariant" => access.invariant = true,
             "in_data" => access.buffer = Some(BufferSource::Data),
             "in_report" => access.buffer = Some(BufferSource::Report),
+            "in_scratch" => access.buffer = Some(BufferSource::Scratch),
             "in_params" => access.buffer = Some(BufferSource::Params),
             _ if attribute.starts_with("in_") => {
                 access.buffer = Some(BufferSource::Arg(numbered(attribute, "in_arg")?))
@@ -134,6 +137,7 @@ fn object(word: &str) -> Parsed<Object> {
         "arrivals" => Object::Arrivals,
         "data" => Object::Data(Variable::from_u32(index()?)),
         "buffer" => Object::BufferArg(index()?),
+        "value_arg" => Object::ValueArg(index()?),
         "report" => Object::Report,
         _ => return Err(format!("`{word}` is not an object")),
     })
@@ -145,6 +149,7 @@ fn input(word: &str) -> Parsed<Input> {
         ["image", arg] => Input::Image(number(arg)?),
         ["sampler", arg] => Input::Sampler(number(arg)?),
         ["param", ref name @ .., byte] => Input::Word(param(name)?, number(byte)?),
+        ["arg_address", arg] => Input::ArgAddress(number(arg)?),
         ["push", word] => Input::Push(number(word)?),
         ["builtin", builtin, component, max] => {
             Input::Builtin(keyword(builtin)?, number(component)?, numbered(max, "max")?)
@@ -165,6 +170,8 @@ fn param(parts: &[&str]) -> Parsed<Param> {
         ["data"] => Param::Data,
         ["address_table"] => Param::AddressTable,
         ["report"] => Param::Report,
+        ["scratch"] => Param::Scratch,
+        ["scratch_group", term] => Param::ScratchGroup(number(term)?),
         ["zero"] => Param::Zero,
         _ => return Err(format!("`{}` is not a parameter", parts.join("."))),
     })

@@ -32,7 +32,7 @@ pub fn run(func: Function, shader: &mut Shader) -> Result<Function> {
     }
     let mut b = Builder::new();
     b.func.regions = func.regions.clone();
-    let array = Array { is_local: true, ..Array::scratch(Ty::I32, 1) };
+    let array = Array { is_local: true, ..Array::internal(Ty::I32, 1) };
     shader.local_bytes += array.bytes();
     let lock = Access::new(Space::Region(b.func.regions.push(array)), 4);
 

@@ -1,6 +1,7 @@
 //! Places private and local objects: each class of them becomes one Vulkan array, whose element type suits the accesses
 //! that it gets.
 
+use super::overlay::overlay;
 use crate::context::Launch;
 use crate::ir::*;
 use crate::{ArgFacts, Quantity, Target};
@@ -73,32 +74,39 @@ impl Allocator {
         Allocator { space, next: FIRST_ADDRESS }
     }
 
+    /// How many addresses have been handed out.
+    pub fn used(&self) -> u64 {
+        self.next - FIRST_ADDRESS
+    }
+
     /// Places the objects of a class, and returns their addresses, and their array if anything accesses it.
-    pub fn place(&mut self, layouts: &[Layout], usage: Usage, target: &Target) -> (Vec<u64>, Option<Array>) {
+    pub fn place(
+        &mut self,
+        objects: &[(Layout, Lifetime)],
+        usage: Usage,
+        target: &Target,
+    ) -> (Vec<u64>, Option<Array>) {
+        let layouts: Vec<Layout> = objects.iter().map(|&(layout, _)| layout).collect();
         let start = self.next.next_multiple_of(layouts.iter().map(|layout| layout.align).fold(16, u64::max));
-        self.next = start;
+        let (offsets, bytes) = overlay(&layouts, |a, b| objects[a].1.overlaps(objects[b].1));
+        self.next = start.saturating_add(bytes).min(1 << 62);
         let tag = self.space.tag().unwrap_or(0) << 32;
-        let place = |layout: &Layout| {
-            let address = self.next.next_multiple_of(layout.align.max(8));
-            // Past this the kernel is refused anyway.
-            self.next = (address + layout.size.max(1)).min(1 << 48);
-            tag | address & u64::from(u32::MAX)
-        };
-        let addresses = layouts.iter().map(place).collect();
+        let addresses = offsets.into_iter().map(|offset| tag | (start + offset) & u64::from(u32::MAX)).collect();
         let is_local = self.space == Space::Local;
         let array = |element: Ty| Array {
             is_local,
+            in_scratch: false,
             element,
-            length: (self.next - start).div_ceil(element.bytes()).max(1),
+            length: bytes.div_ceil(element.bytes()).max(1),
             start,
         };
         (addresses, usage.element(is_local, target).map(array))
     }
 }
 
-pub fn layout_of(object: Object, align: u64, func: &Function, launch: &Launch) -> Layout {
-    match object {
-        Object::Slot(slot) => func.slots[slot],
+pub fn describe(object: Object, align: u64, func: &Function, launch: &Launch) -> (Layout, Lifetime) {
+    let layout = match object {
+        Object::Slot(slot) => return (func.slots[slot], func.lifetimes[slot]),
         Object::Local(variable) => launch.variables[variable].layout,
         Object::Exchange => Layout { size: 2 * 4 * u64::from(launch.subgroups().exchange_half_words()), align },
         Object::Arrivals => Layout { size: 8, align },
@@ -109,5 +117,6 @@ pub fn layout_of(object: Object, align: u64, func: &Function, launch: &Launch) -
             _ => Layout { size: 0, align },
         },
         _ => Layout { size: 0, align },
-    }
+    };
+    (layout, Lifetime::default())
 }

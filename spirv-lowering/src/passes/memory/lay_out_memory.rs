@@ -13,27 +13,42 @@ use std::collections::{BTreeMap, BTreeSet};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::arrays::{Allocator, Usage, layout_of};
+use super::arrays::{Allocator, Usage, describe};
 use super::cell::Cell;
+use super::frames::Frames;
+use super::private_arrays::{self, PrivateArray};
 use super::straddle;
-use crate::analysis::{Alignments, Pointee, Provenance};
+use crate::analysis::{Alignments, Loops, Pointee, Provenance, chained_indices};
 use crate::context::Launch;
 use crate::error::{Error, Result};
 use crate::ir::*;
 use crate::limits::{MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
-use crate::{ArgFacts, BufferSource, MemoryUse, Param, Shader};
+use crate::{ArgFacts, BufferSource, MemoryUse, Param, Shader, Target};
+
+/// A driver may try to keep an array of up to this many elements in registers.
+const REGISTER_ARRAY_ELEMENTS: u64 = 16;
+/// A software driver writes each indexed access to its own private memory out lane by lane, and its time to compile
+/// grows with the square of their number. Past the first count, the arrays that have more than the second are moved.
+const INDEXED_IN_KERNEL: usize = 96;
+const INDEXED_IN_ARRAY: usize = 4;
 
 #[derive(Clone, Default)]
 struct Class {
     objects: Vec<(Object, u64)>,
     usage: Usage,
     memory_use: MemoryUse,
-    region: Option<Region>,
+    /// How many of its accesses are not at a constant place.
+    indexed: usize,
+    /// The first and the last place in the order of blocks at which its contents matter.
+    accessed: Option<(u32, u32)>,
+    /// Its region, and that region as it looks from the class's addresses.
+    place: Option<(Region, Array)>,
     is_invariant: bool,
 }
 
 struct Plan<'a> {
     func: &'a Function,
+    cfg: Cfg,
     provenance: Provenance,
     alignments: Alignments,
     classes: BTreeMap<usize, Class>,
@@ -75,19 +90,24 @@ impl Operation {
 }
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
-    let mut plan = Plan::survey(func, launch.target.features.float32_atomic_add);
+    let mut plan = Plan::survey(func, launch.target.features.float32_atomic_add)?;
     plan.place_arrays(launch, shader)?;
+    let frames = Frames::place(func, &mut plan.arrays);
+    shader.private_bytes = plan.arrays.values().filter(|array| !array.is_local).map(Array::bytes).sum();
     plan.describe_buffers(launch, shader);
     plan.reachable = launch.target.features.buffer_descriptors.then(|| reachable_buffers(launch));
     let mut lowered = rewrite(func, |b, value, args| {
         Ok(match func.op(value) {
             Op::Address(Object::BufferArg(arg), _) => Some(b.param(Param::Arg(arg), 0, Ty::POINTER)),
+            Op::Address(Object::ValueArg(arg), _) => Some(b.input(Input::ArgAddress(arg), Ty::POINTER)),
             Op::Address(Object::Report, _) => Some(b.param(Param::Report, 0, Ty::POINTER)),
             Op::Address(Object::Data(variable), _) => {
                 let data = b.param(Param::Data, 0, Ty::POINTER);
                 Some(b.offset_imm(data, launch.variables[variable].offset as i64))
             }
             Op::Address(object, _) => Some(b.int(Ty::POINTER, plan.addresses[&object])),
+            Op::Save(channel) => frames.map(|frames| frames.save(b, channel, args[0])),
+            Op::Restore(channel) => frames.map(|frames| frames.restore(b, channel, func.ty(value))),
             _ => Operation::of(func, &plan.alignments, value).map(|operation| {
                 let pointees = plan.provenance.pointees(func.args(value)[0], operation.access.space);
                 plan.dispatch(b, &pointees, operation, func.ty(value), args)
@@ -96,6 +116,11 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
     })?;
     lowered.regions = plan.arrays;
     Ok(lowered)
+}
+
+fn too_much(space: Space) -> Error {
+    let (name, limit) = if space == Space::Local { ("local", MAX_LOCAL_BYTES) } else { ("private", MAX_PRIVATE_BYTES) };
+    Error::Limit(format!("a kernel may have {} KiB of {name} memory", limit >> 10))
 }
 
 fn reachable_buffers(launch: &Launch) -> Vec<BufferSource> {
@@ -108,6 +133,7 @@ fn buffer_of(object: Object) -> Option<BufferSource> {
     match object {
         Object::BufferArg(arg) => Some(BufferSource::Arg(arg as u16)),
         Object::Data(_) => Some(BufferSource::Data),
+        Object::ValueArg(_) => Some(BufferSource::Params),
         Object::Report => Some(BufferSource::Report),
         _ => None,
     }
@@ -119,7 +145,7 @@ fn add(total: &mut MemoryUse, more: MemoryUse) {
 }
 
 impl<'a> Plan<'a> {
-    fn survey(func: &'a Function, has_float_add: bool) -> Self {
+    fn survey(func: &'a Function, has_float_add: bool) -> Result<Self> {
         let cfg = Cfg::new(func);
         let (provenance, alignments) = (Provenance::new(func, &cfg), Alignments::new(func, &cfg));
         let mut classes: BTreeMap<usize, Class> = BTreeMap::new();
@@ -127,7 +153,9 @@ impl<'a> Plan<'a> {
             classes.entry(provenance.class(index)).or_default().objects.push(object);
         }
         let mut anywhere = MemoryUse::default();
-        for value in func.insts(&cfg) {
+        let spans = Loops::new(&cfg)?.spans(&cfg);
+        let in_block = |&block: &Block| func.blocks[block].insts.iter().map(move |&value| (block, value));
+        for (block, value) in cfg.order.iter().flat_map(in_block) {
             let Some(operation) = Operation::of(func, &alignments, value) else { continue };
             // A volatile load expects someone to write.
             let writes = operation.op.has_effect();
@@ -141,13 +169,17 @@ impl<'a> Plan<'a> {
                             class.usage.note_doubtful_alignment();
                         }
                         add(&mut class.memory_use, memory_use);
+                        class.indexed += usize::from(!func.is_fixed_place(func.args(value)[0]));
+                        let ((first, last), (start, end)) = (class.accessed.unwrap_or(spans[block]), spans[block]);
+                        class.accessed = Some((first.min(start), last.max(end)));
                     }
                     Pointee::Anywhere => add(&mut anywhere, memory_use),
                 }
             }
         }
-        Plan {
+        Ok(Plan {
             func,
+            cfg,
             provenance,
             alignments,
             classes,
@@ -156,30 +188,57 @@ impl<'a> Plan<'a> {
             arrays: PrimaryMap::new(),
             has_float_add,
             reachable: None,
+        })
+    }
+
+    /// Gives addresses to the objects of one space. Returns the classes that are accessed, with arrays and lifetimes.
+    fn allocate(&mut self, space: Space, launch: &Launch) -> Result<Vec<(usize, Array, Lifetime)>> {
+        let (mut allocator, mut arrays) = (Allocator::new(space), Vec::new());
+        for (&name, class) in self.classes.iter().filter(|(_, class)| class.objects[0].0.space() == space) {
+            let objects: Vec<_> =
+                class.objects.iter().map(|&(object, align)| describe(object, align, self.func, launch)).collect();
+            let (addresses, array) = allocator.place(&objects, class.usage, launch.target);
+            self.addresses.extend(class.objects.iter().map(|&(object, _)| object).zip(addresses));
+            let lifetime = objects.iter().map(|&(_, lifetime)| lifetime).reduce(Lifetime::hull).unwrap_or_default();
+            arrays.extend(array.map(|array| (name, array, lifetime)));
         }
+        // No more than this fits among the addresses that have one tag.
+        if allocator.used() > MAX_LOCAL_BYTES && !arrays.is_empty() { Err(too_much(space)) } else { Ok(arrays) }
+    }
+
+    /// The private classes that the driver would handle badly, however small they are.
+    fn troubling(&self, private: &[(usize, Array, Lifetime)], target: &Target) -> BTreeSet<usize> {
+        let mut found = BTreeSet::new();
+        let small = private.iter().filter(|(_, array, _)| array.length <= REGISTER_ARRAY_ELEMENTS);
+        let small: BTreeSet<usize> = small.map(|&(name, ..)| name).collect();
+        if target.workarounds.misreads_private_indices && !small.is_empty() {
+            found = chained_indices(self.func, &self.cfg, &self.provenance, |name| small.contains(&name));
+        }
+        let (names, indexed) = (private.iter().map(|&(name, ..)| name), |name: &usize| self.classes[name].indexed);
+        if target.features.is_software && names.clone().map(|name| indexed(&name)).sum::<usize>() > INDEXED_IN_KERNEL {
+            found.extend(names.filter(|name| indexed(name) > INDEXED_IN_ARRAY));
+        }
+        found
     }
 
     fn place_arrays(&mut self, launch: &Launch, shader: &mut Shader) -> Result<()> {
-        for (space, total, limit) in [
-            (Space::Private, &mut shader.private_bytes, MAX_PRIVATE_BYTES),
-            (Space::Local, &mut shader.local_bytes, MAX_LOCAL_BYTES),
-        ] {
-            let mut allocator = Allocator::new(space);
-            for class in self.classes.values_mut().filter(|class| class.objects[0].0.space() == space) {
-                let layouts: Vec<_> =
-                    class.objects.iter().map(|&(object, align)| layout_of(object, align, self.func, launch)).collect();
-                let (addresses, array) = allocator.place(&layouts, class.usage, launch.target);
-                self.addresses.extend(class.objects.iter().map(|&(object, _)| object).zip(addresses));
-                *total += array.map_or(0, |array| array.bytes());
-                if *total > limit {
-                    return Err(Error::Limit(format!(
-                        "a kernel may have {} KiB of {} memory",
-                        limit >> 10,
-                        format!("{space:?}").to_lowercase()
-                    )));
-                }
-                class.region = array.map(|array| self.arrays.push(array));
-            }
+        let private = self.allocate(Space::Private, launch)?;
+        let troubling = self.troubling(&private, launch.target);
+        let describe = |&(name, array, lifetime): &(usize, Array, Lifetime)| {
+            let (first, last) = self.classes[&name].accessed.unwrap_or_default();
+            PrivateArray { array, lifetime, accessed: first..=last, needs_scratch: troubling.contains(&name) }
+        };
+        let arrays: Vec<PrivateArray> = private.iter().map(describe).collect();
+        let places = private_arrays::place(&arrays, private_arrays::driver_limit(launch.target), &mut self.arrays);
+        for (&(name, ..), place) in private.iter().zip(places) {
+            self.classes.entry(name).or_default().place = Some(place);
+        }
+        if self.arrays.values().map(Array::bytes).sum::<u64>() > MAX_PRIVATE_BYTES {
+            return Err(too_much(Space::Private));
+        }
+        for (name, array, _) in self.allocate(Space::Local, launch)? {
+            shader.local_bytes += array.bytes();
+            self.classes.entry(name).or_default().place = Some((self.arrays.push(array), array));
         }
         Ok(())
     }
@@ -204,8 +263,7 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        let cfg = Cfg::new(self.func);
-        let writes_image = self.func.insts(&cfg).any(|value| self.func.op(value) == Op::Image(ImageOp::Write));
+        let writes_image = self.func.insts(&self.cfg).any(|value| self.func.op(value) == Op::Image(ImageOp::Write));
         let writes_anything =
             writes_image || shader.other_use.writes || shader.arg_use.iter().any(|memory_use| memory_use.writes);
         let is_invariant = |&(object, _): &(Object, u64)| match object {
@@ -213,6 +271,7 @@ impl<'a> Plan<'a> {
                 let is_exclusive = matches!(facts[arg as usize], ArgFacts::Buffer { exclusive: true, .. });
                 !writes_anything || is_exclusive && !shader.arg_use[arg as usize].writes
             }
+            Object::ValueArg(_) => true,
             _ => is_constant(object),
         };
         self.classes.values_mut().for_each(|class| class.is_invariant = class.objects.iter().all(is_invariant));
@@ -271,7 +330,7 @@ impl<'a> Plan<'a> {
         let address = match first {
             BufferSource::Arg(arg) => Param::Arg(arg.into()),
             BufferSource::Data => Param::Data,
-            BufferSource::Report | BufferSource::Params => Param::Report,
+            BufferSource::Report | BufferSource::Params | BufferSource::Scratch => Param::Report,
         };
         let (wanted, found) = (b.param(address, 4, Ty::I32), b.part(args[0], 4, Ty::I32));
         let is_first = b.compare(IntCompare::Eq, found, wanted);
@@ -300,7 +359,7 @@ impl<'a> Plan<'a> {
             Pointee::Class(class) => self.classes.get(&class),
             Pointee::Anywhere => None,
         };
-        let Some(region) = class.and_then(|class| class.region) else {
+        let Some((region, array)) = class.and_then(|class| class.place) else {
             if let Op::Atomic(atomic, _) = op
                 && atomic.is_float()
                 && !(atomic == Atomic::FloatAdd && ty == Ty::I32 && self.has_float_add)
@@ -314,7 +373,7 @@ impl<'a> Plan<'a> {
             return b.ins(op.with_access(Access { space: Space::Global, invariant, ..access }), result, args);
         };
         let access = if sure_align < ty.bytes() { access.aligned(sure_align) } else { access };
-        let cell = Cell::in_array(b, region, &self.arrays[region], access, args[0]);
+        let cell = Cell::in_array(b, region, &array, access, args[0]);
         let may_straddle = sure_align < ty.bytes().min(cell.ty.bytes());
         match op {
             Op::Atomic(atomic, _) => cell.atomic(b, atomic, ty, &args[1..]),

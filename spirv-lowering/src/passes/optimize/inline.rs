@@ -8,6 +8,8 @@
 //! Pure builtins wait for a second pass, which numbers values first. Two calls with the same arguments are then one,
 //! although their bodies have branches, and `sin(x)` and `cos(x)` share the function that both call.
 
+use rustc_hash::FxHashSet;
+
 use super::value_numbering;
 use crate::context::Callees;
 use crate::error::Result;
@@ -15,30 +17,55 @@ use crate::ir::*;
 
 /// Inlines all but the pure builtins, whose calls become [`Op::PureCall`].
 pub fn run(func: Function, callees: &dyn Callees) -> Result<Function> {
-    to_depth(&func, callees, 0)
+    to_depth(&func, callees, 0, &[])
 }
 
 /// Inlines the pure builtins: first those that the program calls, and then all that they call.
-pub fn builtins(mut func: Function, callees: &dyn Callees) -> Result<Function> {
+pub fn builtins(func: Function, callees: &dyn Callees) -> Result<Function> {
+    builtins_except(func, callees, &[])
+}
+
+/// Likewise, but calls of the functions in `kept` stay.
+pub fn builtins_except(mut func: Function, callees: &dyn Callees, kept: &[FunctionId]) -> Result<Function> {
     for levels in [1, usize::MAX] {
         if func.values.values().any(|inst| matches!(inst.op, Op::PureCall(_))) {
-            func = to_depth(&value_numbering::alias_duplicates(func), callees, levels)?;
+            func = to_depth(&value_numbering::alias_duplicates(func), callees, levels, kept)?;
         }
     }
     Ok(func)
 }
 
-/// Inlines all that is not pure, and `levels` levels of pure builtins.
-pub fn to_depth(func: &Function, callees: &dyn Callees, levels: usize) -> Result<Function> {
-    rewrite(func, |b, value, args| expand(b, func.op(value), args, callees, levels))
+/// Inlines all that is not pure, and `levels` levels of pure builtins. Calls of the functions in `kept` stay.
+pub fn to_depth(func: &Function, callees: &dyn Callees, levels: usize, kept: &[FunctionId]) -> Result<Function> {
+    let tree = func.lifetimes.values().map(|lifetime| lifetime.tree).max().unwrap_or(0) + 1;
+    let inliner = Inliner { callees, kept: kept.iter().copied().collect(), tree };
+    rewrite(func, |b, value, args| inliner.expand(b, func.op(value), args, levels))
 }
 
-fn expand(b: &mut Builder, op: Op, args: &[Value], callees: &dyn Callees, levels: usize) -> Result<Option<Value>> {
-    let (Op::Call(id) | Op::PureCall(id)) = op else { return Ok(None) };
-    let Some(levels) = levels.checked_sub(callees.is_pure(id).into()) else {
-        return Ok(Some(b.ins(Op::PureCall(id), Ty::Void, args)));
-    };
-    let callee = callees.body(id)?;
-    let results = copy_body(b, callee, args, &mut |b, value, args| expand(b, callee.op(value), args, callees, levels))?;
-    Ok(Some(b.tuple(&results)))
+struct Inliner<'a> {
+    callees: &'a dyn Callees,
+    kept: FxHashSet<FunctionId>,
+    /// For the lifetimes of the callees' variables.
+    tree: u32,
+}
+
+impl Inliner<'_> {
+    fn expand(&self, b: &mut Builder, op: Op, args: &[Value], levels: usize) -> Result<Option<Value>> {
+        let Some(id) = op.callee() else { return Ok(None) };
+        let is_pure = self.callees.is_pure(id);
+        let Some(levels) = levels.checked_sub(is_pure.into()).filter(|_| !self.kept.contains(&id)) else {
+            return Ok(is_pure.then(|| b.ins(Op::PureCall(id), Ty::Void, args)));
+        };
+        let (callee, first) = (self.callees.body(id)?, b.slots.len() as u32);
+        let results = copy_body(b, callee, args, &mut |b, value, args| self.expand(b, callee.op(value), args, levels))?;
+        // A call is numbered by its first variable. Its own come first, and those of inner calls have their lifetimes.
+        let end = b.slots.len() as u32;
+        for slot in (first..end).map(Slot::from_u32) {
+            if b.lifetimes[slot].tree != 0 {
+                break;
+            }
+            b.func.lifetimes[slot] = Lifetime { tree: self.tree, first, last: end - 1 };
+        }
+        Ok(Some(b.tuple(&results)))
+    }
 }

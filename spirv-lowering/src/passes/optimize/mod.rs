@@ -1,4 +1,4 @@
-//! Passes that make a kernel faster or smaller, and two tools that they share: `demote` and `peel`.
+//! Passes that make a kernel faster or smaller, and the tools that they use: `demote`, `peel` and `predicate`.
 
 pub mod align_accesses;
 pub mod coalesce_accesses;
@@ -11,9 +11,12 @@ pub mod if_conversion;
 pub mod inline;
 pub mod narrow_offsets;
 pub mod peel;
+mod predicate;
 pub mod promote_accumulators;
 pub mod promote_variables;
 pub mod runtime_unroll;
+pub mod scalarize_arrays;
+pub mod share_bodies;
 pub mod specialize;
 pub mod thread_exits;
 pub mod unroll;

@@ -71,7 +71,7 @@ impl Counted {
         };
         if *condition != test
             || onward.to != body
-            || data.unroll == Unroll::No
+            || matches!(data.unroll, Unroll::No | Unroll::Dispatch)
             || insts.len() > BUDGET
             || !insts.iter().all(is_plain)
         {

@@ -50,7 +50,7 @@ fn varying_values(func: &Function) -> SecondaryMap<Value, bool> {
     flow.settle(|value| {
         let any = |values: &[Value]| values.iter().any(|&value| varies[value]);
         let found = match func.op(value) {
-            Op::Param => any(&flow.incoming[value]),
+            Op::Param | Op::Restore(_) => any(&flow.incoming[value]),
             Op::Select => any(&func.args(value)[1..]),
             Op::Load(Access { space: Space::Private | Space::Generic, .. }) => false,
             op => !op.is_pure() || any(func.args(value)),

@@ -34,7 +34,7 @@ pub fn run(func: &Function, variant: &Variant) -> Result<Function> {
         let must_hide = |arg: Value| {
             let is_constant_float = func.ty(arg).is_float() && func.constant(arg).is_some();
             match op {
-                Op::Store(_) => is_constant_float,
+                Op::Store(_) | Op::Save(_) => is_constant_float,
                 Op::Select => is_constant_float && affected[func.args(value)[0]],
                 // Once a choice is gone, the driver could merge the operations on its two sides.
                 _ if is_approximate(op) || op == Op::Cast(Cast::FloatResize) => is_choice(func, arg, &affected),
@@ -68,7 +68,8 @@ fn is_choice(func: &Function, mut value: Value, affected: &SecondaryMap<Value, b
     while let Op::Math(Math::Neg | Math::Abs) = func.op(value) {
         value = func.args(value)[0];
     }
-    func.op(value) == Op::Param || func.op(value) == Op::Select && affected[func.args(value)[0]]
+    matches!(func.op(value), Op::Param | Op::Restore(_))
+        || func.op(value) == Op::Select && affected[func.args(value)[0]]
 }
 
 /// What a compiler could find out of the contents of memory.
@@ -114,7 +115,7 @@ fn affected_integers(func: &Function, cfg: &Cfg, variant: &Variant, memory: &Mem
     Flow::new(func, cfg).settle(|value| {
         let found = match func.op(value) {
             _ if func.ty(value).is_float() => false,
-            Op::Param => true,
+            Op::Param | Op::Restore(_) => true,
             Op::Load(_) => memory.may_hold_bits(func, value),
             _ => func.args(value).iter().any(|&arg| affected[arg]),
         };

@@ -45,6 +45,9 @@ struct Options {
     /// Delete statements from each failing program for as long as it still fails
     #[arg(long)]
     reduce: bool,
+    /// Compile as if the kernels were large: with every private array in the scratch buffer, or every function shared
+    #[arg(long, value_enum, value_delimiter = ',')]
+    force: Vec<Method>,
     /// Print the programs, and run nothing
     #[arg(long)]
     print: bool,
@@ -69,6 +72,22 @@ enum Check {
     Tiers {
         relaxed: bool,
     },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    Scratch,
+    SharedBodies,
+}
+
+impl Method {
+    /// The driver's setting that forces it, when that is 0.
+    fn setting(self) -> &'static str {
+        match self {
+            Method::Scratch => "CLVK_PRIVATE_BYTES",
+            Method::SharedBodies => "CLVK_INLINE_LIMIT",
+        }
+    }
 }
 
 fn source_of(programs: &[Program]) -> String {
@@ -117,7 +136,9 @@ fn run_child(first: u64, programs: &[Program], flags: &[&str], tier: Option<&str
     command.arg("--source").arg(path).args([format!("--first={first}"), format!("--count={}", programs.len())]);
     command.args(flags).envs(tier.map(|tier| (TIER, tier)));
     let output = run_with_limit(&mut command, Duration::from_secs(60 + 10 * programs.len() as u64));
-    let text = sandbox.complaints() + &output.stderr;
+    let said: String =
+        output.stderr.split_inclusive('\n').filter(|line| !line.contains("is still compiling")).collect();
+    let text = sandbox.complaints() + &said;
     Ok(if output.succeeded() && text.is_empty() {
         Ok(output.stdout)
     } else {
@@ -250,6 +271,8 @@ fn run_all(options: &Options) -> Result<()> {
 
 fn main() -> ExitCode {
     let options = Options::parse();
+    // SAFETY: there is no other thread yet. The children inherit the settings.
+    options.force.iter().for_each(|method| unsafe { env::set_var(method.setting(), "0") });
     let result = match &options.source {
         Some(source) if options.floats => print_results(source, &options),
         Some(source) => compare(source, options.first, options.count),

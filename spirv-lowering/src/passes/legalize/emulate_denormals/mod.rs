@@ -49,7 +49,7 @@ pub fn run(func: Function, callees: &dyn Callees, target: &Target) -> Result<Fun
             b.lane(call, 0, Ty::F64)
         }))
     })?;
-    inline::to_depth(&add_slow_paths(with_calls, software)?, callees, usize::MAX).and_then(promote_variables::run)
+    inline::to_depth(&add_slow_paths(with_calls, software)?, callees, usize::MAX, &[]).and_then(promote_variables::run)
 }
 
 fn add_slow_paths(func: Function, software: &Function) -> Result<Function> {

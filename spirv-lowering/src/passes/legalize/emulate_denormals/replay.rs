@@ -121,7 +121,7 @@ impl<'a> Replayer<'a> {
 
     /// Makes room for `count` registers.
     fn registers(&mut self, func: &mut Function, count: usize) -> Access {
-        let region = *self.registers.get_or_insert_with(|| func.regions.push(Array::scratch(Ty::F64, 0)));
+        let region = *self.registers.get_or_insert_with(|| func.regions.push(Array::internal(Ty::F64, 0)));
         func.regions[region].length = func.regions[region].length.max(count as u64);
         Access::new(Space::Region(region), 8)
     }
