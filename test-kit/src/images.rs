@@ -26,11 +26,10 @@ impl Picture {
         Self { kind, format: [order, channel_type], size, row_pitch: 0, parent: null_mut() }
     }
 
-    /// With the texels, if any are given, copied in.
-    pub fn try_create(self, cl: &Cl, flags: cl_mem_flags, texels: &[u8]) -> Result<Mem, Code> {
+    pub fn description(self) -> cl_image_desc {
         let [width, height, depth] = self.size;
         let layers = if self.kind == CL_MEM_OBJECT_IMAGE1D_ARRAY { height } else { depth };
-        let description = cl_image_desc {
+        cl_image_desc {
             image_type: self.kind,
             image_width: width,
             image_height: height,
@@ -41,7 +40,12 @@ impl Picture {
             num_mip_levels: 0,
             num_samples: 0,
             buffer: self.parent,
-        };
+        }
+    }
+
+    /// With the texels, if any are given, copied in.
+    pub fn try_create(self, cl: &Cl, flags: cl_mem_flags, texels: &[u8]) -> Result<Mem, Code> {
+        let description = self.description();
         let (flags, host) =
             if texels.is_empty() { (flags, null()) } else { (flags | CL_MEM_COPY_HOST_PTR, texels.as_ptr()) };
         let format = self.format.as_ptr().cast();

@@ -11,6 +11,7 @@ use crate::api::ext::absent;
 use crate::api::ext::command_buffer;
 use crate::api::ext::command_buffer::Recorded;
 use crate::api::ext::external;
+use crate::api::ext::image_requirements;
 use crate::api::ext::mutable_dispatch;
 use crate::api::ext::semaphore;
 use crate::api::ext::usm;
@@ -283,6 +284,8 @@ entry_points! {
             status = kernel_info::suggested_local_size;
         clSetKernelArgDevicePointerEXT(Handle<Kernel>, cl_uint, u64) status = kernel::set_device_pointer;
         clCreateProgramWithILKHR(Handle<Context>, In<u8>, usize) create<Program> = program::create_with_il;
+        clGetImageRequirementsInfoEXT(Handle<Context>, In<u64>, cl_mem_flags, In<RawFormat>, In<Description>, cl_uint)
+            info = image_requirements::get_info;
         clIcdGetPlatformIDsKHR(cl_uint, Out<Handle<Platform>>, Out<cl_uint>) status = platform::get_ids;
 
         clCreateSemaphoreWithPropertiesKHR(Handle<Context>, In<u64>) create<Semaphore> = semaphore::create;

@@ -19,6 +19,8 @@ cl_arm_non_uniform_work_group_size      language/arm_extensions.cl
 cl_ext_buffer_device_address            runtime::svm::device_addresses_reach_buffers_on_every_device
 cl_ext_cxx_for_opencl                   programs::source::cxx_constructors_run_once_and_are_hidden
 cl_ext_float_atomics                    builtins::extensions::atomic_float
+cl_ext_image_from_buffer                runtime::images::volumes_and_arrays_are_made_from_buffers
+cl_ext_image_requirements_info          runtime::images::volumes_and_arrays_are_made_from_buffers
 cl_ext_immutable_memory_objects         runtime::buffers::an_immutable_buffer_is_read_but_never_written
 cl_intel_required_subgroup_size         builtins::sub_group_sizes::sub_groups_of_every_size_go_their_own_ways
 cl_intel_subgroups                      builtins::extensions::image_blocks

@@ -3,6 +3,7 @@
 pub mod absent;
 pub mod command_buffer;
 pub mod external;
+pub mod image_requirements;
 pub mod interop_info;
 pub mod mutable_dispatch;
 pub mod nvidia;

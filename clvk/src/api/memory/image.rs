@@ -44,7 +44,7 @@ pub fn axes(shape: ImageShape) -> (bool, bool) {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Description {
-    image_type: cl_mem_object_type,
+    pub image_type: cl_mem_object_type,
     width: usize,
     height: usize,
     depth: usize,
@@ -106,16 +106,24 @@ pub fn pitched(
     Ok(Layout { offset: 0, row_pitch, slice_pitch })
 }
 
-fn geometry(context: &Context, format: In<RawFormat>, description: &Description) -> Result<Geometry> {
-    let Some([order, channel_type]) = format.read() else {
-        fail!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null")
-    };
+pub fn checked_format(format: In<RawFormat>) -> Result<Format> {
+    let code = CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    let Some([order, channel_type]) = format.read() else { fail!(code, "the format is null") };
     let format = Format { order, channel_type };
-    ensure!(
-        format.is_valid(),
-        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-        "{order:#x} with {channel_type:#x} is not an image format"
-    );
+    ensure!(format.is_valid(), code, "{order:#x} with {channel_type:#x} is not an image format");
+    Ok(format)
+}
+
+/// The bytes of memory that an image with these pitches covers.
+pub fn size_in_memory(context: &Context, format: In<RawFormat>, description: &Description) -> Result<u64> {
+    let geometry = geometry(context, format, description)?;
+    let slice_pitch = if axes(geometry.shape).1 { description.slice_pitch } else { 0 };
+    let layout = pitched(description.row_pitch, slice_pitch, geometry.extent(), CL_INVALID_IMAGE_DESCRIPTOR)?;
+    Ok(layout.slice_pitch * geometry.size[2])
+}
+
+fn geometry(context: &Context, format: In<RawFormat>, description: &Description) -> Result<Geometry> {
+    let format = checked_format(format)?;
     let Description { image_type, width, height, depth, array_size, .. } = *description;
     let shape = shape_of(image_type)
         .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{image_type:#x} is not an image type"))?;
@@ -192,9 +200,14 @@ fn check_parent(
     context.check_owns(parent).map_err(|cause| error!(code, "{cause}"))?;
     ensure!(host.is_null(), CL_INVALID_HOST_PTR, "an image that is made from a memory object takes no host pointer");
     match (geometry.shape, &parent.image) {
-        (ImageShape::Buffer | ImageShape::D2, None) => {
-            let needed = layout.slice_pitch;
-            ensure!(needed <= parent.size, code, "the image needs {needed} bytes, and its buffer has {}", parent.size);
+        (_, None) => {
+            let needed = layout.slice_pitch * geometry.size[2];
+            ensure!(
+                needed <= parent.size,
+                CL_INVALID_IMAGE_SIZE,
+                "the image needs {needed} bytes, and its buffer has {}",
+                parent.size
+            );
         }
         (ImageShape::D2, Some(Image { geometry: other, .. })) => {
             ensure!(

@@ -106,6 +106,8 @@ table! { has;
         => [AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT]
         c"SPV_EXT_shader_atomic_float_add" c"SPV_EXT_shader_atomic_float_min_max";
     cl_ext_cxx_for_opencl (1, 0, 0) if true;
+    cl_ext_image_from_buffer (1, 0, 0) if true;
+    cl_ext_image_requirements_info (0, 5, 0) if true;
     cl_ext_immutable_memory_objects (1, 0, 0) if true;
     cl_arm_import_memory (1, 1, 0) if has.host_import || has.dma_buf || has.hardware_buffers;
     cl_arm_import_memory_android_hardware_buffer (1, 1, 0) if has.hardware_buffers;

@@ -44,16 +44,20 @@ enum Binding {
 }
 
 impl Geometry {
-    /// Whether the size is within the device's limits.
-    pub fn fits(&self, device: &Device) -> bool {
+    /// The largest size of an image of this shape.
+    pub fn largest(shape: ImageShape, device: &Device) -> [u32; 3] {
         let limits = &device.capabilities().limits;
         let side = limits.max_image_dimension2_d.min(limits.max_image_dimension1_d);
-        let largest = match self.shape {
+        match shape {
             ImageShape::Buffer => [limits.max_texel_buffer_elements, 1, 1],
             ImageShape::D3 => [limits.max_image_dimension3_d; 3],
             _ => [side, side, limits.max_image_array_layers],
-        };
-        (0..3).all(|axis| self.size[axis] <= largest[axis].into())
+        }
+    }
+
+    /// Whether the size is within the device's limits.
+    pub fn fits(&self, device: &Device) -> bool {
+        self.size.into_iter().zip(Self::largest(self.shape, device)).all(|(side, most)| side <= most.into())
     }
 
     pub fn extent(&self) -> Extent {
@@ -120,7 +124,7 @@ impl Image {
 
     /// An image of a buffer's bytes with these pitches, or of another image's texels.
     pub fn alias(parent: &Ref<Memory>, flags: cl_mem_flags, geometry: Geometry, pitches: Layout) -> Result<Memory> {
-        let size = if parent.image.is_some() { parent.size } else { pitches.slice_pitch };
+        let size = if parent.image.is_some() { parent.size } else { pitches.slice_pitch * geometry.size[2] };
         let mut memory = Memory::child(parent, flags, 0..size);
         if parent.image.is_none() {
             memory.layout = pitches.moved([parent.layout.offset, 0, 0]);

@@ -270,6 +270,64 @@ fn an_image_of_a_buffer_shares_its_bytes() {
 }
 
 #[test]
+fn volumes_and_arrays_are_made_from_buffers() {
+    type Query = unsafe extern "C" fn(
+        cl_context,
+        *const u64,
+        u64,
+        *const u32,
+        *const cl_image_desc,
+        u32,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    let cl = open();
+    require!(cl.has("cl_ext_image_from_buffer"), "the device lacks it");
+    let source = "kernel void k(read_write IMAGE image) {
+        int4 id = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+        write_imageui(image, AT, read_imageui(image, AT) + 100);
+    }";
+    for (kind, size, options) in [
+        (CL_MEM_OBJECT_IMAGE1D, [3, 1, 1], "-DIMAGE=image1d_t -DAT=id.x"),
+        (CL_MEM_OBJECT_IMAGE1D_ARRAY, [3, 4, 1], "-DIMAGE=image1d_array_t -DAT=id.xy"),
+        (CL_MEM_OBJECT_IMAGE2D_ARRAY, [3, 2, 3], "-DIMAGE=image2d_array_t -DAT=id"),
+        (CL_MEM_OBJECT_IMAGE3D, [3, 3, 2], "-DIMAGE=image3d_t -DAT=id"),
+    ] {
+        let picture = Picture { row_pitch: 16, ..Picture::new(kind, CL_R, CL_UNSIGNED_INT32, size) };
+        let count = 4 * size[1] * size[2];
+        let (buffer, short) = (cl.buffer(&counting(count)), cl.zeros::<u32>(count - 1));
+        let image = Picture { parent: buffer.raw(), ..picture }.create(&cl, &[]);
+        cl.run(cl.build(source, &format!("-cl-std=CL3.0 {options}")).kernel("k").set(&[&image]), &size, &[]);
+        let expected: Vec<_> = counting(count).iter().map(|at| if at % 4 < 3 { at + 100 } else { *at }).collect();
+        assert_eq!(cl.read::<u32>(&buffer), expected);
+        assert_eq!(
+            Picture { parent: short.raw(), ..picture }.try_create(&cl, 0, &[]).unwrap_err(),
+            CL_INVALID_IMAGE_SIZE
+        );
+
+        let ask = |format: *const u32, name| {
+            // SAFETY: the type is the extension's, and the format is null or whole.
+            let get = |size, value, given| unsafe {
+                let function: Query = cl.extension(c"clGetImageRequirementsInfoEXT");
+                function(cl.context, null(), 0, format, &picture.description(), name, size, value, given)
+            };
+            query::<u32>(get).map(|words| words[0] as usize)
+        };
+        let format = picture.format.as_ptr();
+        assert_eq!(ask(format, CL_IMAGE_REQUIREMENTS_SIZE_EXT).unwrap(), 4 * count);
+        assert_eq!(ask(null(), CL_IMAGE_REQUIREMENTS_SIZE_EXT).unwrap_err(), CL_INVALID_VALUE);
+        assert_eq!(ask(format, CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT).unwrap(), 4);
+        match ask(format, CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT) {
+            Ok(depth) => {
+                assert_eq!((kind, depth), (CL_MEM_OBJECT_IMAGE3D, cl.device_info(CL_DEVICE_IMAGE3D_MAX_DEPTH)))
+            }
+            Err(code) => assert!(code == CL_INVALID_IMAGE_DESCRIPTOR && kind != CL_MEM_OBJECT_IMAGE3D),
+        }
+    }
+}
+
+#[test]
 fn halves_are_read_and_written() {
     let cl = open();
     require!(cl.has("cl_khr_fp16"), "no halves");
