@@ -26,6 +26,25 @@ def run(*command: str | Path, env: dict[str, str] | None = None, codes: tuple[in
     return output
 
 
+def python_with(name: str, packages: list[str]) -> tuple[Path, dict[str, str]]:
+    """A Python in the cache that has these packages from PyPI, and the settings that it runs with."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME", ".")).resolve() / f"{name}-venv"
+    if not folder.exists():
+        run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/python", "-m", "pip", "install", "-q", *packages)
+    # Intel's packages bring libraries of their own, among them an ICD loader.
+    libraries = [str(folder / "lib"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    return folder / "bin/python", {"LD_LIBRARY_PATH": ":".join(libraries)}
+
+
+def inside_or_main(inside: Callable[[str], None], checks: Checks) -> None:
+    """As `main`, for a file whose checks run it again in another Python, with `--inside NAME`."""
+    if sys.argv[1:2] == ["--inside"]:
+        inside(sys.argv[2])
+    else:
+        main(checks)
+
+
 def main(checks: Checks) -> None:
     if sys.argv[1:] == ["--list"]:
         print(*checks, sep="\n")
