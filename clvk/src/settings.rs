@@ -86,8 +86,8 @@ settings! {
     "CLVK_PUSH_DESCRIPTORS" "on, off" push_descriptors: bool = true;
     /// Gives shared virtual memory other addresses on the host than on the device, as on AMD's GPUs.
     "CLVK_TRANSLATE_SVM" "on, off" translate_svm: bool = false;
-    /// Gives sub-groups this size in every kernel that requires none, to test how an application copes. It is slower
-    /// than the device's own size.
+    /// Gives sub-groups this size in every kernel that requires none, for a program that assumes a size or to test one.
+    /// It is slower than the device's own size.
     "CLVK_SUB_GROUP_SIZE" "8, 16, 32, 64" sub_group_size: Option<SubGroupSize> = None;
     /// `off` orders and awaits work with fences, as on a device without timeline semaphores.
     "CLVK_TIMELINES" "on, off" timelines: bool = true;

@@ -171,6 +171,13 @@ impl Builder {
         self.address(Object::Slot(slot), layout.align)
     }
 
+    /// Makes a private variable like one of `source`'s, and returns its address.
+    pub fn copy_slot(&mut self, source: &Function, slot: Slot) -> Value {
+        let copy = self.func.slots.next_key();
+        self.func.lifetimes[copy] = source.lifetimes[slot];
+        self.slot(source.slots[slot])
+    }
+
     pub fn binary(&mut self, op: IntOp, left: Value, right: Value) -> Value {
         self.ins(Op::Int(op, Wrap::Wraps), self.ty(left), &[left, right])
     }

@@ -72,11 +72,7 @@ pub fn copy_body(b: &mut Builder, source: &Function, args: &[Value], rule: &mut 
         let args = inst.args.iter().map(|&arg| copy_of(copies, arg)).collect::<Result<Values>>()?;
         Ok(Some(match (rule(b, value, &args)?, inst.op) {
             (Some(replacement), _) => replacement,
-            (None, Op::Address(Object::Slot(slot), _)) => {
-                let copy = b.func.slots.next_key();
-                b.func.lifetimes[copy] = source.lifetimes[slot];
-                b.slot(source.slots[slot])
-            }
+            (None, Op::Address(Object::Slot(slot), _)) => b.copy_slot(source, slot),
             (None, op) => b.ins(op, inst.ty, &args),
         }))
     };

@@ -17,8 +17,10 @@ fn sizes(cl: &Cl) -> Vec<usize> {
 }
 
 fn build(cl: &Cl, size: usize, body: &str) -> Kernel {
-    let source =
-        format!("__attribute__((intel_reqd_sub_group_size(SIZE))) kernel void k(global uint *data) {{ {body} }}");
+    let source = format!(
+        "uint tripled(uint x) {{ return 3 * x; }}
+        __attribute__((intel_reqd_sub_group_size(SIZE))) kernel void k(global uint *data) {{ {body} }}"
+    );
     cl.build(source, &format!("-cl-std=CL3.0 -DSIZE={size}")).kernel("k")
 }
 
@@ -143,4 +145,22 @@ fn queries_give_the_required_size_and_an_impossible_one_fails_only_its_kernel() 
     ];
     assert_eq!(names.map(ask), [64, 2, 64]);
     assert!(cl.try_launch(program.kernel("impossible").set(&[&out]), &[], &[12], &[12], None).is_err());
+}
+
+/// A large function gets one body, which work-items enter and leave through a loop of the compiler's own.
+#[test]
+fn sub_groups_meet_again_after_a_shared_function() {
+    tests::in_child(&[("CLVK_INLINE_LIMIT", "0")], || {
+        let body = "
+            uint x = data[get_global_id(0)];
+            if (x % 2 == 0) x = tripled(x);
+            if (get_sub_group_id() != 1) x = tripled(sub_group_reduce_add(x));
+            data[get_global_id(0)] = x;";
+        check(body, |id, lanes| {
+            lanes.iter_mut().filter(|x| **x % 2 == 0).for_each(|x| *x *= 3);
+            if id != 1 {
+                lanes.fill(3 * lanes.iter().sum::<u32>());
+            }
+        });
+    });
 }

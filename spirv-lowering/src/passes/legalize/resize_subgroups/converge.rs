@@ -91,7 +91,7 @@ impl Converger<'_> {
         let source = self.source;
         for (value, inst) in source.values.iter().filter(|(_, inst)| inst.op.is_leaf()) {
             self.copies[value] = Some(match inst.op {
-                Op::Address(Object::Slot(slot), _) => self.b.slot(source.slots[slot]),
+                Op::Address(Object::Slot(slot), _) => self.b.copy_slot(source, slot),
                 op => self.b.ins(op, inst.ty, &[]),
             });
         }
