@@ -149,7 +149,15 @@ impl Counted {
         b.block = unrolled;
         let has_room =
             b.compare(if is_signed { IntCompare::SLt } else { IntCompare::ULt }, params[self.counter], limit);
-        b.terminate(Terminator::Branch(has_room, [first, self.header].map(|to| Edge { to, args: params.clone() })));
+        let mut bounded = params.clone();
+        if let (Some(_), Some(bound @ ..0x4000_0000), Ty::I32, false) =
+            (self.count, b.constant(self.bound), ty, is_signed)
+        {
+            // This changes nothing, but shows that unsigned sums with the counter do not wrap.
+            bounded[self.counter] = b.binary_imm(IntOp::And, params[self.counter], bound.next_power_of_two() - 1);
+        }
+        let edges = [Edge { to: first, args: bounded }, Edge { to: self.header, args: params }];
+        b.terminate(Terminator::Branch(has_room, edges));
         b.func.blocks[self.header].unroll = Unroll::No;
     }
 }

@@ -96,6 +96,34 @@ fn the_setting_forces_either_tier() {
 }
 
 #[test]
+fn long_loops_over_rows_of_a_known_length_read_the_right_elements() {
+    in_child(&[("CLVK_TIER", "specialised")], || {
+        let source = "kernel void k(global uint *out, global const ELEMENT *in, INDEX first, INDEX end, INDEX pitch) {
+            INDEX row = get_global_id(0);
+            for (INDEX k = first; k < end; k++) out[row] = out[row] * 3 + in[row * pitch + k];
+        }";
+        let (cl, mut random) = (open(), fastrand::Rng::with_seed(19));
+        let bytes = random_bytes(19, 8 * 200 * 4);
+        let input = cl.buffer(&bytes);
+        for (index, element, size) in
+            [("int", "uint", 4), ("uint", "uint", 4), ("int", "uchar", 1), ("uint", "ushort", 2)]
+        {
+            let kernel = cl.build(source, &format!("-DINDEX={index} -DELEMENT={element}")).kernel("k");
+            let any = [random.u32(..9), random.u32(80..190), random.u32(190..200)];
+            for [first, end, pitch] in [[0, 128, 128], [4, 131, 144], any] {
+                let out = cl.zeros::<u32>(8);
+                cl.run(kernel.set(&[&out, &input, &first, &end, &pitch]), &[8], &[4]);
+                let at = |place: u32| {
+                    bytes[place as usize * size..][..size].iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte))
+                };
+                let sum = |row| (first..end).fold(0u32, |sum, k| sum.wrapping_mul(3).wrapping_add(at(row * pitch + k)));
+                assert_eq!(cl.read::<u32>(&out), (0..8).map(sum).collect::<Vec<_>>(), "{index} {element} {end}");
+            }
+        }
+    });
+}
+
+#[test]
 fn sizes_of_local_arguments_share_shaders() {
     let child = Child::of(|| {
         let cl = open();
