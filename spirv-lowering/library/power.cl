@@ -20,9 +20,10 @@ OVERLOADED pair TYPED(integer_as_pair)(int n) { return exact_ordered_sum((real)(
 real BUILTIN(powr)(real x, real y) { return power(x, (pair)(y, 0)); }
 
 real BUILTIN(pow)(real x, real y) {
-    // The commonest constant exponent. For a constant, the test and all that follows it fold away.
-    if (y == 2) return x * x;
+    // This comes before any branch, so that a loop which keeps x need not take its logarithm again.
     real magnitude = power(fabs(x), (pair)(y, 0));
+    // The commonest constant exponent. For a constant, all else folds away.
+    if (y == 2) return x * x;
     if (x > 0 && x != 1 && y != 0) return magnitude;
 
     if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;

@@ -59,6 +59,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     CLEAN_UP,
     Run(Pass::on_variant("address-scratch", |func, env| address_scratch::run(func, &env.launch, &mut env.shader))),
     Run(Pass::on_function("hoist-invariants", hoist_invariants::run)),
+    Run(Pass::on_function("hoist-arithmetic", hoist_arithmetic::run)),
     Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, &env.launch))),
     CLEAN_UP,
     Run(Pass::on_variant("align-accesses", |func, env| align_accesses::run(func, &env.launch))),

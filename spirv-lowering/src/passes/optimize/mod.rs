@@ -6,6 +6,7 @@ pub mod demote;
 pub mod divide_by_constants;
 pub mod fold_constant_loads;
 pub mod fuse_multiply_add;
+pub mod hoist_arithmetic;
 pub mod hoist_invariants;
 pub mod if_conversion;
 pub mod inline;
