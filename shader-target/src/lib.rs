@@ -72,6 +72,8 @@ pub struct Features {
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,
     pub address_form: AddressForm,
+    /// `OpUMulExtended` of 64-bit integers is right, and is to be used in place of four products of halves.
+    pub wide_products: bool,
 }
 
 /// One flag for each kind of integer dot product, by the signs of its factors.
@@ -260,6 +262,7 @@ impl Target {
             device_clock: true,
             max_push_constant_bytes: 256,
             address_form: AddressForm::Wide,
+            wide_products: true,
             ..Features::default()
         };
         let floats = FloatBehavior { fused_fma: PerWidth::ALL, ..FloatBehavior::default() };

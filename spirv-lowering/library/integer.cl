@@ -5,6 +5,8 @@ uint __prim_findmsb_u(uint);
 uint __prim_findlsb_u(uint);
 uint __prim_umulhi_u(uint, uint);
 int __prim_smulhi_i(int, int);
+ulong __prim_umulhi_ul(ulong, ulong);
+bool __fact_wide_products(void);
 
 #define INTEGER_PRIMITIVES(W, S, U)                                                                                    \
     S __prim_smin_##W(S, S);                                                                                           \
@@ -89,6 +91,7 @@ ulong __clvk_ctz_i64(ulong x) {
 ulong __clvk_popcount_i64(ulong x) { return popcount((uint)(x >> 32)) + popcount((uint)x); }
 
 ulong __clvk_u_mul_hi_i64(ulong x, ulong y) {
+    if (__fact_wide_products()) return __prim_umulhi_ul(x, y);
     ulong x0 = (uint)x, x1 = x >> 32, y0 = (uint)y, y1 = y >> 32;
     ulong first = x1 * y0 + (x0 * y0 >> 32);
     ulong second = x0 * y1 + (uint)first;

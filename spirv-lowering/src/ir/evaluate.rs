@@ -118,7 +118,7 @@ fn math(kind: Math, ty: Ty, args: &[u64]) -> Option<u64> {
         Math::FindMsb => Some(a.checked_ilog2().map_or(u64::MAX, u64::from)),
         Math::FindLsb => Some(if a == 0 { u64::MAX } else { a.trailing_zeros().into() }),
         Math::PopCount => Some(a.count_ones().into()),
-        Math::UMulHi => Some((a * args[1]) >> 32),
+        Math::UMulHi => Some(((u128::from(a) * u128::from(args[1])) >> ty.bits()) as u64),
         Math::SMulHi => Some(((ty.signed(a) * ty.signed(args[1])) >> 32) as u64),
         _ => None,
     }

@@ -50,6 +50,7 @@ impl Reader<'_, '_> {
             "round_to_nearest_f16" => target.features.round_to_nearest.widths.f16,
             "float16" => target.features.float16,
             "float64" => target.features.float64,
+            "wide_products" => target.features.wide_products && target.features.int64,
             "int64" => target.features.int64,
             _ => return None,
         })

@@ -20,6 +20,7 @@ pub struct Quirks {
     /// Larger work-groups are not safe, whatever the driver's limit says.
     pub max_work_group_size: Option<u32>,
     pub address_form: AddressForm,
+    pub wide_products: bool,
     /// A sub-group that waits for another of its work-group does not starve it.
     pub independent_subgroups: bool,
     /// How to reach device addresses that lie where the process can map nothing, for shared virtual memory.
@@ -214,6 +215,13 @@ const TABLE: &[Quirk] = &[
         releases: ALL,
         reason: "the first shader and the first buffer of a process are slow to make",
         apply: |quirks, _| quirks.starts_slowly = true,
+    },
+    // Release 470 is reported to get that product wrong.
+    Quirk {
+        driver: NVIDIA,
+        releases: (580, 0)..(581, 0),
+        reason: "the driver has its own 128-bit product of longs",
+        apply: |quirks, _| quirks.wide_products = true,
     },
     // SwiftShader gives its version as 5.0 in every build.
     Quirk {

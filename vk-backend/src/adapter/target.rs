@@ -38,6 +38,7 @@ impl Adapter {
             max_push_constant_bytes: has.limits.max_push_constants_size,
             is_software: self.identity.kind == Kind::Software,
             address_form: self.quirks.address_form,
+            wide_products: self.quirks.wide_products,
         };
         Target {
             features,
