@@ -47,6 +47,68 @@ fn unions_and_structs_stay_out_of_memory() {
 }
 
 #[test]
+fn a_sorted_window_stays_out_of_memory() {
+    let shader = shader(
+        "kernel void k(global float *p) {
+             float window[20];
+             for (int row = 0, n = 0; row < 4; row++)
+                 for (int column = 0; column < 5; column++) {
+                     float x = p[row * 100 + column];
+                     int at = n++;
+                     for (; at > 0 && window[at - 1] > x; at--) window[at] = window[at - 1];
+                     window[at] = x;
+                 }
+             *p = window[10];
+         }",
+    );
+    assert_eq!((shader.private_bytes, count(&shader, OP_LOOP_MERGE), count(&shader, OP_SELECTION_MERGE)), (0, 0, 0));
+}
+
+#[test]
+fn arrays_that_are_never_live_together_share_their_memory() {
+    let helpers = "int f(int x) { int a[1000]; a[x % 1000] = x; return a[x / 7]; }
+                   int g(int x) { char a[9000]; a[x % 9000] = x; return a[x / 7]; }
+                   int both(int x) { int a[100]; a[x % 100] = x; return a[f(x)]; }";
+    let bytes = |body: &str| {
+        let shader = shader(&format!("{helpers} kernel void k(global int *p) {{ {body} }}"));
+        (shader.private_bytes, shader.scratch_bytes)
+    };
+    assert_eq!(bytes("while (*p) *p = f(f(f(*p)));"), (4000, 0));
+    assert_eq!(bytes("*p = both(*p);"), (4400, 4000));
+    assert_eq!(bytes("*p = g(f(g(*p)));"), (13000, 9000));
+    let block = "{ int a[500]; a[p[0]] = 1; p[1] = a[p[2]]; }";
+    assert_eq!(bytes(&block.repeat(3)), (2000, 0));
+}
+
+#[test]
+fn a_struct_argument_is_copied_only_if_it_is_changed() {
+    let bytes = |words: u32, statement: &str| {
+        let source = format!(
+            "typedef struct {{ long pad; int a[{words}]; }} T;
+             int pick(T t, int i) {{ {statement} return t.a[i]; }}
+             kernel void k(T t, global int *p) {{ *p = pick(t, *p) + t.a[p[1]]; }}"
+        );
+        shader(&source).private_bytes
+    };
+    assert_eq!([bytes(40, ""), bytes(1000, "")], [0, 0]);
+    assert_eq!([bytes(40, "t.a[i / 2] = 1;"), bytes(40, "t.a[0] = t.a[1];")], [168, 168]);
+}
+
+#[test]
+fn a_shader_grows_with_its_source_and_not_with_its_calls() {
+    let layer = |n: u32| {
+        let cases: String = (0..6).map(|case| format!("case {case}: return f{}(x + {case}) ^ x;", n - 1)).collect();
+        format!("uint f{n}(uint x) {{ switch (x >> {n} & 7) {{ {cases} }} return x; }}")
+    };
+    let layers: String = (1..=20).map(layer).collect();
+    let shader = shader(&format!(
+        "uint f0(uint x) {{ return x * x; }} {layers} kernel void k(global uint *p) {{ *p = f20(*p); }}"
+    ));
+    assert!(shader.words.len() < 1 << 20, "{} words", shader.words.len());
+    assert_eq!(crate::complaint(&shader), None);
+}
+
+#[test]
 fn arrays_that_reach_no_result_are_dropped() {
     let stores = |result: &str| {
         let source =

@@ -37,6 +37,11 @@ impl Recorder<'_> {
         self.batch.device
     }
 
+    /// Whether the commands go to a stream, and not into a [`Recording`].
+    pub fn will_run(&self) -> bool {
+        self.ticket.is_some()
+    }
+
     /// The command buffer, for commands that this crate does not have. Call [`Recorder::barrier`] around them.
     pub fn raw(&self) -> vk::CommandBuffer {
         self.batch.commands

@@ -18,7 +18,7 @@ impl Recorder<'_> {
     ///
     /// It is not for a [`crate::Recording`], which may run on several streams at once.
     pub fn scratch_buffer(&mut self, bytes: u64) -> Result<Arc<Buffer>> {
-        assert!(self.ticket.is_some(), "a recording cannot have a scratch buffer");
+        assert!(self.will_run(), "a recording cannot have a scratch buffer");
         let current = self.cursors.scratch.upgrade().filter(|buffer| buffer.length - buffer.start >= bytes);
         let buffer = match current {
             Some(buffer) => buffer,

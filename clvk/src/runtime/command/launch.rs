@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::*;
 use smallvec::SmallVec;
@@ -14,7 +15,7 @@ use super::range::{NdRange, Part, volume};
 use super::report::Report;
 use super::scratch::{self, Scratch};
 use super::slices::Slice;
-use crate::error::{Result, ensure, fail};
+use crate::error::{Error, Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
@@ -23,6 +24,7 @@ use crate::runtime::memory::{Memory, image};
 use crate::runtime::program::arguments::{Arguments, Value};
 use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::program::pipelines::KernelPipeline;
+use crate::runtime::program::slow_compiles::Notice;
 use crate::runtime::program::tiers::Trial;
 use crate::runtime::program::{DeviceProgram, local_sizes};
 
@@ -168,6 +170,16 @@ impl Launch {
     #[inline]
     pub(super) fn items(&self) -> u64 {
         self.parts.iter().map(|(part, ..)| part.groups.iter().product::<u64>() * volume(part.local)).sum()
+    }
+
+    #[inline]
+    pub(super) fn is_compiled(&self) -> bool {
+        self.parts.iter().all(|(_, compiled, _)| compiled.is_ready())
+    }
+
+    pub(super) fn await_compilation(&self) -> Result<()> {
+        let made = self.parts.iter().try_for_each(|(_, compiled, _)| compiled.pipeline().map(drop));
+        made.map_err(Error::from).map_err(|cause| error!(cause.code, "kernel `{}`: {cause}", self.info().name))
     }
 
     fn take_memory(&mut self, arguments: &Arguments) -> Result<()> {
@@ -342,6 +354,13 @@ impl Launch {
             let (shader, mut block) = (&compiled.shader, Block::from_slice(block));
             let whole = part.dispatches(limits).take_while(|_| only.is_none());
             let whole = whole.map(|(first_group, groups)| Slice { part: index, first_group, base: [0; 3], groups });
+            if compiled.is_large()
+                && device.adapter.quirks.compiles_at_dispatch
+                && recorder.will_run()
+                && !compiled.has_run.swap(true, Relaxed)
+            {
+                recorder.hold(Arc::new(Notice::first_launch(&self.info().name)));
+            }
             let scratch = Scratch::take(recorder, shader, part)?;
             let with_scratch = scratch
                 .as_ref()
@@ -384,7 +403,7 @@ impl Launch {
                 let descriptors = shader.bindings.iter().zip(&compiled.samplers).map(descriptor);
                 let descriptors: SmallVec<[_; 4]> =
                     descriptors.map(|found| found.expect("a shader binds only what its launch has")).collect();
-                let pipeline = &compiled.pipeline;
+                let pipeline = compiled.pipeline()?;
                 // SAFETY: all of this follows the shader's own interface. Where the kernel's pointers lead is the
                 // application's responsibility, as it is on any OpenCL device.
                 unsafe {

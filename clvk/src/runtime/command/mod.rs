@@ -146,13 +146,18 @@ impl Command {
         )
     }
 
+    /// Waits for the pipelines that the command needs. Until they are there, it is placed on the host.
+    pub(super) fn await_compilation(&self) -> Result<()> {
+        if let Action::Launch(launch) = &self.action { launch.await_compilation() } else { Ok(()) }
+    }
+
     /// `is_clear` tells whether all that the command follows has completed.
     pub(super) fn placement(&self, device: DeviceRef, is_clear: impl Fn() -> bool) -> Placement {
         match &self.action {
             Action::Copy(copy) => copy.placement(device, is_clear),
             Action::Fill(fill) if fill.is_on_host() => Placement::Host,
             Action::Call(_) => Placement::Host,
-            Action::Launch(launch) if launch.needs_slices() => Placement::Host,
+            Action::Launch(launch) if !launch.is_compiled() || launch.needs_slices() => Placement::Host,
             Action::Marker | Action::Touch(_) if self.is_blocking && is_clear() => Placement::Here,
             Action::Marker | Action::Touch(_) | Action::Fill(_) => Placement::Device,
             Action::Copies(_) | Action::Launch(_) | Action::Step(_) => Placement::Device,

@@ -19,6 +19,7 @@ pub struct Replay {
 impl Replay {
     pub fn action(commands: &[Command], device: DeviceRef) -> Result<Action> {
         let streams = device.streams()?;
+        commands.iter().try_for_each(Command::await_compilation)?;
         let varies = |command: &Command| matches!(&command.action, Action::Launch(launch) if launch.reports() || launch.uses_scratch());
         let mut runs = Vec::new();
         for run in commands.chunk_by(|a, b| varies(a) == varies(b)) {

@@ -59,6 +59,7 @@ fn run_initializers(built: &Arc<DeviceProgram>) -> Result<()> {
         let launch =
             Launch::prepare(&DeviceKernel::new(built.clone(), index), None, &Arguments::unset(0), &NdRange::SINGLE)?;
         let stream = built.device.streams()?.get(StreamId::SERVICE)?;
+        launch.await_compilation()?;
         let (report, ticket) = stream.record(&Work::after(launch.ready()), |recorder| launch.record(recorder))?;
         stream.wait(ticket)?;
         report.map_or(Ok(()), |report| report.run())?;

@@ -13,7 +13,7 @@ use std::time::Duration;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 use vk_backend::Kind;
 
-use super::{background, fork, workers};
+use super::{background, compilers, fork, workers};
 use crate::error::{Result, ensure};
 use crate::frontend::cache::Cache;
 
@@ -202,6 +202,7 @@ extern "C" fn shut_down() {
 /// Leaves the driver's own threads with no Vulkan call to make.
 fn finish_work() {
     let _mode = os::float_mode::DefaultMode::enter();
+    compilers::close();
     vk_backend::settle_where(|_| true);
     if let Some(retire) = RETIRE.get() {
         retire();

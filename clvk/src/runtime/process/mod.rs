@@ -2,6 +2,7 @@
 
 pub mod background;
 pub mod callbacks;
+pub mod compilers;
 pub mod exit;
 pub mod fork;
 pub mod workers;

@@ -7,7 +7,7 @@ use opencl_sys::*;
 
 use super::arguments::{Arguments, Value};
 use super::pipelines::RecentPipelines;
-use super::slow_compiles::announced;
+use super::slow_compiles::Notice;
 use super::{Attachment, DeviceProgram};
 use crate::error::{Result, ensure, error};
 use crate::frontend::{self, typical_launch};
@@ -90,7 +90,8 @@ impl DeviceKernel {
     /// The bytes of a work-item's variables that stay in memory. Finding out takes a shader, but no pipeline.
     pub fn private_bytes(&self) -> Result<u64> {
         let (name, variant) = (&self.info().name, typical_launch(self.info(), [64, 1, 1]));
-        match announced(name, || self.built.executable.lower(self.index, &variant)) {
+        let _notice = Notice::compiling(name);
+        match self.built.executable.lower(self.index, &variant) {
             Ok(shader) => Ok(shader.private_bytes),
             // Programs ask this of kernels that they never launch, so a kernel's own fault waits for its launch.
             Err(cause @ frontend::Error::Toolchain(_)) => Err(cause.into()),

@@ -2,9 +2,10 @@
 
 pub mod arguments;
 pub mod kernel;
+mod lazy_pipeline;
 pub mod local_sizes;
 pub mod pipelines;
-mod slow_compiles;
+pub mod slow_compiles;
 pub mod tiers;
 mod timing;
 

@@ -8,23 +8,26 @@ use opencl_sys::*;
 use rustc_hash::FxHashMap;
 use spirv_lowering::{ArgKind, Binding, ImageShape, Shader, Variant};
 use vk_backend::vk::{self, DescriptorType};
-use vk_backend::{Buffer, Pipeline, PipelineDesc};
+use vk_backend::{Buffer, Pipeline};
 
 use super::DeviceProgram;
 use super::kernel::DeviceKernel;
-use super::slow_compiles::announced;
+use super::lazy_pipeline::{LazyPipeline, cache_key};
+use super::slow_compiles::Notice;
 use super::tiers::Tiers;
 use super::timing::Timing;
 use crate::error::{Result, ensure, error};
 use crate::frontend::cache;
 use crate::runtime::memory::sampler;
-use crate::runtime::process::exit;
+use crate::runtime::process::{compilers, exit};
 use crate::{settings, trace};
 
 /// The most variants that a program keeps, of all its kernels and of both tiers. Its table is their only owner, besides
 /// the commands that use them.
 const MAX_PIPELINES: usize = 4096;
 const MAX_RECENT: usize = 8;
+/// From this size on, a shader takes a Vulkan driver long enough to be worth a thread.
+const LARGE_SHADER_WORDS: usize = 1 << 15;
 
 /// Threads that want the same variant wait for one another, and others do not.
 type Slot = Arc<Mutex<Option<Arc<KernelPipeline>>, { rank::COMPILATION }>>;
@@ -63,14 +66,34 @@ pub struct ProgramResources {
     pub starting: Mutex<(), { rank::JOB }>,
 }
 
-/// One variant of a kernel, ready to dispatch.
+/// One variant of a kernel.
 pub struct KernelPipeline {
     pub shader: Shader,
-    pub pipeline: Pipeline,
+    pipeline: LazyPipeline,
+    /// It has been recorded.
+    pub has_run: AtomicBool,
     /// One for each binding; null where it is not a sampler.
     pub samplers: Vec<vk::Sampler>,
     /// For a general shader that may be specialised.
     pub tiers: Option<Arc<Tiers>>,
+}
+
+impl KernelPipeline {
+    /// Waits for the Vulkan driver, if that is still compiling.
+    #[inline]
+    pub fn pipeline(&self) -> vk_backend::Result<&Pipeline> {
+        self.pipeline.get(&self.shader)
+    }
+
+    #[inline]
+    pub fn is_ready(&self) -> bool {
+        self.pipeline.is_ready()
+    }
+
+    #[inline]
+    pub fn is_large(&self) -> bool {
+        self.shader.words.len() >= LARGE_SHADER_WORDS
+    }
 }
 
 /// A kernel object's latest variants, which a launch finds without hashing, allocating or a shared lock.
@@ -102,25 +125,27 @@ pub(super) fn compiled(built: &DeviceProgram, kernel: usize, variant: &Variant) 
         return Ok(compiled.clone());
     }
     let name = &built.executable.kernels()[kernel].name;
-    let work = || compile(built, kernel, variant);
-    // No launch waits for a specialised shader.
-    let compiled =
-        trace::span("build", name, || if variant.constants.is_empty() { announced(name, work) } else { work() })
-            .map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
-    Ok(slot.insert(Arc::new(compiled)).clone())
+    // No launch waits for a specialised shader, and it has the background thread to itself.
+    let is_awaited = variant.constants.is_empty();
+    let notice = is_awaited.then(|| Arc::new(Notice::compiling(name)));
+    let build = || -> Result<_> {
+        let compiled = Arc::new(compile(built, kernel, variant)?);
+        let (later, notice) = (compiled.clone(), notice.clone());
+        // Its launches report a failure.
+        let job = move || drop((later.pipeline(), notice));
+        if !(is_awaited && compiled.is_large() && compilers::start(job)) {
+            compiled.pipeline()?;
+        }
+        Ok(compiled)
+    };
+    let compiled = trace::span("build", name, build).map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
+    Ok(slot.insert(compiled).clone())
 }
 
 /// Whether the disk cache has all that a variant's pipeline is made from.
 pub(super) fn is_on_disk(built: &DeviceProgram, kernel: usize, variant: &Variant) -> bool {
     let has_data = |key: cache::Key| cache::load::<Vec<u8>>(&key).is_some();
-    built.executable.cached(kernel, variant).is_some_and(|shader| pipeline_key(built, &shader).is_none_or(has_data))
-}
-
-/// `None` where a pipeline's cache data is not worth keeping.
-fn pipeline_key(built: &DeviceProgram, shader: &Shader) -> Option<cache::Key> {
-    let (identity, quirks) = (&built.device.adapter.identity, &built.device.adapter.quirks);
-    let key = || cache::Key::new("pipeline", &(identity.pipeline_cache_uuid, identity.driver_version, &shader.words));
-    (!quirks.compiles_at_dispatch).then(key)
+    built.executable.cached(kernel, variant).is_some_and(|shader| cache_key(built.device, &shader).is_none_or(has_data))
 }
 
 fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<KernelPipeline> {
@@ -149,30 +174,11 @@ fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<Ke
             }
         });
     }
-    let desc = PipelineDesc {
-        name: &info.name,
-        words: &shader.words,
-        bindings: &bindings,
-        push_constant_bytes: if shader.params_in_buffer { 8 } else { shader.param_bytes },
-        local_size: variant.local_size,
-        // Code that has been told a warp size relies on it without saying so.
-        subgroup_size: shader
-            .subgroup_size
-            .or(device.identity.is_nvidia().then_some(device.capabilities().subgroup_size)),
-        is_splittable: device.capabilities().watchdog.is_some() || shader.scratch_bytes > 0,
-    };
-
-    let key = pipeline_key(built, &shader);
-    let mut data = key.as_ref().map(|key| cache::load::<Vec<u8>>(key).unwrap_or_default());
-    let was_cached = data.as_ref().is_some_and(|data| !data.is_empty());
     exit::check_compiler()?;
-    let pipeline = Pipeline::new(gpu, &desc, data.as_mut())?;
-    exit::note_compilation();
-    if let Some((key, data)) = key.zip(data).filter(|_| !was_cached) {
-        cache::store(&key, &data);
-    }
+    let (name, local_size) = (info.name.clone(), variant.local_size);
+    let pipeline = LazyPipeline { name, device, gpu, bindings, local_size, made: OnceLock::new() };
     let tiers = Tiers::new(built, kernel, variant, &shader);
-    Ok(KernelPipeline { shader, pipeline, samplers, tiers })
+    Ok(KernelPipeline { shader, pipeline, has_run: AtomicBool::new(false), samplers, tiers })
 }
 
 fn dump(kernel: &str, words: &[u32]) {

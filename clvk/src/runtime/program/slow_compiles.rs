@@ -1,34 +1,42 @@
 //! Tells the user which kernel is compiling, once that has taken so long that the application seems to hang.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
+
+use crate::runtime::process::workers;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Runs `compile`, and logs a warning if it is still running after a few seconds.
-pub(super) fn announced<T>(kernel: &str, compile: impl FnOnce() -> T) -> T {
-    if !log::log_enabled!(log::Level::Warn) {
-        return compile();
-    }
-    let say = || log::warn!("kernel `{kernel}` is still compiling, after {} s", PATIENCE.as_secs());
-    if_slower_than(PATIENCE, say, compile)
+/// Logs a warning unless it is dropped within a few seconds.
+pub struct Notice {
+    /// Dropping it ends the wait of the thread that would log.
+    _pending: Sender<()>,
 }
 
-/// Calls `notify` on another thread if `work` has not returned within `limit`.
-fn if_slower_than<T>(limit: Duration, notify: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
-    std::thread::scope(|scope| {
-        // Dropping the sender ends the wait, also in a panic.
-        let (_running, finished) = mpsc::channel::<()>();
-        let watch = move || {
-            if finished.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+impl Notice {
+    pub fn compiling(kernel: &str) -> Self {
+        Self::warning(format!("kernel `{kernel}` is still compiling"))
+    }
+
+    /// For a Vulkan driver that compiles as it dispatches, where the one cannot be told from the other.
+    pub fn first_launch(kernel: &str) -> Self {
+        Self::warning(format!("kernel `{kernel}` is still compiling, or running for the first time"))
+    }
+
+    fn warning(text: String) -> Self {
+        Self::after(PATIENCE, move || log::warn!("after {} s, {text}", PATIENCE.as_secs()))
+    }
+
+    fn after(limit: Duration, notify: impl FnOnce() + Send + 'static) -> Self {
+        let (_pending, dropped) = mpsc::channel();
+        // Without a thread there is only no message.
+        let _ = workers::start_thread("clvk-patience", move || {
+            if dropped.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
                 notify();
             }
-        };
-        let thread = std::thread::Builder::new().name("clvk-patience".into());
-        // Without a thread there is only no message.
-        let _ = os::signals::blocked(|| thread.spawn_scoped(scope, watch));
-        work()
-    })
+        });
+        Self { _pending }
+    }
 }
 
 #[cfg(test)]
@@ -36,11 +44,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_slow_work_is_announced_and_while_it_runs() {
-        let (sender, notices) = mpsc::channel();
-        let notify = || sender.send("slow").unwrap();
-        assert_eq!(if_slower_than(Duration::from_millis(1), notify, || notices.recv().unwrap()), "slow");
-        assert_eq!(if_slower_than(Duration::from_secs(1000), notify, || 7), 7);
-        assert!(notices.try_recv().is_err());
+    fn only_a_notice_that_is_kept_speaks() {
+        let (sender, said) = mpsc::channel();
+        let notice = |limit, word| {
+            let sender = sender.clone();
+            Notice::after(limit, move || sender.send(word).unwrap())
+        };
+        let _kept = notice(Duration::from_millis(1), "kept");
+        drop(notice(Duration::from_secs(1000), "dropped"));
+        drop(sender);
+        assert_eq!(said.iter().collect::<Vec<_>>(), ["kept"]);
     }
 }

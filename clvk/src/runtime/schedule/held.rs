@@ -1,4 +1,5 @@
-//! Commands that wait on the host for their turn: behind a user event, a step on the host, or another device.
+//! Commands that wait on the host for their turn: behind a user event, a step on the host, another device, or
+//! the compiler.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -72,6 +73,7 @@ impl HeldCommand {
         if self.inherit_failure() || self.event.known_status() < 0 {
             return Ok(Progress::Dropped);
         }
+        command.await_compilation()?;
         let after = queue.state.lock().after(self.position.follows_all);
         let on_device = queue.placement(command, &self.waits, || after) == Placement::Device;
         let recordable = on_device.then(|| queue.recordable_after(command, &self.waits, after)).flatten();

@@ -91,9 +91,7 @@ impl Operation {
 
 pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     let mut plan = Plan::survey(func, launch.target.features.float32_atomic_add)?;
-    plan.place_arrays(launch, shader)?;
-    let frames = Frames::place(func, &mut plan.arrays);
-    shader.private_bytes = plan.arrays.values().filter(|array| !array.is_local).map(Array::bytes).sum();
+    let frames = plan.place_arrays(launch, shader)?;
     plan.describe_buffers(launch, shader);
     plan.reachable = launch.target.features.buffer_descriptors.then(|| reachable_buffers(launch));
     let mut lowered = rewrite(func, |b, value, args| {
@@ -221,26 +219,31 @@ impl<'a> Plan<'a> {
         found
     }
 
-    fn place_arrays(&mut self, launch: &Launch, shader: &mut Shader) -> Result<()> {
+    fn place_arrays(&mut self, launch: &Launch, shader: &mut Shader) -> Result<Option<Frames>> {
         let private = self.allocate(Space::Private, launch)?;
         let troubling = self.troubling(&private, launch.target);
         let describe = |&(name, array, lifetime): &(usize, Array, Lifetime)| {
             let (first, last) = self.classes[&name].accessed.unwrap_or_default();
             PrivateArray { array, lifetime, accessed: first..=last, needs_scratch: troubling.contains(&name) }
         };
-        let arrays: Vec<PrivateArray> = private.iter().map(describe).collect();
+        let arrays: Vec<PrivateArray> =
+            private.iter().map(describe).chain(Frames::array(self.func, launch.target)).collect();
         let places = private_arrays::place(&arrays, private_arrays::driver_limit(launch.target), &mut self.arrays);
+        let frames = places.get(private.len()).copied().map(Frames::at);
         for (&(name, ..), place) in private.iter().zip(places) {
             self.classes.entry(name).or_default().place = Some(place);
         }
-        if self.arrays.values().map(Array::bytes).sum::<u64>() > MAX_PRIVATE_BYTES {
+        shader.private_bytes = self.arrays.values().map(Array::bytes).sum();
+        // The frames are not of the program's making.
+        let saved: u64 = arrays[private.len()..].iter().map(|frames| frames.array.bytes()).sum();
+        if shader.private_bytes - saved > MAX_PRIVATE_BYTES {
             return Err(too_much(Space::Private));
         }
         for (name, array, _) in self.allocate(Space::Local, launch)? {
             shader.local_bytes += array.bytes();
             self.classes.entry(name).or_default().place = Some((self.arrays.push(array), array));
         }
-        Ok(())
+        Ok(frames)
     }
 
     /// Tells the runtime what the kernel reads and writes, and finds the buffers that stay unchanged while it runs.

@@ -16,7 +16,7 @@ use crate::Target;
 use crate::ir::*;
 
 /// The bytes that are left to a GPU's driver, and to one that runs shaders on the processor.
-const GPU_BYTES: u32 = 8 << 10;
+const GPU_BYTES: u32 = 4 << 10;
 const SOFTWARE_BYTES: u32 = 2 << 10;
 /// A smaller array keeps a variable of its own while there is room, since the driver may yet put it in registers.
 const SHARED_FROM_BYTES: u64 = 1 << 10;

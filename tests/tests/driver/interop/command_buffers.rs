@@ -113,6 +113,27 @@ impl Drop for Recording<'_> {
     }
 }
 
+#[test]
+fn launches_with_large_private_arrays_replay_on_two_queues_at_once() {
+    const LARGE: &str = "kernel void large(global uint *p) {
+        uint a[8192], x = p[get_global_id(0)];
+        for (uint i = 0; i < 64; i++) a[i * 128 + x % 128] = x + i;
+        p[get_global_id(0)] = a[128 + x % 128];
+    }";
+    let cl = tests::open();
+    let (kernel, start) = (cl.kernel(LARGE, "large"), Vec::from_iter(0..2048u32));
+    let ([recorded, direct], queue) = ([(); 2].map(|()| cl.buffer(&start)), cl.new_queue(0));
+    let recording = Recording::new(&cl, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR);
+    (0..2).for_each(|_| _ = recording.kernel(kernel.set(&[&recorded]), start.len()).unwrap());
+    recording.finalize();
+    for _ in 0..3 {
+        recording.enqueue().unwrap();
+        queue.enqueue(kernel.set(&[&direct]), &[start.len()], &[]);
+    }
+    assert_eq!(cl.read::<u32>(&recorded), Vec::from_iter(6..2054));
+    assert_eq!(queue.read::<u32>(&direct), Vec::from_iter(3..2051));
+}
+
 fn replays_among_other_commands() {
     let cl = tests::open();
     let (kernel, [digits, scratch, copy]) = (cl.kernel(STEP, "step"), [(); 3].map(|()| cl.zeros::<u32>(100)));

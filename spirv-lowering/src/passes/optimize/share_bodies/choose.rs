@@ -118,7 +118,7 @@ impl CallGraph {
             let savings = std::iter::successors(Some(MAX_INSTRUCTIONS as u64), |least| Some(least * 3 / 4));
             let mut plans: Vec<_> = savings.take_while(|&least| least >= SMALLEST_SHARED).map(saves).collect();
             let smallest = plans.iter().map(|&(_, size)| size).min().unwrap_or(0);
-            let enough = limit.max(smallest.saturating_add(smallest / 4));
+            let enough = limit.max(smallest.saturating_add(smallest / 10));
             plans.swap_remove(plans.iter().position(|&(_, size)| size <= enough).unwrap_or(0))
         };
         // Most of a builtin folds away, so this leaves room for what the builder may yet accept.

@@ -38,6 +38,8 @@ const GPU_LIMIT: u32 = 100_000;
 const SOFTWARE_LIMIT: u32 = 16_000;
 /// Constant arguments can fold most of a function away, so up to this many times the limit, inlining is tried.
 const WORTH_TRYING: u64 = 8;
+/// A kernel that is past the limit is brought down to this fraction of it.
+const GOAL_SHARE: u64 = 6;
 const UNROLLED_LEVELS: usize = 4;
 
 /// The kernel, or a shared function.
@@ -57,8 +59,8 @@ pub fn run(func: Function, callees: &dyn Callees) -> Result<Function> {
     if graph.inlined_size() <= limit {
         return Ok(func);
     }
-    // On the processor, calls cost little beside the time to compile more copies.
-    let goal = if target.features.is_software { limit.div_ceil(4) } else { limit };
+    // A driver's time grows faster than the code, and more shared bodies cost little once there is a dispatch loop.
+    let goal = limit.div_ceil(GOAL_SHARE);
     let shared = graph.choose(goal, target.features.subgroup_size > 0)?;
     if shared.is_empty() {
         return Ok(func);
