@@ -62,8 +62,8 @@ profiles: build test-programs
 
 # The compiler on other GPUs' drivers, which run nothing here, and the tests on SwiftShader, which does.
 drivers: test-programs
-	@scripts/install-packages ci drivers
-	scripts/install-drivers intel
+	@scripts/install-packages ci drivers arm-drivers
+	scripts/install-drivers arm
 	scripts/on-lavapipe current scripts/check_drivers.py $(ARGS)
 	scripts/on-driver swiftshader $(TARGET)/debug/clvk selftest
 	scripts/on-driver swiftshader cargo test --workspace --test kernels

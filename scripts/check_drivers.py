@@ -5,21 +5,25 @@ It needs the debug build and scripts/install-drivers.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
+DRIVERS = Path(os.environ.get("CLVK_TOOLS", "/opt/clvk-rs"), "drivers")
 ON_DRIVER = ROOT / "scripts/on-driver"
 BENCH = ROOT / "tools/src/bin/bench"
 CHAINS = ROOT / "tests/drivers"
 
 DEVICES = ["radv-navi21", "radv-renoir", "anv-tgl", "anv-dg2", "turnip-618", "turnip-740", "nvk-162", "honeykrisp"]
+ARM_DEVICES = ["panvk-a867", "v3dv"]
 COUNTED_DEVICES = ["radv-navi21", "anv-tgl", "turnip-660", "nvk-162", "honeykrisp"]
 
 # How many times the instructions of its GLSL version a kernel may need.
@@ -27,8 +31,7 @@ MOST = 1.15
 # The kernels that need more, and how much. docs/drivers.md gives the reasons.
 KNOWN_MISSES = {
     "anv-tgl": {"triad": 2.1, "stencil": 1.9, "nbody": 1.35, "spmv": 2.15},
-    "turnip-660": {"fused": 30.0, "triad": 1.65, "tiled": 1.25, "stencil": 2.3, "spmv": 1.95},
-    "honeykrisp": {"triad": 1.25, "stencil": 1.35, "nbody": 1.4},
+    "turnip-660": {"fused": 30.0, "triad": 1.65, "tiled": 1.25, "stencil": 1.9, "spmv": 1.95},
 }
 
 
@@ -70,12 +73,40 @@ def kernel_files(device: str, filters: list[str], variables: dict[str, str]) -> 
     return subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode == 0
 
 
+@cache
+def build_for_arm() -> dict[str, str]:
+    """Builds the driver and the kernel files' runner for aarch64, and gives the variables that choose them."""
+    environment = os.environ | {
+        "RUSTC": str(DRIVERS / "rust/bin/rustc"),
+        "CARGO_TARGET_DIR": str(BUILT.parent / "arm"),
+        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER": "aarch64-linux-gnu-gcc",
+    }
+    command = ["cargo", "build", "--locked", "--target=aarch64-unknown-linux-gnu", "-p", "clvk", "-p", "tests"]
+    command += ["--lib", "--bin=clvk", "--test=kernels", "--message-format=json-render-diagnostics"]
+    messages = subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True).stdout
+    programs = {
+        each["target"]["name"]: each["executable"]
+        for each in map(json.loads, messages.splitlines())
+        if each.get("executable")
+    }
+    library = Path(programs["clvk"]).with_name("libclvk.so")
+    return {"CLVK_TEST_COMPILE_WITH": programs["kernels"], "CLVK_TEST_ICD": str(library)}
+
+
+def present(devices: list[str]) -> list[str]:
+    """Leaves out Intel's GPUs unless their no-op kernel is there, which Debian does not build."""
+    if any(DRIVERS.glob("mesa/usr/lib/*/libintel_noop_drm_shim.so")):
+        return devices
+    print("Skipped Intel's GPUs: there is no libintel_noop_drm_shim.so. See docs/drivers.md")
+    return [device for device in devices if not device.startswith("anv-")]
+
+
 def check_compiles(devices: list[str], filters: list[str]) -> bool:
     """Builds and launches the kernel files on each device, under the validation layer."""
     failed = []
-    for device in devices or DEVICES:
+    for device in devices or present(DEVICES) + ARM_DEVICES:
         print(f"== the kernel files on {device}", flush=True)
-        if not kernel_files(device, filters, {}):
+        if not kernel_files(device, filters, build_for_arm() if device in ARM_DEVICES else {}):
             failed.append(device)
     if failed:
         print(f"The kernel files fail on {', '.join(failed)}")
@@ -115,7 +146,7 @@ def check_counts(devices: list[str], _: list[str]) -> bool:
     """Compares kernels with GLSL that does the same, by the drivers' own counts of instructions."""
     print(f"== instructions\n{'device':14}{'kernel':12}{'ours':>7}{'GLSL':>7}{'ratio':>7}", flush=True)
     passed = True
-    for device in devices or COUNTED_DEVICES:
+    for device in devices or present(COUNTED_DEVICES):
         for pair in PAIRS:
             ours, theirs = count_pair(device, pair)
             most = KNOWN_MISSES.get(device, {}).get(pair.kernel, MOST)

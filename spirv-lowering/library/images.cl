@@ -9,6 +9,7 @@ bool __fact_coarse_byte_filter(void);
 int __prim_imageextent_(ulong image, uint axis);
 uint __prim_imageorder_(ulong image);
 uint __prim_imagetype_(ulong image);
+uint __prim_imageinbuffer_(ulong image);
 uint4 __prim_imageread_(ulong image, int x, int y, int z);
 uint4 __prim_imagesample_(ulong image, uint sampler, float x, float y, float z);
 void __prim_imagewrite_(ulong image, int x, int y, int z, uint4 texel);
@@ -156,6 +157,7 @@ uint4 __clvk_read_image_f32(ulong image, uint sampler, uint dimensions, uint is_
                                      image_nearest(image, 1, sampler, dimensions, is_array, y),
                                      image_nearest(image, 2, sampler, dimensions, is_array, z));
     }
+    if (__prim_imageinbuffer_(image)) return image_filter(image, sampler, dimensions, is_array, x, y, z);
     uint type = __prim_imagetype_(image);
     if (__fact_coarse_byte_filter() && (type == CLK_UNORM_INT8 || type == CLK_UNORM_SHORT_565 || type == CLK_UNORM_SHORT_555))
         return image_filter(image, sampler, dimensions, is_array, x, y, z);

@@ -31,10 +31,12 @@ pub struct Launch<'a> {
 /// What the kernel and the variant say of an image argument.
 pub struct ImageArg {
     pub arg: u32,
+    /// As it is bound.
     pub shape: ImageShape,
     pub access: ImageAccess,
     pub order: u32,
     pub channel_type: u32,
+    pub in_buffer: bool,
 }
 
 impl Launch<'_> {
@@ -44,8 +46,9 @@ impl Launch<'_> {
             return Err(Error::Unsupported("an image that is chosen at run time, or kept in memory".into()));
         };
         match (self.kernel.args[arg as usize].kind, self.variant.args[arg as usize]) {
-            (ArgKind::Image { shape, access }, ArgFacts::Image { order, channel_type }) => {
-                Ok(ImageArg { arg, shape, access, order, channel_type })
+            (ArgKind::Image { shape, access }, ArgFacts::Image { order, channel_type, in_buffer }) => {
+                let shape = if in_buffer { ImageShape::Buffer } else { shape };
+                Ok(ImageArg { arg, shape, access, order, channel_type, in_buffer })
             }
             _ => Err(Error::Invalid(format!("the variant has no image for argument {arg}"))),
         }

@@ -157,6 +157,8 @@ pub enum ArgFacts {
     Image {
         order: u32,
         channel_type: u32,
+        /// A 2D image that is bound as a texel buffer, in which its rows are [`Param::ImagePitch`] apart.
+        in_buffer: bool,
     },
     Sampler(Sampler),
 }
@@ -245,6 +247,8 @@ pub enum Param {
     FirstGroup(u8),
     /// 32 bits: an image argument's size along a coordinate. An array's layers follow its last dimension.
     ImageExtent(u32, u8),
+    /// 32 bits: the texels from one row of an image argument to the next.
+    ImagePitch(u32),
     /// 64 bits: the address of the program's [`Data`].
     Data,
     /// 64 bits: the address of this launch's [`report`] buffer, a multiple of 8.

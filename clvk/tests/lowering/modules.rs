@@ -31,7 +31,7 @@ pub fn variant(kernel: &Kernel) -> Variant {
         ArgKind::Value { .. } => ArgFacts::Value,
         ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true },
         ArgKind::Local => ArgFacts::Local { bytes: 256 },
-        ArgKind::Image { .. } => ArgFacts::Image { order: RGBA, channel_type: FLOAT },
+        ArgKind::Image { .. } => ArgFacts::Image { order: RGBA, channel_type: FLOAT, in_buffer: false },
         ArgKind::Sampler => ArgFacts::Sampler(Sampler {
             normalized: true,
             addressing: spirv_lowering::Addressing::Repeat,

@@ -71,7 +71,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Op::Param | Op::Load(_) => false,
-            Op::Image(op) => matches!(op, ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType),
+            Op::Image(op) => matches!(op, ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer),
             _ => !self.has_effect(),
         }
     }
@@ -165,6 +165,7 @@ pub struct Access {
     pub space: Space,
     /// In bytes, a power of two.
     pub align: u8,
+    /// All accesses to one array have the same number, and their index counts vectors.
     pub lanes: u8,
     pub volatile: bool,
     /// Nothing writes this memory while the kernel runs.
@@ -396,6 +397,8 @@ pub enum ImageOp {
     Order,
     /// (image): its `cl_channel_type`.
     ChannelType,
+    /// (image): 1 if it is a 2D image that is bound as a texel buffer, which has no sampler.
+    InBuffer,
     /// (image, x, y, z).
     Read,
     /// (image, sampler state, x, y, z), with float coordinates.

@@ -42,7 +42,12 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_function("hoist-invariants", hoist_invariants::run)),
     Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, env.launch.target))),
     CLEAN_UP,
+    Run(Pass::on_function("vectorize-local-arrays", vectorize_local_arrays::run)),
     Run(Pass::on_variant("coalesce-accesses", |func, env| coalesce_accesses::run(func, env.launch.target))),
+    When(
+        |target| target.features.address_form != AddressForm::Wide,
+        Pass::on_function("share-indices", share_indices::run),
+    ),
     When(
         |target| target.features.address_form != AddressForm::Wide,
         Pass::on_variant("narrow-offsets", |func, env| narrow_offsets::run(&func, &env.launch)),

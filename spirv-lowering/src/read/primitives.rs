@@ -96,6 +96,7 @@ fn operation(name: &str) -> Option<Op> {
         "imageextent" => return Some(Op::Image(ImageOp::Extent)),
         "imageorder" => return Some(Op::Image(ImageOp::Order)),
         "imagetype" => return Some(Op::Image(ImageOp::ChannelType)),
+        "imageinbuffer" => return Some(Op::Image(ImageOp::InBuffer)),
         "imageread" => return Some(Op::Image(ImageOp::Read)),
         "imagesample" => return Some(Op::Image(ImageOp::Sample)),
         "imagewrite" => return Some(Op::Image(ImageOp::Write)),

@@ -1,7 +1,8 @@
 //! The workaround for [`crate::Workarounds::forgets_loop_values`].
 //!
 //! A loop that values leave starts with an exit that is never taken, which gives them other values. Each then needs a
-//! real phi after the loop, and the driver updates those lane by lane.
+//! real phi after the loop, and the driver updates those lane by lane. A driver may make values of a private array's
+//! elements too, so the exit also stores, at an unknown index, to each one that the loop writes. That keeps it an array.
 
 use std::collections::BTreeSet;
 
@@ -19,6 +20,7 @@ use crate::ir::*;
 pub enum Carrier {
     Spill(Value),
     Param(Value),
+    Array(Region),
 }
 
 /// What leaves each loop, apart from its header's parameters, which are phis already.
@@ -30,6 +32,14 @@ pub fn leaving_loops(func: &Function) -> Result<SecondaryMap<Block, BTreeSet<Car
     for &block in &cfg.order {
         let data = &func.blocks[block];
         data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
+        for &value in &data.insts {
+            if let Op::Store(Access { space: Space::Region(region), .. }) = func.op(value)
+                && !func.regions[region].is_local
+                && let Some(header) = loops.around(block).next()
+            {
+                leaving[header].insert(Carrier::Array(region));
+            }
+        }
         let mut note = |used: Value, to: Block, carrier: Carrier| {
             let Some(home) = homes[used] else { return };
             for header in loops.around(home).take_while(|&header| !loops.contains(header, to)) {
@@ -56,10 +66,7 @@ impl Writer<'_> {
         if carriers.is_empty() {
             return;
         }
-        let (word, zero, groups) = (self.m.scalar(Ty::I32), self.m.word(0), self.builtin(BuiltIn::NumWorkgroups, true));
-        let pointer_type = self.m.pointer(StorageClass::Input, word);
-        let pointer = self.m.value(Spv::AccessChain, pointer_type, &[groups, zero]);
-        let count = self.m.value(Spv::Load, word, &[pointer]);
+        let count = self.group_count(0);
         // Each loop asks about another count. Otherwise the driver would know the answer from the loop around it.
         let impossible = self.m.word(u32::MAX - merge);
         let never = self.m.scalar_value(Spv::IEqual, Ty::Bool, &[count, impossible]);
@@ -71,6 +78,17 @@ impl Writer<'_> {
             let (value, variable) = match carrier {
                 Carrier::Spill(value) => (value, self.spills[value]),
                 Carrier::Param(param) => (param, Some(self.param_variable(param))),
+                Carrier::Array(region) => {
+                    let ty = self.func.regions[region].element;
+                    let (element, other) = (self.m.scalar(ty), self.m.constant(ty, 0));
+                    let (array, class) = self.array_variable(region, element, 1);
+                    let pointer_type = self.m.pointer(class, element);
+                    // The driver knows `count` here, but not this.
+                    let index = self.group_count(1);
+                    let pointer = self.m.value(Spv::AccessChain, pointer_type, &[array, index]);
+                    self.m.statement(Spv::Store, &[pointer, other]);
+                    continue;
+                }
             };
             if let Some(variable) = variable {
                 let other = self.m.constant(self.func.ty(value), 0);
@@ -79,5 +97,12 @@ impl Writer<'_> {
         }
         self.m.statement(Spv::Branch, &[merge]);
         self.m.statement(Spv::Label, &[onward]);
+    }
+
+    fn group_count(&mut self, dimension: u32) -> Id {
+        let (word, groups) = (self.m.scalar(Ty::I32), self.builtin(BuiltIn::NumWorkgroups, true));
+        let (pointer_type, index) = (self.m.pointer(StorageClass::Input, word), self.m.word(dimension));
+        let pointer = self.m.value(Spv::AccessChain, pointer_type, &[groups, index]);
+        self.m.value(Spv::Load, word, &[pointer])
     }
 }

@@ -89,17 +89,24 @@ impl Writer<'_> {
         })
     }
 
+    pub(super) fn array_variable(&mut self, region: Region, element: Id, lanes: u8) -> (Id, StorageClass) {
+        let array = self.func.regions[region];
+        let class = if array.is_local { StorageClass::Workgroup } else { StorageClass::Function };
+        let variable = *self.array_variables[region].get_or_insert_with(|| {
+            let array_type = self.m.array(element, array.length as u32 / u32::from(lanes));
+            self.m.variable(class, array_type)
+        });
+        (variable, class)
+    }
+
     fn typed_pointer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<(Id, StorageClass)> {
         let (class, base, index) = match access.space {
             Space::Region(region) => {
                 let array = self.func.regions[region];
-                let class = if array.is_local { StorageClass::Workgroup } else { StorageClass::Function };
-                let variable = *self.array_variables[region].get_or_insert_with(|| {
-                    let array_type = self.m.array(pointee, array.length as u32);
-                    self.m.variable(class, array_type)
-                });
+                let (variable, class) = self.array_variable(region, pointee, access.lanes);
                 // Drivers may reject a constant index that is out of bounds, although the access may never run.
-                let is_outside = self.func.constant(address).is_some_and(|index| index >= array.length);
+                let is_outside =
+                    self.func.constant(address).is_some_and(|index| index * u64::from(access.lanes) >= array.length);
                 (class, variable, if is_outside { self.m.word(0) } else { self.id(address) })
             }
             _ if self.launch.target.features.buffer_descriptors => {

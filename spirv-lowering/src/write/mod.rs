@@ -149,8 +149,13 @@ impl Writer<'_> {
                     (StorageClass::PushConstant, variable, vec![self.m.word(0), self.m.word(index)])
                 }
                 Op::Input(Input::Builtin(builtin, component, _)) => {
-                    let is_vector =
-                        matches!(builtin, BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups);
+                    let is_vector = matches!(
+                        builtin,
+                        BuiltIn::GlobalInvocationId
+                            | BuiltIn::LocalInvocationId
+                            | BuiltIn::WorkgroupId
+                            | BuiltIn::NumWorkgroups
+                    );
                     let indices = Vec::from_iter(is_vector.then(|| self.m.word(component.into())));
                     (StorageClass::Input, self.builtin(builtin, is_vector), indices)
                 }

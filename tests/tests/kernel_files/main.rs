@@ -17,6 +17,8 @@ const FILE: &str = "CLVK_TEST_KERNEL_FILE";
 /// Names a device of `scripts/on-driver` that compiles shaders and runs none. Launches must succeed there, but their
 /// results mean nothing.
 const COMPILE_ON: &str = "CLVK_TEST_COMPILE_ON";
+/// Names this program as built for that device's processor, if that is another.
+const COMPILE_WITH: &str = "CLVK_TEST_COMPILE_WITH";
 
 fn run_file(path: &Path) -> Result<Verdict> {
     let results = if env::var_os(COMPILE_ON).is_some() { Results::Ignored } else { Results::Compared };
@@ -30,8 +32,9 @@ fn run_in_child(path: &Path) -> Result<(), Failed> {
     let device = env::var_os(COMPILE_ON);
     if let Some(device) = &device {
         command = sandbox.command(tests::repository().join("scripts/on-driver"));
+        let child = env::var_os(COMPILE_WITH).map_or(env::current_exe()?, Into::into);
         // Under another dynamic linker the child cannot find its own path.
-        command.arg(device).arg(env::current_exe()?).env("CLVK_TEST_ICD", tests::icd());
+        command.arg(device).arg(child).env("CLVK_TEST_ICD", tests::icd());
     }
     let output = run_with_limit(command.env(FILE, path), Duration::from_secs(120));
     let mut complaints = sandbox.complaints();

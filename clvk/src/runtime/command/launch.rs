@@ -153,8 +153,11 @@ impl Launch {
     fn facts(&self, arguments: &Arguments, index: usize) -> ArgFacts {
         match (&arguments.values[index], &self.memory[index]) {
             (_, Some(memory)) => {
-                if let Some(format) = memory.image.as_ref().map(|image| image.geometry.format) {
-                    return ArgFacts::Image { order: format.order, channel_type: format.channel_type };
+                if let Some(image) = &memory.image {
+                    let (format, bound) = (image.geometry.format, image::bind(memory, self.device()));
+                    let in_buffer = image.geometry.shape != ImageShape::Buffer
+                        && bound.is_ok_and(|bound| matches!(bound.descriptor, Descriptor::Texels(_)));
+                    return ArgFacts::Image { order: format.order, channel_type: format.channel_type, in_buffer };
                 }
                 let own = self.addresses(memory).unwrap_or_default();
                 let overlaps = |(other, memory): (usize, &Option<Ref<Memory>>)| {
@@ -203,6 +206,12 @@ impl Launch {
                         _ => image.geometry.size[axis as usize],
                     });
                     put(&mut block, offset, &(side as u32).to_le_bytes());
+                }
+                Param::ImagePitch(index) => {
+                    let texels = self.memory[index as usize].as_ref().and_then(|memory| {
+                        Some(memory.layout.row_pitch / memory.image.as_ref()?.geometry.format.bytes())
+                    });
+                    put(&mut block, offset, &(texels.unwrap_or(0) as u32).to_le_bytes());
                 }
                 Param::Data => wide(self.built.resources.data().map_or(0, |data| data.address())),
                 Param::FirstGroup(_) | Param::Report | Param::Zero => {}

@@ -7,7 +7,7 @@
 use std::sync::{Arc, OnceLock};
 
 use opencl_sys::*;
-use spirv_lowering::ImageShape;
+use spirv_lowering::{ImageAccess, ImageShape};
 use vk_backend::{
     Access, Buffer, Descriptor, DeviceRegion, Extent, HostRegion, ImageDesc, Layout, MemoryUsage, Reuse, StreamId,
     TexelView, vk,
@@ -178,6 +178,9 @@ fn make_binding(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Bin
         return Ok(Binding::Storage);
     }
     if image.geometry.shape != ImageShape::Buffer {
+        if let Some(view) = view_of_rows(memory, image, device)? {
+            return Ok(Binding::Texels(view));
+        }
         return Ok(Binding::Copied(device.streams()?.get(StreamId::SERVICE)?.new_image(image.desc)?));
     }
     if let Some(view) = TexelView::new(memory.storage.buffer(device), format, memory.layout.offset, bytes)? {
@@ -186,4 +189,19 @@ fn make_binding(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Bin
     let buffer = Buffer::new(gpu, bytes, 1, MemoryUsage::Device, Reuse::IDLE)?;
     let view = TexelView::new(&buffer, format, 0, bytes)?.expect("a view can start where a buffer does");
     Ok(Binding::CopiedTexels(view, buffer))
+}
+
+/// The rows of a 2D image that lies in a buffer, with the gaps between them, as a texel buffer.
+fn view_of_rows(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Option<TexelView>> {
+    let (Geometry { format, size: [width, height, _], .. }, Layout { offset, row_pitch, .. }) =
+        (image.geometry, memory.layout);
+    let texels = (height - 1) * (row_pitch / format.bytes()) + width;
+    let is_possible = memory.storage.image_desc().is_none()
+        && format.is_supported(device, ImageShape::Buffer, ImageAccess::Read)
+        && row_pitch.is_multiple_of(format.bytes())
+        && texels <= device.capabilities().limits.max_texel_buffer_elements.into();
+    if !is_possible {
+        return Ok(None);
+    }
+    Ok(TexelView::new(memory.storage.buffer(device), image.desc.format, offset, texels * format.bytes())?)
 }

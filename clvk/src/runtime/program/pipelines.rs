@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use locks::{Mutex, rank};
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
-use spirv_lowering::{ArgKind, Binding, ImageShape, Shader, Variant};
+use spirv_lowering::{ArgFacts, ArgKind, Binding, ImageShape, Shader, Variant};
 use vk_backend::vk::{self, DescriptorType};
 use vk_backend::{Buffer, Pipeline, PipelineDesc};
 
@@ -96,7 +96,10 @@ fn compile(entry: &DeviceKernel, variant: &Variant) -> Result<KernelPipeline> {
         "it needs {needed} bytes of local memory, and the device has {limit}"
     );
 
-    let is_buffer = |arg: u32| matches!(info.args[arg as usize].kind, ArgKind::Image { shape: ImageShape::Buffer, .. });
+    let is_buffer = |arg: u32| {
+        matches!(info.args[arg as usize].kind, ArgKind::Image { shape: ImageShape::Buffer, .. })
+            || matches!(variant.args[arg as usize], ArgFacts::Image { in_buffer: true, .. })
+    };
     let (mut bindings, mut samplers) = (Vec::new(), vec![vk::Sampler::null(); shader.bindings.len()]);
     for (binding, handle) in shader.bindings.iter().zip(&mut samplers) {
         bindings.push(match *binding {

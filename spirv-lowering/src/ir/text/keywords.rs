@@ -56,7 +56,10 @@ keywords! {
         FloatMax "fmax"
     }
     SubgroupOp { Ballot "ballot", Shuffle "shuffle", Combine "combine" }
-    ImageOp { Extent "extent", Order "order", ChannelType "channel_type", Read "read", Sample "sample", Write "write" }
+    ImageOp {
+        Extent "extent", Order "order", ChannelType "channel_type", InBuffer "in_buffer", Read "read", Sample "sample",
+        Write "write"
+    }
     Query {
         WorkDim "work_dim", GlobalId "global_id", GlobalSize "global_size", GlobalOffset "global_offset",
         GlobalLinearId "global_linear_id", LocalId "local_id", LocalSize "local_size",
@@ -66,6 +69,7 @@ keywords! {
         EnqueuedSubgroupCount "enqueued_subgroup_count"
     }
     BuiltIn {
+        GlobalInvocationId "global_invocation_id",
         LocalInvocationId "local_invocation_id", WorkgroupId "workgroup_id", NumWorkgroups "num_workgroups",
         SubgroupId "subgroup_id", SubgroupLocalInvocationId "subgroup_local_invocation_id"; ..
     }

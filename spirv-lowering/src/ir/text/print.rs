@@ -215,6 +215,7 @@ fn param_name(param: Param) -> String {
         Param::GlobalSize(dimension) => format!("global_size.{dimension}"),
         Param::GroupCount(dimension) => format!("group_count.{dimension}"),
         Param::FirstGroup(dimension) => format!("first_group.{dimension}"),
+        Param::ImagePitch(arg) => format!("image_pitch.{arg}"),
         Param::ImageExtent(arg, axis) => format!("image_extent.{arg}.{axis}"),
         Param::Data => "data".into(),
         Param::Report => "report".into(),

@@ -160,6 +160,7 @@ fn param(parts: &[&str]) -> Parsed<Param> {
         ["global_size", dimension] => Param::GlobalSize(number(dimension)?),
         ["group_count", dimension] => Param::GroupCount(number(dimension)?),
         ["first_group", dimension] => Param::FirstGroup(number(dimension)?),
+        ["image_pitch", arg] => Param::ImagePitch(number(arg)?),
         ["image_extent", arg, axis] => Param::ImageExtent(number(arg)?, number(axis)?),
         ["data"] => Param::Data,
         ["report"] => Param::Report,

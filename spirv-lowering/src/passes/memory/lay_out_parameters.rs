@@ -48,7 +48,7 @@ fn size_of(param: Param, launch: &Launch) -> u32 {
             ArgKind::Value { size } => size,
             _ => 8,
         },
-        Param::WorkDim | Param::ImageExtent(..) | Param::Zero => 4,
+        Param::WorkDim | Param::ImageExtent(..) | Param::ImagePitch(_) | Param::Zero => 4,
         _ => 8,
     }
 }

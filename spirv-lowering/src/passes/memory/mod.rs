@@ -7,3 +7,4 @@ pub mod lay_out_parameters;
 pub mod lockstep;
 pub mod sequential_consistency;
 mod straddle;
+pub mod vectorize_local_arrays;

@@ -12,6 +12,7 @@ pub mod narrow_offsets;
 pub mod peel;
 pub mod promote_variables;
 pub mod runtime_unroll;
+pub mod share_indices;
 pub mod specialize;
 pub mod unroll;
 pub mod value_numbering;

@@ -30,14 +30,19 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
                 let is_aligned = matches!(launch.variant.args[arg as usize], ArgFacts::Buffer { aligned: true, .. });
                 Some(b.address(object, if is_aligned { 16 } else { 1 }))
             }
-            Op::Image(op @ (ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType)) => {
+            Op::Image(op @ (ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer)) => {
                 let image = launch.image(b, args[0])?;
                 Some(match (op, args.last().and_then(|&axis| b.constant(axis))) {
                     (ImageOp::Order, _) => b.word(image.order),
                     (ImageOp::ChannelType, _) => b.word(image.channel_type),
+                    (ImageOp::InBuffer, _) => b.word(image.in_buffer.into()),
                     (_, Some(axis @ 0..3)) => b.param(Param::ImageExtent(image.arg, axis as u8), 0, Ty::I32),
                     _ => b.word(1),
                 })
+            }
+            Op::Image(op @ (ImageOp::Read | ImageOp::Write)) => {
+                let image = launch.image(b, args[0])?;
+                image.in_buffer.then(|| access_texel_buffer(b, op, image.arg, args))
             }
             _ => None,
         })
@@ -46,6 +51,25 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
         return rewrite(func, rule);
     }
     rewrite_under(func, |b| Range { b, launch, is_linear }.is_inside(), rule)
+}
+
+/// A read or a write of a 2D image that is bound as a texel buffer. The library has clamped a read's coordinates.
+fn access_texel_buffer(b: &mut Builder, op: ImageOp, arg: u32, args: &[Value]) -> Value {
+    let (x, y, pitch) = (args[1], args[2], b.param(Param::ImagePitch(arg), 0, Ty::I32));
+    let row = b.binary(IntOp::Mul, y, pitch);
+    let mut args = Values::from_slice(args);
+    (args[1], args[2]) = (b.binary(IntOp::Add, row, x), b.word(0));
+    if op == ImageOp::Read {
+        return b.ins(Op::Image(op), Ty::I32, &args);
+    }
+    // GPUs drop a write past an image's edge, and programs rely on that.
+    let [across, down] = [(0, x), (1, y)].map(|(axis, coordinate)| {
+        let size = b.param(Param::ImageExtent(arg, axis), 0, Ty::I32);
+        b.compare(IntCompare::ULt, coordinate, size)
+    });
+    let is_inside = b.binary(IntOp::And, across, down);
+    b.when(is_inside, |b| _ = b.ins(Op::Image(op), Ty::Void, &args));
+    b.int(Ty::Void, 0)
 }
 
 fn involves_subgroups(func: &Function, inst: &Inst) -> bool {
@@ -180,6 +204,11 @@ impl Range<'_> {
         // A plain range is one dispatch, so if that is a remainder its only group has the id 0.
         let size = if self.launch.variant.plain_range { Query::LocalSize } else { Query::EnqueuedLocalSize };
         let [group, size, local] = [Query::GroupId, size, Query::LocalId].map(|query| self.work_item(query, dimension));
-        self.multiply_add(group, size, local)
+        let id = self.multiply_add(group, size, local);
+        if !self.launch.variant.plain_range || self.is_linear {
+            return id;
+        }
+        // Some GPUs have this in a register.
+        self.builtin(BuiltIn::GlobalInvocationId, dimension, self.b.values[id].known.max as u32)
     }
 }

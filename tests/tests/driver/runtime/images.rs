@@ -270,6 +270,28 @@ fn an_image_of_a_buffer_shares_its_bytes() {
 }
 
 #[test]
+fn an_image_of_a_buffer_is_filtered_and_has_edges() {
+    let cl = open();
+    let source = "
+    kernel void k(read_only image2d_t from, write_only image2d_t to) {
+        const sampler_t border = CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR;
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imagef(to, at, read_imagef(from, border, convert_float2(at) + 1.0f));
+    }";
+    let (from, to) = (cl.buffer(&[4f32, 8., 99., 12., 16., 99.]), cl.buffer(&[7f32; 9]));
+    let [from_image, to_image] = [&from, &to].map(|buffer| {
+        Picture {
+            row_pitch: 12,
+            parent: buffer.raw(),
+            ..Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_FLOAT, [2, 2, 1])
+        }
+        .create(&cl, &[])
+    });
+    cl.run(cl.kernel(source, "k").set(&[&from_image, &to_image]), &[3, 3], &[]);
+    assert_eq!(cl.read::<f32>(&to), [10., 6., 7., 7., 4., 7., 7., 7., 7.]);
+}
+
+#[test]
 fn halves_are_read_and_written() {
     let cl = open();
     require!(cl.has("cl_khr_fp16"), "no halves");
