@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 enum { PRIMARY_NODE = 0, RENDER_NODE = 2 };
-// DRM_IOCTL_V3D_SUBMIT_CSD, without its size and direction.
-enum { SUBMIT_COMPUTE = 0x6447 };
+// DRM_IOCTL_V3D_SUBMIT_CSD and DRM_IOCTL_SYNCOBJ_SIGNAL, without their sizes and directions.
+enum { SUBMIT_COMPUTE = 0x6447, SIGNAL = 0x64c5 };
 
 // The start of libdrm's drmDevice.
 struct device {
@@ -28,5 +28,6 @@ int drmGetDevices2(uint32_t flags, struct device **devices, int room)
 int ioctl(int file, unsigned long request, void *argument)
 {
     int (*next)(int, unsigned long, void *) = dlsym(RTLD_NEXT, "ioctl");
-    return (request & 0xffff) == SUBMIT_COMPUTE ? 0 : next(file, request, argument);
+    uint16_t number = request;
+    return number == SUBMIT_COMPUTE || number == SIGNAL ? 0 : next(file, request, argument);
 }
