@@ -91,7 +91,9 @@ impl Writer<'_> {
                 }
             };
             if let Some(variable) = variable {
-                let other = self.m.constant(self.func.ty(value), 0);
+                let (ty, lanes) = (self.func.ty(value), self.func.op(value).lanes());
+                let zeros = vec![self.m.constant(ty, 0); lanes as usize];
+                let other = self.m.gather(ty, &zeros);
                 self.m.statement(Spv::Store, &[variable, other]);
             }
         }

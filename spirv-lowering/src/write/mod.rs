@@ -108,8 +108,12 @@ impl Writer<'_> {
     }
 
     fn local_variable(&mut self, value: Value) -> Id {
-        let ty = self.m.scalar(self.func.ty(value));
+        let ty = self.type_of(value);
         self.m.variable(StorageClass::Function, ty)
+    }
+
+    fn type_of(&mut self, value: Value) -> Id {
+        self.m.vector(self.func.ty(value), self.func.op(value).lanes())
     }
 
     /// Walks the statements as writing will, to find the values that need a variable.
@@ -201,7 +205,8 @@ impl Writer<'_> {
             // An image's handle, as a number, means nothing.
             (Op::Input(Input::Image(_)), _) => return self.m.constant(self.func.ty(value), 0),
             (_, Some(variable)) if !self.is_visible(value) => {
-                return self.m.scalar_value(Spv::Load, self.func.ty(value), &[variable]);
+                let ty = self.type_of(value);
+                return self.m.value(Spv::Load, ty, &[variable]);
             }
             _ => {}
         }
