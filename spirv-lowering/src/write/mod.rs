@@ -108,8 +108,12 @@ impl Writer<'_> {
     }
 
     fn local_variable(&mut self, value: Value) -> Id {
-        let ty = self.m.scalar(self.func.ty(value));
+        let ty = self.type_of(value);
         self.m.variable(StorageClass::Function, ty)
+    }
+
+    fn type_of(&mut self, value: Value) -> Id {
+        self.m.vector(self.func.ty(value), self.func.op(value).lanes())
     }
 
     /// Walks the statements as writing will, to find the values that need a variable.
@@ -149,8 +153,13 @@ impl Writer<'_> {
                     (StorageClass::PushConstant, variable, vec![self.m.word(0), self.m.word(index)])
                 }
                 Op::Input(Input::Builtin(builtin, component, _)) => {
-                    let is_vector =
-                        matches!(builtin, BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups);
+                    let is_vector = matches!(
+                        builtin,
+                        BuiltIn::GlobalInvocationId
+                            | BuiltIn::LocalInvocationId
+                            | BuiltIn::WorkgroupId
+                            | BuiltIn::NumWorkgroups
+                    );
                     let indices = Vec::from_iter(is_vector.then(|| self.m.word(component.into())));
                     (StorageClass::Input, self.builtin(builtin, is_vector), indices)
                 }
@@ -196,7 +205,8 @@ impl Writer<'_> {
             // An image's handle, as a number, means nothing.
             (Op::Input(Input::Image(_)), _) => return self.m.constant(self.func.ty(value), 0),
             (_, Some(variable)) if !self.is_visible(value) => {
-                return self.m.scalar_value(Spv::Load, self.func.ty(value), &[variable]);
+                let ty = self.type_of(value);
+                return self.m.value(Spv::Load, ty, &[variable]);
             }
             _ => {}
         }

@@ -63,7 +63,7 @@ fn size_of(param: Param, launch: &Launch) -> u32 {
             ArgKind::Value { size } => size,
             _ => 8,
         },
-        Param::WorkDim | Param::ImageExtent(..) | Param::ScratchGroup(_) | Param::Zero => 4,
+        Param::WorkDim | Param::ImageExtent(..) | Param::ImagePitch(_) | Param::ScratchGroup(_) | Param::Zero => 4,
         _ => 8,
     }
 }

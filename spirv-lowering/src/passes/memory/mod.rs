@@ -13,3 +13,4 @@ mod overlay;
 mod private_arrays;
 pub mod sequential_consistency;
 mod straddle;
+pub mod vectorize_local_arrays;

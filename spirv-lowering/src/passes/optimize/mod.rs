@@ -18,6 +18,7 @@ pub mod promote_variables;
 pub mod runtime_unroll;
 pub mod scalarize_arrays;
 pub mod share_bodies;
+pub mod share_indices;
 pub mod specialize;
 pub mod thread_exits;
 pub mod unroll;
