@@ -76,7 +76,7 @@ fn arrays_that_are_never_live_together_share_their_memory() {
     assert_eq!(bytes("while (*p) *p = f(f(f(*p)));"), (4000, 0));
     assert_eq!(bytes("*p = both(*p);"), (4400, 4000));
     assert_eq!(bytes("*p = g(f(g(*p)));"), (13000, 9000));
-    let block = "{ int a[500]; a[p[0]] = 1; p[1] = a[p[2]]; }";
+    let block = "if (p[3]) { int a[500]; a[p[0]] = 1; p[1] = a[p[2]]; }";
     assert_eq!(bytes(&block.repeat(3)), (2000, 0));
 }
 
@@ -144,7 +144,7 @@ fn workarounds_touch_only_the_code_that_needs_them() {
     let mut target = Target::with_everything();
     (target.workarounds.drops_shift_masks, target.workarounds.misreads_private_indices) = (true, true);
     let hidden = |body: &str| {
-        let source = format!("kernel void k(global int *p) {{ int a[3] = {{p[0], p[1], p[2]}}; {body}; }}");
+        let source = format!("kernel void k(global int *p) {{ int a[80] = {{p[0], p[1], p[2]}}; {body}; }}");
         count(&lower(&compile(&source), &target).expect("it lowers")[0], OP_BITWISE_XOR)
     };
     let counted = "for (int i = 0; i < p[3]; i++) *p += a[i] << 2";

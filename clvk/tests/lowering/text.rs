@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spirv_lowering::{Options, Program, Target, Workarounds, pass_names};
+use spirv_lowering::{Options, Program, Quantity, Target, Variant, Workarounds, pass_names};
 
 use crate::modules::{compile_file, variant};
 use crate::mutants::kernel_files;
@@ -39,7 +39,9 @@ fn the_ir_of_every_kernel_file_round_trips_after_every_pass() {
             let link = |module: &Vec<u32>| Program::link(&[module], &Options::default(), &target).ok();
             let Some(program) = module.as_ref().and_then(link) else { continue };
             for (index, kernel) in program.kernels().iter().enumerate() {
-                let trace = program.trace(index, &variant(kernel), &passes);
+                // The specialised tier runs all of the general tier's passes too.
+                let specialized = Variant { constants: vec![(Quantity::GlobalSize(0), 16)], ..variant(kernel) };
+                let trace = program.trace(index, &specialized, &passes);
                 for snapshot in &trace.snapshots {
                     snapshot.check_round_trip().unwrap_or_else(|error| panic!("{}: {error}", file.display()));
                 }
