@@ -74,6 +74,8 @@ pub struct Features {
     pub address_form: AddressForm,
     /// `OpUMulExtended` of 64-bit integers is right, and is to be used in place of four products of halves.
     pub wide_products: bool,
+    /// A component of a vector in local memory is reached by itself, as cheaply as an element of an array.
+    pub local_components: bool,
 }
 
 /// One flag for each kind of integer dot product, by the signs of its factors.
@@ -263,6 +265,7 @@ impl Target {
             max_push_constant_bytes: 256,
             address_form: AddressForm::Wide,
             wide_products: true,
+            local_components: true,
             ..Features::default()
         };
         let floats = FloatBehavior { fused_fma: PerWidth::ALL, ..FloatBehavior::default() };

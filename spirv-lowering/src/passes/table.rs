@@ -63,7 +63,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, &env.launch))),
     CLEAN_UP,
     Run(Pass::on_variant("align-accesses", |func, env| align_accesses::run(func, &env.launch))),
-    Run(Pass::on_function("vectorize-local-arrays", vectorize_local_arrays::run)),
+    Run(Pass::on_variant("vectorize-local-arrays", |func, env| vectorize_local_arrays::run(func, env.launch.target))),
     Run(Pass::on_variant("coalesce-accesses", |func, env| coalesce_accesses::run(func, env.launch.target))),
     When(
         |target| target.features.address_form != AddressForm::Wide,

@@ -81,7 +81,7 @@ impl Writer<'_> {
                 Carrier::Array(region) => {
                     let ty = self.func.regions[region].element;
                     let (element, other) = (self.m.scalar(ty), self.m.constant(ty, 0));
-                    let (array, class) = self.array_variable(region, element, 1);
+                    let (array, class) = self.array_variable(region, ty);
                     let pointer_type = self.m.pointer(class, element);
                     // The driver knows `count` here, but not this.
                     let index = self.group_count(1);

@@ -3,6 +3,7 @@
 //! With the Vulkan memory model, accesses to memory that the kernel orders are non-private, and each release and
 //! acquire makes them available and visible. Without it, such memory is decorated `Coherent`.
 
+use cranelift_entity::SecondaryMap;
 use spirv::{Capability, Decoration, MemoryAccess, MemorySemantics as Semantics, Op as Spv, Scope, StorageClass};
 
 use super::Writer;
@@ -54,6 +55,17 @@ pub fn ordered_memory(func: &Function) -> Semantics {
     orderings.fold(Semantics::empty(), |all, ordering| all | ordering.memory)
 }
 
+/// For each region, the lanes of its widest access. It is an array of vectors that have so many.
+pub fn array_lanes(func: &Function) -> SecondaryMap<Region, u8> {
+    let mut widest = SecondaryMap::with_default(1);
+    for access in func.values.values().filter_map(|inst| inst.op.access()) {
+        if let Space::Region(region) = access.space {
+            widest[region] = access.lanes.max(widest[region]);
+        }
+    }
+    widest
+}
+
 impl Writer<'_> {
     pub fn memory(&mut self, inst: &Inst) -> Result<Id> {
         let Some(access) = inst.op.access() else {
@@ -89,41 +101,57 @@ impl Writer<'_> {
         })
     }
 
-    pub(super) fn array_variable(&mut self, region: Region, element: Id, lanes: u8) -> (Id, StorageClass) {
-        let array = self.func.regions[region];
+    pub(super) fn array_variable(&mut self, region: Region, ty: Ty) -> (Id, StorageClass) {
+        let (array, lanes) = (self.func.regions[region], self.array_lanes[region]);
         let class = if array.is_local { StorageClass::Workgroup } else { StorageClass::Function };
         let variable = *self.array_variables[region].get_or_insert_with(|| {
+            let element = self.m.vector(ty, lanes.into());
             let array_type = self.m.array(element, array.length as u32 / u32::from(lanes));
             self.m.variable(class, array_type)
         });
         (variable, class)
     }
 
-    fn typed_pointer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<(Id, StorageClass)> {
-        let (class, base, index) = match access.space {
-            Space::Region(region) => {
-                let array = self.func.regions[region];
-                let (variable, class) = self.array_variable(region, pointee, access.lanes);
-                // Drivers may reject a constant index that is out of bounds, although the access may never run.
-                let is_outside =
-                    self.func.constant(address).is_some_and(|index| index * u64::from(access.lanes) >= array.length);
-                (class, variable, if is_outside { self.m.word(0) } else { self.id(address) })
+    fn array_pointer(&mut self, region: Region, ty: Ty, lanes: u8, index: Value) -> (Id, StorageClass) {
+        let ((variable, class), pointee) = (self.array_variable(region, ty), self.m.vector(ty, lanes.into()));
+        // Drivers may reject a constant index that is out of bounds, although the access may never run.
+        let is_inside = |&index: &u64| index * u64::from(lanes) < self.func.regions[region].length;
+        let constant = self.func.constant(index).map(|index| Some(index).filter(is_inside).unwrap_or(0) as u32);
+        let per_vector = u32::from(self.array_lanes[region] / lanes);
+        let chain = match (constant, per_vector) {
+            (Some(index), 1) => vec![variable, self.m.word(index)],
+            (Some(index), _) => vec![variable, self.m.word(index / per_vector), self.m.word(index % per_vector)],
+            (None, 1) => vec![variable, self.id(index)],
+            (None, _) => {
+                let [index, shift, mask] =
+                    [self.id(index), self.m.word(per_vector.ilog2()), self.m.word(per_vector - 1)];
+                let vector = self.m.scalar_value(Spv::ShiftRightLogical, Ty::I32, &[index, shift]);
+                vec![variable, vector, self.m.scalar_value(Spv::BitwiseAnd, Ty::I32, &[index, mask])]
             }
+        };
+        let pointer_type = self.m.pointer(class, pointee);
+        (self.m.value(Spv::AccessChain, pointer_type, &chain), class)
+    }
+
+    fn typed_pointer(&mut self, access: Access, ty: Ty, pointee: Id, address: Value) -> Result<(Id, StorageClass)> {
+        let (class, chain) = match access.space {
+            Space::Region(region) => return Ok(self.array_pointer(region, ty, access.lanes, address)),
             _ if self.launch.target.features.buffer_descriptors => {
                 let source = access.buffer.ok_or_else(|| Error::Invalid("an access to an unknown buffer".into()))?;
                 let (bytes, decoration) = (ty.bytes() as u32 * u32::from(access.lanes), self.storage(access, ty)?);
-                let chain = [
+                let chain = vec![
                     self.buffer_view(source, pointee, bytes, decoration),
                     self.m.word(0),
                     self.element_index(address, bytes),
                 ];
-                let pointer_type = self.m.pointer(StorageClass::StorageBuffer, pointee);
-                return Ok((self.m.value(Spv::AccessChain, pointer_type, &chain), StorageClass::StorageBuffer));
+                (StorageClass::StorageBuffer, chain)
             }
-            _ => (StorageClass::PhysicalStorageBuffer, self.buffer(access, ty, pointee, address)?, self.m.word(0)),
+            _ => {
+                (StorageClass::PhysicalStorageBuffer, vec![self.buffer(access, ty, pointee, address)?, self.m.word(0)])
+            }
         };
         let pointer_type = self.m.pointer(class, pointee);
-        Ok((self.m.value(Spv::AccessChain, pointer_type, &[base, index]), class))
+        Ok((self.m.value(Spv::AccessChain, pointer_type, &chain), class))
     }
 
     /// Declares what a global access needs, and returns the decoration for its block's member.

@@ -46,6 +46,7 @@ struct Writer<'a> {
     leaving: SecondaryMap<Block, BTreeSet<exits::Carrier>>,
     builtins: Vec<(BuiltIn, Id)>,
     array_variables: SecondaryMap<Region, Option<Id>>,
+    array_lanes: SecondaryMap<Region, u8>,
     /// The pointer types through which global memory is reached.
     buffer_types: FxHashMap<(Id, Option<Decoration>), Id>,
     /// Or the variables, where buffers are descriptors.
@@ -83,6 +84,7 @@ pub fn write(func: &Function, shader: Shader, launch: &Launch) -> Result<Shader>
         },
         builtins: Vec::new(),
         array_variables: SecondaryMap::new(),
+        array_lanes: memory::array_lanes(func),
         buffer_types: FxHashMap::default(),
         buffer_views: FxHashMap::default(),
         ordered: memory::ordered_memory(func),

@@ -21,6 +21,7 @@ pub struct Quirks {
     pub max_work_group_size: Option<u32>,
     pub address_form: AddressForm,
     pub wide_products: bool,
+    pub local_components: bool,
     /// A sub-group that waits for another of its work-group does not starve it.
     pub independent_subgroups: bool,
     /// How to reach device addresses that lie where the process can map nothing, for shared virtual memory.
@@ -215,6 +216,12 @@ const TABLE: &[Quirk] = &[
         releases: ALL,
         reason: "the first shader and the first buffer of a process are slow to make",
         apply: |quirks, _| quirks.starts_slowly = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "loads from local memory are merged only in arrays of vectors, whose components are stored singly",
+        apply: |quirks, _| quirks.local_components = true,
     },
     // Release 470 is reported to get that product wrong.
     Quirk {

@@ -39,6 +39,7 @@ impl Adapter {
             is_software: self.identity.kind == Kind::Software,
             address_form: self.quirks.address_form,
             wide_products: self.quirks.wide_products,
+            local_components: self.quirks.local_components,
         };
         Target {
             features,

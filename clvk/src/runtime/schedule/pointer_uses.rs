@@ -14,8 +14,11 @@ use crate::runtime::command::Command;
 use crate::runtime::context::Context;
 use crate::runtime::memory::storage::Storage;
 
+/// A held command's event, and addresses that the command uses.
+type HeldUse = (Weak<Object<Event>>, Range<u64>);
+
 #[derive(Default)]
-struct HeldUses(Mutex<Vec<(Weak<Object<Event>>, Range<u64>)>>);
+struct HeldUses(Mutex<Vec<HeldUse>>);
 
 /// Notes a command that is about to be held.
 pub(super) fn note(context: &Context, command: &Command, event: &Ref<Event>) {

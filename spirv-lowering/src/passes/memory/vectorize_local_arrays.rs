@@ -1,4 +1,4 @@
-//! Makes a local array of words one of vectors, if it is only ever written four aligned words at a time.
+//! Makes a local array one of 16-byte vectors, if its elements are used a whole vector at a time.
 //!
 //! ```text
 //! store.region0 4 * i, x      store.region0 4 * i + 1, y  ...    =>    store.region0.x4 i, x, y, z, w
@@ -6,75 +6,106 @@
 //! ```
 //!
 //! Not every driver merges such accesses itself. All of them narrow a load whose lanes are not all used.
+//!
+//! Any other access keeps its index in elements, and is written as one to a component of a vector. A driver might do
+//! such a store by rewriting the whole vector, and so undo a neighbour's. The target says whether it is safe.
 
-use cranelift_entity::EntitySet;
-use rustc_hash::FxHashMap;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Target;
 use crate::error::Result;
 use crate::ir::*;
 use crate::passes::optimize::value_numbering;
 
-const LANES: usize = 4;
+const VECTOR_BYTES: u64 = 16;
 
-pub fn run(func: Function) -> Result<Function> {
-    let is_suited =
-        |array: &Array| array.is_local && array.element.bytes() == 4 && array.length.is_multiple_of(LANES as u64);
-    let mut chosen = EntitySet::new();
-    chosen.extend(func.regions.iter().filter(|(_, array)| is_suited(array)).map(|(region, _)| region));
-    // The last store of each whole vector, and all of that vector's stores.
-    let mut vectors = FxHashMap::default();
+/// How an array is accessed.
+#[derive(Clone, Default)]
+struct Tally {
+    /// The accesses that merging saves.
+    saved: usize,
+    /// Those that would be left to reach a component.
+    single: usize,
+}
+
+pub fn run(func: Function, target: &Target) -> Result<Function> {
+    let mut tallies: SecondaryMap<Region, Tally> = SecondaryMap::new();
+    // For each store of a whole vector, all of that vector's stores.
+    let mut vectors: FxHashMap<Value, Values> = FxHashMap::default();
     for &block in &Cfg::new(&func).order {
         let touches_memory = |&value: &Value| func.op(value).has_effect() || region_of(&func, value).is_some();
         let accesses: Vec<_> = func.blocks[block].insts.iter().copied().filter(touches_memory).collect();
-        let mut rest = &accesses[..];
+        let (mut rest, mut loaded) = (&accesses[..], FxHashSet::default());
         while let Some(&first) = rest.first() {
-            if let Some(stores) = rest.first_chunk::<LANES>().filter(|stores| fill_a_vector(&func, stores)) {
-                vectors.insert(stores[LANES - 1], *stores);
-                rest = &rest[LANES..];
+            if let Some((place, stores)) = stores_of_a_vector(&func, rest) {
+                tallies[place.region].saved += stores.len() - 1;
+                vectors.extend(stores.iter().map(|&store| (store, stores.into())));
+                rest = &rest[stores.len()..];
                 continue;
             }
-            let is_lane_load = matches!(func.op(first), Op::Load(_)) && place_of(&func, first).is_some();
-            if let Some(region) = region_of(&func, first).filter(|_| !is_lane_load) {
-                chosen.remove(region);
+            match (func.op(first), place_of(&func, first), region_of(&func, first)) {
+                (Op::Load(_), Some(place), _) => {
+                    tallies[place.region].saved += usize::from(!loaded.insert(place.of_vector()));
+                }
+                (_, _, Some(region)) => tallies[region].single += 1,
+                (_, _, None) => {}
             }
             rest = &rest[1..];
         }
     }
-    if chosen.is_empty() {
+    let is_chosen = |region: Region| {
+        let (array, Tally { saved, single }) = (func.regions[region], &tallies[region]);
+        let is_suited = array.is_local && array.element.bytes() >= 4 && array.bytes().is_multiple_of(VECTOR_BYTES);
+        // Finding a component can take an instruction or two.
+        is_suited && *saved > 2 * single && (*single == 0 || target.features.local_components)
+    };
+    if !func.regions.keys().any(is_chosen) {
         return Ok(func);
     }
     let mut stored = FxHashMap::default();
     let vectorized = rewrite(&func, |b, value, args| {
-        let is_chosen = region_of(&func, value).is_some_and(|region| chosen.contains(region));
-        let (true, Some(place), Some(access)) = (is_chosen, place_of(&func, value), func.op(value).access()) else {
+        let (Some(place), Some(access)) = (place_of(&func, value), func.op(value).access()) else { return Ok(None) };
+        let is_load = matches!(func.op(value), Op::Load(_));
+        if !is_chosen(place.region) || !(is_load || vectors.contains_key(&value)) {
             return Ok(None);
-        };
-        let access = Access { lanes: LANES as u8, ..access.aligned(16) };
-        let start = b.binary_imm(IntOp::Sub, args[0], place.offset % LANES as u64);
-        let index = b.binary_imm(IntOp::LShr, start, LANES.ilog2().into());
-        if let Op::Load(_) = func.op(value) {
+        }
+        let access = Access { lanes: place.lanes as u8, ..access.aligned(VECTOR_BYTES) };
+        let start = b.binary_imm(IntOp::Sub, args[0], place.lane());
+        let index = b.binary_imm(IntOp::LShr, start, place.lanes.ilog2().into());
+        if is_load {
             let vector = b.ins(Op::Load(access), func.ty(value), &[index]);
-            return Ok(Some(b.lane(vector, place.offset as usize % LANES, func.ty(value))));
+            return Ok(Some(b.lane(vector, place.lane() as usize, func.ty(value))));
         }
         stored.insert(value, args[1]);
-        Ok(Some(match vectors.get(&value) {
-            Some(stores) => {
-                let operands: Vec<_> = [index].into_iter().chain(stores.map(|store| stored[&store])).collect();
-                b.ins(Op::Store(access), Ty::Void, &operands)
-            }
-            None => b.int(Ty::Void, 0),
-        }))
+        if place.lane() < place.lanes - 1 {
+            return Ok(Some(b.int(Ty::Void, 0)));
+        }
+        let operands: Vec<_> = [index].into_iter().chain(vectors[&value].iter().map(|store| stored[store])).collect();
+        Ok(Some(b.ins(Op::Store(access), Ty::Void, &operands)))
     })?;
     // The loads of a vector's lanes are now the same.
     value_numbering::run(vectorized)
 }
 
-/// An element, as a multiple of four that is known at run time, and a constant.
-#[derive(Clone, Copy, PartialEq)]
+/// An element, as a multiple of `lanes` that is known at run time, and a constant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Place {
     region: Region,
+    /// The elements in a vector.
+    lanes: u64,
     start: Option<Value>,
     offset: u64,
+}
+
+impl Place {
+    fn lane(self) -> u64 {
+        self.offset % self.lanes
+    }
+
+    fn of_vector(self) -> Self {
+        Place { offset: self.offset - self.lane(), ..self }
+    }
 }
 
 fn region_of(func: &Function, value: Value) -> Option<Region> {
@@ -85,7 +116,7 @@ fn region_of(func: &Function, value: Value) -> Option<Region> {
 /// `None` unless `value` is a plain access to a known lane.
 fn place_of(func: &Function, value: Value) -> Option<Place> {
     let (Op::Load(access) | Op::Store(access)) = func.op(value) else { return None };
-    let index = func.args(value)[0];
+    let (region, index) = (region_of(func, value)?, func.args(value)[0]);
     let (start, offset) = match (func.op(index), func.args(index)) {
         (Op::Const(offset), _) => (None, offset),
         (Op::Int(IntOp::Add, _), &[start, term]) if func.constant(term).is_some() => {
@@ -93,15 +124,17 @@ fn place_of(func: &Function, value: Value) -> Option<Place> {
         }
         _ => (Some(index), 0),
     };
-    let is_aligned = start.is_none_or(|start| func.values[start].known.align() >= LANES as u64);
-    (is_aligned && !access.volatile).then_some(Place { region: region_of(func, value)?, start, offset })
+    let lanes = VECTOR_BYTES / func.regions[region].element.bytes();
+    let is_aligned = start.is_none_or(|start| func.values[start].known.align() >= lanes);
+    (is_aligned && !access.volatile).then_some(Place { region, lanes, start, offset })
 }
 
-fn fill_a_vector(func: &Function, stores: &[Value; LANES]) -> bool {
-    let Some(first) = place_of(func, stores[0]).filter(|first| first.offset.is_multiple_of(LANES as u64)) else {
-        return false;
-    };
-    stores.iter().zip(first.offset..).all(|(&store, offset)| {
+/// The first of `accesses`, if they store the lanes of one vector in order.
+fn stores_of_a_vector<'a>(func: &Function, accesses: &'a [Value]) -> Option<(Place, &'a [Value])> {
+    let first = place_of(func, accesses[0]).filter(|first| first.lane() == 0)?;
+    let stores = accesses.get(..first.lanes as usize)?;
+    let is_store_at = |(&store, offset): (&Value, u64)| {
         matches!(func.op(store), Op::Store(_)) && place_of(func, store) == Some(Place { offset, ..first })
-    })
+    };
+    stores.iter().zip(first.offset..).all(is_store_at).then_some((first, stores))
 }

@@ -110,6 +110,24 @@ fn volatile_local_memory_keeps_the_required_size_in_step() {
 }
 
 #[test]
+fn so_does_plain_local_memory_in_a_kernel_that_uses_sub_groups() {
+    require!(
+        tests::open().device_info::<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0,
+        "a GPU's own sub-groups may drift apart"
+    );
+    let body = "
+        local uint sums[128];
+        uint own = get_local_id(0);
+        sums[own] = data[get_global_id(0)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint step = get_max_sub_group_size() / 2; step > 0; step /= 2)
+            if (get_sub_group_local_id() < step && own + step < get_local_size(0)) sums[own] += sums[own + step];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        data[get_global_id(0)] = sums[own / SIZE * SIZE];";
+    check(body, |_, lanes| lanes.fill(lanes.iter().sum()));
+}
+
+#[test]
 fn queries_give_the_required_size_and_an_impossible_one_fails_only_its_kernel() {
     let cl = tests::open();
     require!(cl.is_clvk(), "other drivers fail the build");

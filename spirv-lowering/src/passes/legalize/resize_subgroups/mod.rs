@@ -11,6 +11,7 @@
 mod arithmetic;
 mod converge;
 mod exchange;
+mod in_step;
 mod split;
 
 use spirv::{MemorySemantics, Scope};
@@ -32,7 +33,7 @@ pub fn run(mut func: Function, launch: &Launch, shader: &Shader) -> Result<Funct
         return split::run(&func, subgroups);
     }
     if launch.kernel.required_subgroup_size.is_some() {
-        func = in_lockstep(&func)?;
+        func = in_step::run(&func)?;
     }
     let cfg = Cfg::new(&func);
     if !func.insts(&cfg).any(|value| spans_subgroup(&func, value)) {
@@ -61,18 +62,6 @@ fn spans_subgroup(func: &Function, value: Value) -> bool {
         Op::Barrier => func.constant(func.args(value)[0]) == Some(Scope::Subgroup as u64),
         op => matches!(op, Op::Subgroup(_)),
     }
-}
-
-/// Code that requires a size often counts on that many work-items running in step, and passes values among them through
-/// volatile local memory. This puts a sub-group barrier on each side of such a store.
-fn in_lockstep(func: &Function) -> Result<Function> {
-    rewrite(func, |b, value, args| {
-        Ok(func.op(value).is_volatile_local_store().then(|| {
-            local_barrier(b, Scope::Subgroup);
-            b.ins(func.op(value), Ty::Void, args);
-            local_barrier(b, Scope::Subgroup)
-        }))
-    })
 }
 
 fn local_barrier(b: &mut Builder, scope: Scope) -> Value {
