@@ -8,8 +8,8 @@ use crate::modules::{compile_file, variant};
 use crate::mutants::kernel_files;
 use crate::smallest_target;
 
-/// Between them, these two make every pass run.
-fn targets() -> [Target; 2] {
+/// Between them, these make every pass run.
+fn targets() -> [Target; 3] {
     let (mut large, mut small) = (Target::with_everything(), smallest_target());
     (large.features.is_software, large.features.shared_int64_atomics) = (true, false);
     small.features.max_push_constant_bytes = 16;
@@ -23,7 +23,7 @@ fn targets() -> [Target; 2] {
         switches_at_barriers: true,
         ..Workarounds::default()
     };
-    [large, small]
+    [Target::with_everything(), large, small]
 }
 
 #[test]

@@ -5,6 +5,7 @@ pub mod coalesce_accesses;
 pub mod demote;
 pub mod divide_by_constants;
 pub mod fold_constant_loads;
+pub mod funnel_rotates;
 pub mod fuse_multiply_add;
 pub mod hoist_arithmetic;
 pub mod hoist_invariants;
