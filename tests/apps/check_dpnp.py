@@ -1,4 +1,4 @@
-"""SYCL, as Intel's DPC++ compiles it: dpnp's functions give NumPy's results, and dpctl's own tests of memory pass."""
+"""SYCL, as Intel's DPC++ compiles it: dpnp gives NumPy's results, and its own tests and dpctl's pass."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,13 @@ import numpy as np
 from common import inside_or_main, python_with, run
 
 PACKAGES = ["dpctl==0.22.1", "dpnp==0.20.0", "pytest"]
+TENSOR_SUBJECTS = ["ctor", "indexing", "manipulation", "reductions", "searchsorted", "sorting", "top_k", "unique"]
+MODULES = [
+    *(f"dpctl.tests.test_sycl_{name}" for name in ["usm", "queue_memcpy"]),
+    *(f"dpnp.tests.test_{name}" for name in ["memory", "ndarray", "sort", "sum"]),
+    *(f"dpnp.tests.tensor.test_tensor_{name}" for name in ["asarray", "sum"]),
+    *(f"dpnp.tests.tensor.test_usm_ndarray_{name}" for name in TENSOR_SUBJECTS),
+]
 RANDOM = np.random.default_rng(1)
 REALS = RANDOM.integers(1, 100, 5000).astype(np.float32)
 INTEGERS = RANDOM.integers(-50, 50, 5000).astype(np.int32)
@@ -39,9 +46,11 @@ def compare(kind: str) -> None:
         np.testing.assert_allclose(found, expected, rtol=1e-6, err_msg=name)
 
 
-def own_tests(name: str) -> None:
+def own_tests(module: str) -> None:
     python, settings = python_with("dpnp", PACKAGES)
-    run(python, "-m", "pytest", "-q", "--tb=short", "--pyargs", f"dpctl.tests.test_sycl_{name}", env=settings)
+    # That test takes it for granted that a CPU can be split into sub-devices, which OpenCL leaves optional.
+    wanted = "not test_memory_copy_between_contexts"
+    run(python, "-m", "pytest", "-q", "--tb=short", "-k", wanted, "--pyargs", module, env=settings)
 
 
 def check(kind: str) -> None:
@@ -51,4 +60,4 @@ def check(kind: str) -> None:
 
 if __name__ == "__main__":
     checks = {kind: partial(check, kind) for kind in ["device", "host", "shared"]}
-    inside_or_main(compare, checks | {f"dpctl_{name}": partial(own_tests, name) for name in ["usm", "queue_memcpy"]})
+    inside_or_main(compare, checks | {module.split(".test_")[1]: partial(own_tests, module) for module in MODULES})
