@@ -3,6 +3,7 @@
 //! `api` holds the C entry points, which check their arguments and call `runtime`. `frontend` runs Clang.
 
 mod api;
+pub mod check;
 pub mod error;
 pub mod frontend;
 pub mod object;

@@ -15,6 +15,8 @@ enum Command {
     #[command(hide = true)]
     SelftestChild(cli::selftest::ChildArguments),
     Run(cli::run::Arguments),
+    Check(cli::check::Arguments),
+    Profile(cli::profile::Arguments),
     Compile(cli::compile::Arguments),
     Cache(cli::cache::Arguments),
     UpdateLavapipe(cli::update_lavapipe::Arguments),
@@ -30,6 +32,8 @@ fn main() -> ExitCode {
         Command::Selftest(arguments) => cli::selftest::run(&arguments),
         Command::SelftestChild(arguments) => cli::selftest::run_child(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
+        Command::Check(arguments) => cli::check::run(&arguments),
+        Command::Profile(arguments) => cli::profile::run(&arguments),
         Command::UpdateLavapipe(arguments) => cli::update_lavapipe::run(&arguments),
     };
     outcome.unwrap_or_else(|error| {

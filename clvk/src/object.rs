@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::cl_int;
 
+use crate::check::leaks;
 use crate::runtime::context::Context;
 use crate::runtime::process::callbacks;
 
@@ -68,12 +69,18 @@ impl<T: ApiObject> Object<T> {
     }
 
     pub(crate) fn add_reference(&self) {
-        self.references.fetch_add(1, Relaxed);
+        if self.references.fetch_add(1, Relaxed) == 0 {
+            leaks::note(T::NAME, 1);
+        }
     }
 
     /// False if the application had no reference left to give up.
     pub(crate) fn remove_reference(&self) -> bool {
-        self.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).is_ok()
+        let before = self.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        if before == Ok(1) {
+            leaks::note(T::NAME, -1);
+        }
+        before.is_ok()
     }
 }
 

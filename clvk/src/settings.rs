@@ -77,9 +77,14 @@ settings! {
     "CLVK_CACHE_MIB" "a number" cache_mib: u32 = 1024;
     /// Writes every Vulkan SPIR-V module into this folder, as `KERNEL-HASH.spv`.
     "CLVK_DUMP" "a folder" dump: Option<PathBuf> = None;
-    /// Writes a timeline of API calls, builds, submissions and device commands, which ui.perfetto.dev opens. Commands
-    /// are timed one at a time, as in a profiling queue.
-    "CLVK_TRACE" "a file" trace: Option<PathBuf> = None;
+    /// Checks kernels as they run, and the program's use of OpenCL, as `clvk check` does. A process in which something
+    /// is found exits with status 1.
+    "CLVK_CHECK" "all, or some of bounds, unwritten, races, host and leaks, with commas between" check: Checks = Checks::default();
+    /// Appends what `CLVK_CHECK` finds to this file, as a line of JSON each.
+    "CLVK_CHECK_JSON" "a file" check_json: Option<PathBuf> = None;
+    /// Writes a timeline of API calls, builds, submissions and device commands, which ui.perfetto.dev opens. In a folder,
+    /// each process gets a file of its own.
+    "CLVK_TRACE" "a file or a folder" trace: Option<PathBuf> = None;
     /// Treats every device as a discrete GPU, so that transfers and maps go through staging memory.
     "CLVK_DISCRETE" "on, off" discrete: bool = false;
     /// `off` binds images with descriptor sets, as on a device that cannot push descriptors.
@@ -206,6 +211,31 @@ pub struct SubGroupSize(pub u32);
 impl Value for SubGroupSize {
     fn parse(text: &std::ffi::OsStr) -> Option<Self> {
         u32::parse(text).filter(|size| [8, 16, 32, 64].contains(size)).map(Self)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Checks {
+    pub kernels: spirv_lowering::Checks,
+    /// Kernels that use mapped memory, and commands of different queues that nothing orders.
+    pub host: bool,
+    pub leaks: bool,
+}
+
+impl Checks {
+    pub const NAMES: [&str; 5] = ["bounds", "unwritten", "races", "host", "leaks"];
+}
+
+impl Value for Checks {
+    fn parse(text: &std::ffi::OsStr) -> Option<Self> {
+        let names: Vec<&str> = match text.to_str()? {
+            "all" | "on" | "1" => Self::NAMES.into(),
+            "off" | "0" => Vec::new(),
+            list => list.split(',').map(str::trim).collect(),
+        };
+        let [bounds, unwritten, races, host, leaks] = Self::NAMES.map(|name| names.contains(&name));
+        let kernels = spirv_lowering::Checks { bounds: bounds || unwritten || races, unwritten, races };
+        names.iter().all(|name| Self::NAMES.contains(name)).then_some(Self { kernels, host, leaks })
     }
 }
 

@@ -63,3 +63,13 @@ fn pipe() -> io::Result<(File, File)> {
 fn memory_file() -> io::Result<File> {
     above_standard_streams(rustix::fs::memfd_create(c"clvk", rustix::fs::MemfdFlags::CLOEXEC)?)
 }
+
+/// Runs a program to its end, and returns its status as a shell gives it. Meanwhile an interrupt from the terminal
+/// reaches the program, and leaves this process to report.
+pub fn in_foreground(command: &mut Command) -> io::Result<u8> {
+    let mut child = command.spawn()?;
+    // SAFETY: ignoring a signal has no requirement.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    let status = child.wait()?;
+    Ok(status.code().unwrap_or_else(|| 128 + std::os::unix::process::ExitStatusExt::signal(&status).unwrap_or(0)) as u8)
+}

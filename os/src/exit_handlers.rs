@@ -85,6 +85,15 @@ pub fn note_status() {
     }
 }
 
+/// Ends the process with another status than it was exiting with. Streams are flushed, and nothing else runs.
+pub fn end_now(status: i32) -> ! {
+    // SAFETY: neither call has any requirement.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status);
+    }
+}
+
 /// Ends the process from within one library's finaliser, so that those of later libraries do not run. Their exit
 /// handlers still do, and streams are flushed. It returns if the exit's status is not known.
 ///

@@ -11,6 +11,18 @@ pub struct Target {
     pub floats: FloatBehavior,
     pub workarounds: Workarounds,
     pub budgets: Budgets,
+    pub checks: Checks,
+}
+
+/// What shaders check as they run, for `clvk check`. The others need `bounds`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Checks {
+    /// Every access, and integer division.
+    pub bounds: bool,
+    /// Reads of memory that nothing has written.
+    pub unwritten: bool,
+    /// Data races, and barriers that only part of a work-group reaches.
+    pub races: bool,
 }
 
 /// Sizes at which the compiler changes its method. Where one is `None`, the compiler picks what suits the device.
@@ -269,7 +281,7 @@ impl Target {
             ..Features::default()
         };
         let floats = FloatBehavior { fused_fma: PerWidth::ALL, ..FloatBehavior::default() };
-        Target { features, floats, workarounds: Workarounds::default(), budgets: Budgets::default() }
+        Target { features, floats, ..Target::default() }
     }
 
     /// Whether the driver's own arithmetic keeps denormals of this many bits, by request or by habit.

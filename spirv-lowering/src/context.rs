@@ -1,7 +1,9 @@
 //! What a pass may know besides the function that it works on.
 
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 
+use crate::checks::SourceLine;
 use crate::error::{Error, Result};
 use crate::ir::{Function, FunctionId, Input, Op, Value, Variable, VariableData};
 use crate::{ArgFacts, ArgKind, Data, ImageAccess, ImageShape, Kernel, Target, Variant};
@@ -32,6 +34,17 @@ pub struct Launch<'a> {
     pub variant: &'a Variant,
     pub variables: &'a PrimaryMap<Variable, VariableData>,
     pub data: &'a Data,
+    pub debug_info: &'a DebugInfo,
+}
+
+/// What a checked shader's reports say of the source.
+#[derive(Default)]
+pub struct DebugInfo {
+    /// By the number in an [`Op::At`].
+    pub lines: Vec<Option<SourceLine>>,
+    pub variables: FxHashMap<Variable, String>,
+    /// The local memory of the work-group functions, once one is read.
+    pub group_scratch: Option<Variable>,
 }
 
 /// What the kernel and the variant say of an image argument.

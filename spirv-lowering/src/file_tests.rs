@@ -120,8 +120,8 @@ fn run(name: &str, input: &str) -> Outcome<String> {
 
     let layout = Layout { size: data.bytes.len() as u64, align: 16 };
     let variables = PrimaryMap::from_iter([VariableData { layout, offset: 0, is_constant: true }]);
-    let launch =
-        Launch { target: &target, kernel: &kernel(value_bytes), variant: &variant, variables: &variables, data: &data };
+    let (kernel, debug_info) = (&kernel(value_bytes), &Default::default());
+    let launch = Launch { target: &target, kernel, variant: &variant, variables: &variables, data: &data, debug_info };
     if name == "write" {
         return Ok(crate::disassemble(&crate::write::write(&before, shader, &launch)?.words)?);
     }

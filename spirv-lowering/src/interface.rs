@@ -259,6 +259,8 @@ pub struct Shader {
     pub quantities: Vec<Quantity>,
     /// The size of Vulkan's sub-groups that the pipeline must have for those.
     pub subgroup_size: Option<u32>,
+    /// On a target with checks.
+    pub checks: Option<crate::checks::Plan>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -297,6 +299,8 @@ pub enum Param {
     /// 32 bits: a term of a work-group's number in the scratch buffer, which is `id.x + id.y * term 1 + id.z * term 2 +
     /// term 3` in wrapping arithmetic. The groups of a dispatch must get the numbers from 0 up.
     ScratchGroup(u8),
+    /// 64 bits: the address of the [check buffer](crate::checks).
+    Checks,
     /// 32 bits of zero, which the driver's optimiser cannot see through.
     Zero,
 }
@@ -320,6 +324,7 @@ pub enum BufferSource {
     Data,
     Report,
     Scratch,
+    Checks,
     /// The parameter block, where it is not the push constants.
     Params,
 }

@@ -13,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+pub mod checks;
 mod context;
 mod error;
 pub mod image_format;
@@ -33,7 +34,7 @@ pub use limits::MAX_MODULE_BYTES;
 pub use probes::Probe;
 pub use program::Program;
 pub use shader_target::{
-    AddressForm, Budgets, Features, FloatBehavior, FloatControl, PerWidth, SharedPointers, Target, Workarounds,
+    AddressForm, Budgets, Checks, Features, FloatBehavior, FloatControl, PerWidth, SharedPointers, Target, Workarounds,
 };
 pub use trace::{PassTime, Snapshot, Trace};
 

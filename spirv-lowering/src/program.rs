@@ -77,10 +77,10 @@ impl Program {
     }
 
     fn launch<'a>(&'a self, kernel: usize, variant: &'a Variant) -> Result<Launch<'a>> {
-        let Linked { kernels, variables, data, .. } = &self.linked;
+        let Linked { kernels, variables, data, debug_info, .. } = &self.linked;
         let fits = |kernel: &&Kernel| kernel.args.len() == variant.args.len() && !variant.local_size.contains(&0);
         match kernels.get(kernel).filter(fits) {
-            Some(kernel) => Ok(Launch { target: &self.target, kernel, variant, variables, data }),
+            Some(kernel) => Ok(Launch { target: &self.target, kernel, variant, variables, data, debug_info }),
             None => Err(Error::Invalid("the variant does not fit the kernel".into())),
         }
     }

@@ -21,6 +21,7 @@ mod stream;
 
 pub use adapter::capabilities::{Capabilities, Identity, Kind};
 pub use adapter::libraries::driver_libraries;
+pub use adapter::loader_log::loader_errors;
 pub use adapter::memory_types::MemoryUsage;
 pub use adapter::profile::Profile;
 pub use adapter::quirks::Quirks;
@@ -43,5 +44,5 @@ pub use stream::hazards::Access;
 pub use stream::recorder::{Recorder, Recording};
 pub use stream::set::{Streams, open_devices, settle_where};
 pub use stream::staging::{STAGING_BYTES, Staged};
-pub use stream::timer::Timer;
+pub use stream::timer::{TimeFrom, Timer};
 pub use stream::{Stream, Work};

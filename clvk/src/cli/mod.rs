@@ -1,10 +1,12 @@
 //! The subcommands of `clvk`, one a module.
 
 pub mod cache;
+pub mod check;
 pub mod compile;
 mod describe;
 pub mod doctor;
 mod loader;
+pub mod profile;
 pub mod run;
 pub mod selftest;
 pub mod update_lavapipe;

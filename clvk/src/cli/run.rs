@@ -1,6 +1,6 @@
 //! `clvk run`: starts a program with this driver as its only OpenCL platform.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,18 +8,31 @@ use super::Outcome;
 
 /// Runs a program on this driver, with no installation and no root.
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     program: OsString,
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
 
+impl Arguments {
+    fn command(&self) -> Outcome<Command> {
+        let library = library()?;
+        // ocl-icd takes a library in the first variable. The Khronos loader finds no folder there, and takes the second.
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        Ok(command)
+    }
+
+    /// Runs the program to its end with these settings, and returns its status as a shell would.
+    pub fn run_with(&self, settings: &[(&str, &OsStr)]) -> Outcome {
+        let status = os::child::in_foreground(self.command()?.envs(settings.iter().copied()));
+        Ok(status.map_err(|error| super::in_file(Path::new(&self.program), &error))?.into())
+    }
+}
+
 pub fn run(arguments: &Arguments) -> Outcome {
-    let library = library()?;
-    // ocl-icd takes a library in the first variable. The Khronos loader finds no folder there, and takes the second.
-    let mut command = Command::new(&arguments.program);
-    command.args(&arguments.arguments).env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
-    let error = os::child::become_program(&mut command);
+    let error = os::child::become_program(&mut arguments.command()?);
     Err(super::in_file(Path::new(&arguments.program), &error).into())
 }
 

@@ -26,6 +26,7 @@ pub use environment::Environment;
 pub use executable::Executable;
 pub use il::Il;
 pub use options::{CompileOptions, LinkOptions};
+pub use source::SOURCE_NAME;
 pub use source::{Header, compile};
 pub use toolchain::Toolchain;
 pub use typical::typical_launch;

@@ -25,7 +25,7 @@ const TOLERANT_FLAGS: &[&str] = &[
 ];
 
 /// What diagnostics call the source.
-const SOURCE_NAME: &str = "<source>";
+pub const SOURCE_NAME: &str = "<source>";
 
 /// An embedded header of `clCompileProgram`.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spirv_lowering::{Options, Program, Quantity, Target, Variant, Workarounds, pass_names};
+use spirv_lowering::{Checks, Options, Program, Quantity, Target, Variant, Workarounds, pass_names};
 
 use crate::modules::{compile_file, variant};
 use crate::mutants::kernel_files;
@@ -23,7 +23,8 @@ fn targets() -> [Target; 3] {
         switches_at_barriers: true,
         ..Workarounds::default()
     };
-    [Target::with_everything(), large, small]
+    let checks = Checks { bounds: true, ..Checks::default() };
+    [Target { checks, ..Target::with_everything() }, large, small]
 }
 
 #[test]

@@ -319,6 +319,12 @@ impl Function {
         }
     }
 
+    /// The type that a load, a store or an atomic operation has in memory.
+    pub fn accessed_type(&self, access: Value) -> Ty {
+        let Inst { ty, args, .. } = &self.values[access];
+        if *ty == Ty::Void { self.ty(args[args.len() - 1]) } else { *ty }
+    }
+
     /// Splits a pointer into a base and a constant number of bytes.
     pub fn base_and_offset(&self, pointer: Value) -> (Value, i64) {
         match (self.op(pointer), self.args(pointer)) {

@@ -64,6 +64,19 @@ pub enum Op {
     Subgroup(SubgroupOp),
     /// (): the low and the high word of a clock.
     Clock(spirv::Scope),
+    /// (the mark of the call that it was inlined at, if it was): in a program that is to be checked, marks what follows
+    /// as coming from the source line with this number.
+    At(u32),
+    /// (condition): in such a program, what the source's next operation needs.
+    Expect(Expectation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Expectation {
+    /// It is not zero.
+    Divisor,
+    /// It is inside its image.
+    Texel,
 }
 
 impl Op {
@@ -85,7 +98,7 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence | Op::Call(_) | Op::Image(ImageOp::Write) => true,
-            Op::Subgroup(_) | Op::Clock(_) | Op::Save(_) => true,
+            Op::Subgroup(_) | Op::Clock(_) | Op::Save(_) | Op::At(_) | Op::Expect(_) => true,
             _ => false,
         }
     }
@@ -160,6 +173,7 @@ pub enum Object {
     /// An argument that is passed by value, where it lies in the parameter block.
     ValueArg(u32),
     Report,
+    Checks,
 }
 
 impl Object {
@@ -167,7 +181,9 @@ impl Object {
         match self {
             Object::Slot(_) => Space::Private,
             Object::Local(_) | Object::LocalArg(_) | Object::Arrivals | Object::Exchange => Space::Local,
-            Object::Data(_) | Object::BufferArg(_) | Object::ValueArg(_) | Object::Report => Space::Global,
+            Object::Data(_) | Object::BufferArg(_) | Object::ValueArg(_) | Object::Report | Object::Checks => {
+                Space::Global
+            }
         }
     }
 }

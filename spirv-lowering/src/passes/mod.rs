@@ -1,8 +1,9 @@
 //! Everything that is done to the IR between reading and writing.
 //!
-//! `table` lists the passes in order, and `runner` carries it out. A pass is a file in one of five folders, each of
-//! which imports only from those after it: `tiers`, `workarounds`, `legalize`, `memory`, `optimize`.
+//! `table` lists the passes in order, and `runner` carries it out. A pass lies in one of six folders, each of
+//! which imports only from those after it: `check`, `tiers`, `workarounds`, `legalize`, `memory`, `optimize`.
 
+mod check;
 mod legalize;
 mod memory;
 mod optimize;

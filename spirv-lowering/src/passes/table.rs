@@ -1,5 +1,6 @@
 //! The table of passes, in the order in which they run. docs/compiler.md says how to add one.
 
+use super::check;
 use super::legalize::*;
 use super::memory::*;
 use super::optimize::*;
@@ -32,6 +33,10 @@ pub const INLINE_ALL: &[Step] = &[
 
 /// Makes a kernel ready to be written, for one launch.
 pub const FOR_EACH_VARIANT: &[Step] = &[
+    When(
+        |target| target.checks.bounds,
+        Pass::on_variant("check", |func, env| check::run(func, &env.launch, &mut env.shader)),
+    ),
     Run(Pass::on_variant("specialize", |func, env| specialize::run(&func, &env.launch, &mut env.shader))),
     All(PROPAGATE_CONSTANTS),
     Run(Pass::on_variant("promote-accumulators", |func, env| promote_accumulators::run(func, &env.launch))),

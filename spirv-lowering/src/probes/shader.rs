@@ -44,7 +44,9 @@ fn finish(b: Builder, target: &Target) -> Result<Shader> {
     (target.features.buffer_descriptors, target.features.fma) = (true, PerWidth::NONE);
     let variant = Variant { local_size: Probe::LOCAL_SIZE, ..Variant::default() };
     let (kernel, variables, data) = (Kernel::default(), PrimaryMap::new(), Data::default());
-    let launch = Launch { target: &target, kernel: &kernel, variant: &variant, variables: &variables, data: &data };
+    let debug_info = &Default::default();
+    let launch =
+        Launch { target: &target, kernel: &kernel, variant: &variant, variables: &variables, data: &data, debug_info };
     crate::write::write(&b.finish()?, Shader::default(), &launch)
 }
 

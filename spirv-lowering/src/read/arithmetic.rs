@@ -93,6 +93,7 @@ impl Reader<'_, '_> {
                 Lanewise::Int(op) => {
                     // A shift count may have any width.
                     let right = this.b.zext(args[1], ty);
+                    this.expect_divisor(op, right);
                     this.b.ins(Op::Int(op, wrap), ty, &[args[0], right])
                 }
                 Lanewise::Float(FloatOp::Div) if this.unit != Unit::Library => this.builtin("div", args)?,

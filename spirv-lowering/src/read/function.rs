@@ -214,6 +214,7 @@ impl<'l, 'a> Reader<'l, 'a> {
         loop {
             let inst = cursor.take()?;
             self.line = cursor.line;
+            let start = self.position();
             match inst.op {
                 Spv::Branch
                 | Spv::BranchConditional
@@ -259,6 +260,7 @@ impl<'l, 'a> Reader<'l, 'a> {
                 }
             }
             self.b.check()?;
+            self.mark_since(start);
         }
     }
 

@@ -62,7 +62,7 @@ impl Reader<'_, '_> {
     /// The local memory that all work-group functions share.
     fn scratch(&mut self) -> Value {
         let data = VariableData { layout: SCRATCH, offset: 0, is_constant: false };
-        let variable = *self.linker.group_scratch.get_or_insert_with(|| self.linker.variables.push(data));
+        let variable = *self.linker.debug_info.group_scratch.get_or_insert_with(|| self.linker.variables.push(data));
         self.b.address(Object::Local(variable), SCRATCH.align)
     }
 

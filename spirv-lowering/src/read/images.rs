@@ -62,7 +62,9 @@ impl Reader<'_, '_> {
         let coordinates = self.coordinates(e.inst, shape)?;
         // A read without a sampler is unnormalised, unfiltered and unchecked, which is the state 0.
         let sampler = image.lanes.get(1).map_or(self.b.word(0), |&state| self.b.zext(state, Ty::I32));
-        let dimensions = self.b.word(shape.coordinates() as u32 - u32::from(shape.is_array()));
+        let dimensions = shape.coordinates() - usize::from(shape.is_array());
+        self.expect_texel(image.lanes[0], sampler, &coordinates[..dimensions]);
+        let dimensions = self.b.word(dimensions as u32);
         let is_array = self.b.word(shape.is_array().into());
         let name = format!("__clvk_read_image_{}", self.b.ty(coordinates[0]).name());
         let texel =
@@ -80,7 +82,9 @@ impl Reader<'_, '_> {
 
     pub fn write_image(&mut self, inst: Instruction) -> Result<()> {
         let image = self.operand(inst, 0)?;
-        let mut args = self.coordinates(inst, shape_of(&image)?)?;
+        let (shape, no_sampler) = (shape_of(&image)?, self.b.word(0));
+        let mut args = self.coordinates(inst, shape)?;
+        self.expect_texel(image.lanes[0], no_sampler, &args[..shape.coordinates()]);
         args.insert(0, image.lanes[0]);
         for lane in self.lanes(inst, 2)?.into_iter().take(4) {
             let is_half = self.b.ty(lane) == Ty::F16;

@@ -6,12 +6,19 @@ use std::rc::Rc;
 use super::Linker;
 use super::Unit;
 use super::module::Line;
+use crate::checks::SourceLine;
 
 #[derive(Clone)]
 pub struct SourceLocation {
     file: Rc<str>,
     line: u32,
     column: u32,
+}
+
+impl SourceLocation {
+    pub fn within(&self, function: String) -> SourceLine {
+        SourceLine { function, file: self.file.to_string(), line: self.line, column: self.column }
+    }
 }
 
 impl fmt::Display for SourceLocation {

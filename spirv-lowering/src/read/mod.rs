@@ -14,6 +14,7 @@ mod groups;
 mod images;
 mod kernel;
 mod lines;
+mod marks;
 mod memory;
 mod module;
 mod primitives;
@@ -29,6 +30,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use spirv::{Capability, Decoration, Op};
 
+use crate::context::DebugInfo;
 use crate::error::{Error, Result};
 use crate::ir::{Function, FunctionId, Ty, Variable, VariableData};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_NESTING};
@@ -48,6 +50,7 @@ pub struct Linked {
     pub with_denormals: Option<FunctionId>,
     /// Why a kernel, by its index, cannot be launched. The others are not affected.
     pub refusals: FxHashMap<usize, Error>,
+    pub debug_info: DebugInfo,
 }
 
 /// A function as it was read.
@@ -86,8 +89,9 @@ struct Linker<'a> {
     variables: PrimaryMap<Variable, VariableData>,
     /// Variables whose initialiser is still to be written to `data`.
     uninitialized: Vec<(Variable, Unit, Id)>,
-    /// The local memory of the work-group functions, once one is read.
-    group_scratch: Option<Variable>,
+    debug_info: DebugInfo,
+    /// The name of the function that is being read.
+    current_function: String,
     data: Data,
     file_names: FxHashMap<(Unit, Id), Rc<str>>,
     refusals: FxHashMap<usize, Error>,
@@ -151,7 +155,8 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         variables: PrimaryMap::new(),
         uninitialized: Vec::new(),
         data: Data { align: 16, ..Data::default() },
-        group_scratch: None,
+        debug_info: DebugInfo::default(),
+        current_function: String::new(),
         file_names: FxHashMap::default(),
         refusals: FxHashMap::default(),
         nesting: 0,
@@ -168,6 +173,7 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
     while let Some(&Declared { unit, id, .. }) = linker.declared.get(functions.next_key()) {
         let module = linker.module(unit);
         let name = module.name(id).or_else(|| module.link_name(id)).unwrap_or_else(|| format!("%{id}"));
+        linker.current_function.clone_from(&name);
         let (body, locations) =
             function::read(&mut linker, unit, id, functions.next_key()).map_err(|error| error.within(&name))?;
         call_locations.insert(functions.next_key(), locations);
@@ -189,6 +195,7 @@ pub fn link(modules: &[&[u32]], options: &Options, target: &Target) -> Result<Li
         variables: linker.variables,
         data: linker.data,
         with_denormals,
+        debug_info: linker.debug_info,
     };
     call_graph::check_and_describe(&mut linked, &call_locations)?;
     Ok(linked)

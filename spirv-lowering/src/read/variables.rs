@@ -87,6 +87,10 @@ impl Linker<'_> {
                 let offset = if class == StorageClass::Workgroup { 0 } else { self.allocate(layout, is_constant)? };
                 let variable = self.variables.push(VariableData { layout, offset, is_constant });
                 self.variable_ids.insert((unit, id), variable);
+                if self.target.checks.bounds {
+                    let name = self.module(unit).name(id).or_else(|| self.module(unit).link_name(id));
+                    self.debug_info.variables.extend(name.map(|name| (variable, name)));
+                }
                 if let (Ok(initializer), false) = (inst.word(3), class == StorageClass::Workgroup) {
                     self.uninitialized.push((variable, unit, initializer));
                 }

@@ -1,12 +1,15 @@
 //! The end-to-end tests, with a module for each subject. They are one program because linking is slow.
 
 mod builtins;
+mod check;
 mod command;
+mod diagnostics;
 mod extensions;
 mod harness;
 mod identity;
 mod interop;
 mod loading;
+mod profile;
 mod programs;
 mod runtime;
 mod selftest;

@@ -36,7 +36,9 @@ fn run_in_child(path: &Path) -> Result<(), Failed> {
         // Under another dynamic linker the child cannot find its own path.
         command.arg(device).arg(child).env("CLVK_TEST_ICD", tests::icd());
     }
-    let output = run_with_limit(command.env(FILE, path), Duration::from_secs(120));
+    // Under an emulator, a driver's compiler is some twenty times slower.
+    let seconds = if env::var_os(COMPILE_WITH).is_some() { 900 } else { 120 };
+    let output = run_with_limit(command.env(FILE, path), Duration::from_secs(seconds));
     let mut complaints = sandbox.complaints();
     if device.is_some() {
         // The semaphores of such a driver hold any value, so the layer is right only about what is created.

@@ -43,6 +43,8 @@ pub struct Capabilities {
     /// The system resets the device when one submission runs for longer than this.
     pub watchdog: Option<std::time::Duration>,
     pub calibrated_timestamps: bool,
+    /// The driver says how many registers a pipeline needs, and the like.
+    pub pipeline_statistics: bool,
     pub compute_units: u32,
     /// About how many work-items the device runs at once.
     pub resident_items: u64,
@@ -231,6 +233,7 @@ fn read_features(
     out.subgroup_extended_types = on(extended.shader_subgroup_extended_types);
     out.subgroup_clock = on(clock.shader_subgroup_clock);
     out.device_clock = on(clock.shader_device_clock);
+    out.pipeline_statistics = has(khr::pipeline_executable_properties::NAME);
     out.calibrated_timestamps = has(ext::calibrated_timestamps::NAME);
 }
 

@@ -44,6 +44,8 @@ pub(crate) fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         .shader_subgroup_clock(has.subgroup_clock)
         .shader_device_clock(has.device_clock);
     let mut dots = vk::PhysicalDeviceShaderIntegerDotProductFeatures::default().shader_integer_dot_product(true);
+    let mut statistics =
+        vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default().pipeline_executable_info(true);
     let mut fma = ShaderFmaFeatures::new(has.fma);
 
     let mut extensions = Vec::new();
@@ -74,6 +76,7 @@ pub(crate) fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         has.fma != PerWidth::NONE, shader_fma::NAME, fma;
         has.max_push_descriptors > 0, khr::push_descriptor::NAME;
         has.host_import_alignment.is_some(), ext::external_memory_host::NAME;
+        has.pipeline_statistics, khr::pipeline_executable_properties::NAME, statistics;
         has.calibrated_timestamps, ext::calibrated_timestamps::NAME;
         true, khr::external_memory_fd::NAME;
         true, khr::external_semaphore_fd::NAME;

@@ -5,6 +5,7 @@ mod extensions;
 pub(crate) mod features;
 mod hardware;
 pub mod libraries;
+pub mod loader_log;
 pub mod memory_types;
 pub mod profile;
 pub mod queues;
@@ -86,6 +87,8 @@ impl Instance {
             .flags(flags)
             .application_info(&application)
             .enabled_extension_names(&extensions);
+        let mut listener = loader_log::listener();
+        let info = if names_objects { info.push_next(&mut listener) } else { info };
         // SAFETY: `info` and all that it points to outlive the call.
         let raw = unsafe { entry.create_instance(&info, None) }?;
         Ok(Self { entry, raw, names_objects, version, process: Process::current() })

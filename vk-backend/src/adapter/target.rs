@@ -1,6 +1,6 @@
 //! An adapter as the shader compiler sees it.
 
-use shader_target::{Budgets, Features, Target};
+use shader_target::{Features, Target};
 
 use super::Adapter;
 use super::capabilities::Kind;
@@ -41,11 +41,6 @@ impl Adapter {
             wide_products: self.quirks.wide_products,
             local_components: self.quirks.local_components,
         };
-        Target {
-            features,
-            floats: self.quirks.floats,
-            workarounds: self.quirks.workarounds,
-            budgets: Budgets::default(),
-        }
+        Target { features, floats: self.quirks.floats, workarounds: self.quirks.workarounds, ..Target::default() }
     }
 }

@@ -3,6 +3,7 @@
 pub mod exit;
 mod graveyard;
 pub mod heaps;
+mod in_flight;
 pub mod pool;
 pub mod samplers;
 mod slabs;
@@ -19,6 +20,7 @@ use locks::Mutex;
 
 use self::graveyard::Graveyard;
 use self::heaps::Heaps;
+use self::in_flight::InFlight;
 use self::pool::Pool;
 use self::samplers::Samplers;
 use self::ticket::{LastUse, STREAMS, StreamId};
@@ -54,6 +56,7 @@ pub struct Device {
     relay_queue: Mutex<Option<vk::Queue>>,
     timelines: [Timeline; STREAMS],
     is_lost: AtomicBool,
+    in_flight: InFlight,
     /// The last commands that could reach memory without naming it.
     pub(crate) unnamed_use: LastUse,
     pub(crate) heaps: Heaps,
@@ -113,6 +116,7 @@ impl Device {
             relay_queue: Mutex::new(plan.relay.map(queue)),
             timelines: Default::default(),
             is_lost: AtomicBool::new(false),
+            in_flight: InFlight::default(),
             unnamed_use: LastUse::default(),
             heaps: Heaps::new(&adapter, &raw)?,
             pool: Pool::new(&adapter.capabilities),
@@ -149,7 +153,12 @@ impl Device {
 
     pub(crate) fn lose(&self, cause: Error) -> Error {
         if !self.is_lost.swap(true, AcqRel) {
-            log::error!("{} can run no more commands: {cause}", self.adapter.identity.name);
+            let kernels = self.running_kernels(StreamId::all()).map(|names| format!(". Kernels in flight: {names}"));
+            log::error!(
+                "{} can run no more commands: {cause}{}",
+                self.adapter.identity.name,
+                kernels.unwrap_or_default()
+            );
         }
         Error::DeviceLost
     }

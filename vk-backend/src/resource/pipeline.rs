@@ -1,6 +1,8 @@
 //! Compute pipelines.
 
-use ash::vk;
+use std::sync::Arc;
+
+use ash::{khr, vk};
 
 use crate::adapter::libraries;
 use crate::device::Device;
@@ -26,6 +28,7 @@ pub struct PipelineDesc<'a> {
 
 pub struct Pipeline {
     device: &'static Device,
+    pub(crate) name: Arc<str>,
     pub(crate) raw: vk::Pipeline,
     pub(crate) layout: vk::PipelineLayout,
     pub(crate) set_layout: vk::DescriptorSetLayout,
@@ -42,6 +45,7 @@ impl Pipeline {
         let count = desc.bindings.len() as u32;
         let mut pipeline = Self {
             device,
+            name: desc.name.into(),
             raw: vk::Pipeline::null(),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
@@ -71,6 +75,22 @@ impl Pipeline {
         }
         device.name(pipeline.raw, desc.name);
         Ok(pipeline)
+    }
+
+    /// The counts that the driver gives of its compiled code, each under the driver's own name.
+    pub fn statistics(&self) -> Vec<(String, u64)> {
+        let (adapter, info) = (&self.device.adapter, vk::PipelineExecutableInfoKHR::default().pipeline(self.raw));
+        if !adapter.capabilities.pipeline_statistics {
+            return Vec::new();
+        }
+        let functions = khr::pipeline_executable_properties::Device::new(&adapter.instance.raw, &self.device.raw);
+        // SAFETY: the pipeline was made to capture statistics, and a compute pipeline has an executable.
+        let all = unsafe { functions.get_pipeline_executable_statistics(&info) }.unwrap_or_default();
+        let counts = all.iter().filter(|one| one.format == vk::PipelineExecutableStatisticFormatKHR::UINT64);
+        // SAFETY: the format says which member of the union is set.
+        counts
+            .filter_map(|one| Some((one.name_as_c_str().ok()?.to_str().ok()?.into(), unsafe { one.value.u64 })))
+            .collect()
     }
 
     fn create_layout(&mut self, push_constant_bytes: u32) -> Result<()> {
@@ -119,6 +139,9 @@ impl Pipeline {
         let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         if desc.is_splittable {
             info.flags = vk::PipelineCreateFlags::DISPATCH_BASE;
+        }
+        if has.pipeline_statistics {
+            info.flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
         }
         // SAFETY: the module, the layout and the cache are this device's.
         self.raw =

@@ -44,6 +44,9 @@ impl Recorder<'_> {
     pub unsafe fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let Dispatch { pipeline, descriptors, push_constants, base, groups, accesses } = *dispatch;
         let (device, commands) = (self.device(), self.raw());
+        if let Some(ticket) = self.ticket.filter(|_| self.batch.bound != pipeline.raw) {
+            device.note_kernel(ticket, &pipeline.name);
+        }
         // The service stream runs probes, which are not the application's.
         let fatal = device.faults.lose_at_dispatch.filter(|_| self.batch.stream != StreamId::SERVICE);
         if fatal.is_some_and(|fatal| fatal == self.batch.streams.dispatches.fetch_add(1, Relaxed) + 1) {

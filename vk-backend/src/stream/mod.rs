@@ -283,7 +283,8 @@ impl Stream {
         };
         // The service stream runs probes, which are not the application's.
         if self.device.faults.watchdog.is_some() && self.id != StreamId::SERVICE {
-            let timer = Recorder { batch: &mut batch, cursors: &mut state.cursors, ticket: None }.start_timer(true)?;
+            let timer = Recorder { batch: &mut batch, cursors: &mut state.cursors, ticket: None }
+                .start_timer(timer::TimeFrom::Barrier)?;
             batch.watchdog = timer;
         }
         std::mem::swap(&mut batch.hazards, &mut state.hazards);

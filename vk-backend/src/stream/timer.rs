@@ -61,6 +61,17 @@ impl Drop for Queries {
 #[derive(Default)]
 pub(crate) struct QueryCursor(Option<Timer>);
 
+/// When the time of some commands starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TimeFrom {
+    /// They are made to wait for all earlier commands, so that the time is theirs only.
+    Barrier,
+    /// The device reaches them, whatever is still running.
+    Arrival,
+    /// All earlier commands have ended. They need not wait for that, and no time is counted twice.
+    EarlierEnd,
+}
+
 /// The start and the end of some commands.
 pub struct Timer {
     queries: Arc<Queries>,
@@ -109,29 +120,31 @@ impl Timer {
 }
 
 impl Recorder<'_> {
-    /// Records `commands` between two timestamps, if the device has them. With `alone`, they start only after all
-    /// earlier commands, so that the time is theirs only.
+    /// Records `commands` between two timestamps, if the device has them.
     pub fn timed<T>(
         &mut self,
-        alone: bool,
+        start: TimeFrom,
         commands: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(T, Option<Timer>)> {
-        let timer = self.start_timer(alone)?;
+        let timer = self.start_timer(start)?;
         let value = commands(self)?;
         timer.iter().for_each(|timer| timer.stop(self.raw()));
         Ok((value, timer))
     }
 
-    pub(super) fn start_timer(&mut self, alone: bool) -> Result<Option<Timer>> {
+    pub(super) fn start_timer(&mut self, start: TimeFrom) -> Result<Option<Timer>> {
         let device = self.device();
         if device.adapter.capabilities.queues.timestamp_bits == 0 || self.batch.only_copies() {
             return Ok(None);
         }
         let timer = self.next_timer()?;
-        if alone && !self.batch.hazards.is_clear() {
+        if start == TimeFrom::Barrier && !self.batch.hazards.is_clear() {
             self.barrier();
         }
-        let start = if alone { vk::PipelineStageFlags::BOTTOM_OF_PIPE } else { vk::PipelineStageFlags::TOP_OF_PIPE };
+        let start = match start {
+            TimeFrom::Barrier | TimeFrom::EarlierEnd => vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+            TimeFrom::Arrival => vk::PipelineStageFlags::TOP_OF_PIPE,
+        };
         // SAFETY: the command buffer is recording, and the query has been reset and not used since.
         unsafe { device.raw.cmd_write_timestamp(self.raw(), start, timer.queries.pool, timer.first) };
         Ok(Some(timer))

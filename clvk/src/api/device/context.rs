@@ -44,7 +44,7 @@ pub fn create_from_type(
 ) -> Result<Ref<Context>> {
     let properties = check_properties(properties)?;
     let listener = listener(notify, data)?;
-    Context::new(device::of_type(device_type)?, properties, listener)
+    Context::new(device::of_type(device_type, false)?, properties, listener)
 }
 
 fn check_properties(list: In<isize>) -> Result<Vec<isize>> {

@@ -11,9 +11,10 @@ use crate::api::ffi::info::Info;
 use crate::error::{Result, ensure, fail};
 use crate::runtime::device::extensions::{self, Extension, Named, version};
 use crate::runtime::device::platform::{Platform, VERSION, get as the_platform};
-use crate::runtime::device::{Device, DeviceRef, PRINTF_BYTES};
+use crate::runtime::device::{Device, DeviceRef, PRINTF_BYTES, missing_gpu};
 
-pub fn of_type(wanted: cl_device_type) -> Result<Vec<DeviceRef>> {
+/// `only_counts` says that the caller will not be given the devices.
+pub fn of_type(wanted: cl_device_type, only_counts: bool) -> Result<Vec<DeviceRef>> {
     let known = CL_DEVICE_TYPE_DEFAULT
         | CL_DEVICE_TYPE_CPU
         | CL_DEVICE_TYPE_GPU
@@ -25,7 +26,11 @@ pub fn of_type(wanted: cl_device_type) -> Result<Vec<DeviceRef>> {
         wanted & device.device_type() != 0 || (wanted & CL_DEVICE_TYPE_DEFAULT != 0 && device.index == 0)
     };
     let devices: Vec<_> = the_platform().devices().filter(is_wanted).collect();
+    if devices.is_empty() && wanted & CL_DEVICE_TYPE_GPU != 0 && the_platform().devices().next().is_some() {
+        missing_gpu::note_refusal(only_counts);
+    }
     ensure!(!devices.is_empty(), CL_DEVICE_NOT_FOUND, "there is no device of type {wanted:#x}");
+    missing_gpu::note_found_device();
     Ok(devices)
 }
 
@@ -39,7 +44,7 @@ pub fn get_ids(
     platform.platform()?;
     check_listing(capacity, list, count)?;
     count.set(0);
-    let handles: Vec<_> = of_type(wanted)?.into_iter().map(Handle::of).collect();
+    let handles: Vec<_> = of_type(wanted, list.is_null())?.into_iter().map(Handle::of).collect();
     // SAFETY: the application has made this much room at `list`.
     unsafe { list.set_all(capacity as usize, &handles) };
     count.set(handles.len() as cl_uint);

@@ -49,7 +49,7 @@ pub fn create(context: Handle<Context>, properties: In<u64>) -> Result<Ref<Semap
     while let Some(name) = list.name()? {
         match name {
             CL_SEMAPHORE_TYPE_KHR => {
-                has_type = list.value() == CL_SEMAPHORE_TYPE_BINARY_KHR.into();
+                has_type = list.value() == u64::from(CL_SEMAPHORE_TYPE_BINARY_KHR);
                 ensure!(has_type, CL_INVALID_PROPERTY, "only binary semaphores are supported");
             }
             // The provisional versions of the extension used the memory objects' name for the list.

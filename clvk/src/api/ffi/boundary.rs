@@ -1,5 +1,6 @@
 //! Turns an entry point's `Result`, or its panic, into what C expects, and reports the cause.
 
+use std::collections::BTreeSet;
 use std::ffi::c_void;
 
 use opencl_sys::{CL_SUCCESS, cl_int, cl_uint};
@@ -90,7 +91,7 @@ fn run<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     }
     exit::before_call(name)?;
     let _mode = os::float_mode::DefaultMode::enter();
-    let outcome = trace::span("api", name, || contain(body));
+    let outcome = trace::span(|| trace::Label::new("api", name), || contain(body));
     exit::after_call();
     outcome
 }
@@ -99,9 +100,17 @@ fn run<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
 fn report(name: &str, subject: impl Subject, error: Error) -> cl_int {
     let message = format!("{name}: {error} (error {})", error.code);
     crate::settings::get();
-    log::info!("{message}");
+    // Programs try queries that a driver may lack, some of them again and again.
+    if !(name.contains("Info") && error.code == opencl_sys::CL_INVALID_VALUE && is_repeated(&message)) {
+        log::info!("{message}");
+    }
     subject.notify(&message);
     error.code
+}
+
+fn is_repeated(message: &str) -> bool {
+    static LOGGED: locks::Mutex<BTreeSet<String>> = locks::Mutex::new(BTreeSet::new());
+    log::log_enabled!(log::Level::Info) && !LOGGED.lock().insert(message.into())
 }
 
 /// Defines one exported function. The kind says which of C's closing arguments and which result it has:

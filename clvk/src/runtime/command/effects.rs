@@ -121,11 +121,23 @@ impl Command {
         ranges
     }
 
-    fn each_storage(&self, mut visit: impl FnMut(&Storage, Range<u64>, Use)) {
+    pub fn each_storage(&self, mut visit: impl FnMut(&Storage, Range<u64>, Use)) {
         self.action.effects(&mut |effect| match effect {
             Effect::Storage(store, range, how) => visit(store, range, how),
             Effect::Awaits(_) | Effect::ReadsHost(_) | Effect::WritesHost(_) => {}
         });
+    }
+
+    /// Tells each storage's history what the command writes. A launch does that itself as it runs, but for images.
+    pub fn note_writes(&self) {
+        match &self.action {
+            Action::Launch(launch) => launch.note_written_images(),
+            _ => self.each_storage(|storage, bytes, how| {
+                if how != Use::Read {
+                    storage.history.note_written(bytes);
+                }
+            }),
+        }
     }
 
     /// Whether `device` has the current contents of all that the command reads.

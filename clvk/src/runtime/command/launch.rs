@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use spirv_lowering::{AddressForm, ArgFacts, Binding, BufferSource, ImageShape, MemoryUse, Param, Quantity, report};
 use vk_backend::{Access, Descriptor, Dispatch, Extent, Frontier, Recorder};
 
+use super::checked::{self, Checking};
 use super::effects::{self, Effect};
 use super::pointers::Pointers;
 use super::range::{NdRange, Part, volume};
@@ -26,7 +27,7 @@ use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::program::pipelines::KernelPipeline;
 use crate::runtime::program::slow_compiles::Notice;
 use crate::runtime::program::tiers::Trial;
-use crate::runtime::program::{DeviceProgram, local_sizes};
+use crate::runtime::program::{DeviceProgram, Program, local_sizes};
 
 type Block = SmallVec<[u8; 128]>;
 
@@ -35,7 +36,7 @@ pub struct Launch {
     pub(super) built: Arc<DeviceProgram>,
     pub(super) kernel: usize,
     /// One for each argument: its memory object, if it is one.
-    memory: SmallVec<[Option<Ref<Memory>>; 8]>,
+    pub(super) memory: SmallVec<[Option<Ref<Memory>>; 8]>,
     pointers: Pointers,
     /// How the kernel uses memory that is neither one of those objects nor an allocation behind those pointers.
     pub(super) unnamed: MemoryUse,
@@ -45,6 +46,7 @@ pub struct Launch {
     /// On a device with a watchdog, the magnitude of each word of the by-value arguments.
     pub(super) magnitudes: Box<[u32]>,
     pub(super) trial: Option<Trial>,
+    pub(super) checking: Option<Checking>,
 }
 
 impl Launch {
@@ -52,7 +54,7 @@ impl Launch {
     /// started.
     pub fn new(kernel: &Kernel, device: DeviceRef, arguments: &Arguments, range: &NdRange) -> Result<Self> {
         let entry = kernel.on(device)?;
-        let mut launch = Self::prepare(entry, Some(kernel.owner()), arguments, range)?;
+        let mut launch = Self::prepare(entry, Some(kernel.attachment.program()), arguments, range)?;
         if kernel.owner().devices.len() > 1 && launch.unnamed != MemoryUse::default() {
             let direct = arguments
                 .values
@@ -67,19 +69,22 @@ impl Launch {
         Ok(launch)
     }
 
-    /// Without a context, the kernel is given no pointers.
+    /// Without its program, the kernel is given no pointers.
     pub(super) fn prepare(
         entry: &DeviceKernel,
-        context: Option<&Context>,
+        program: Option<&Ref<Program>>,
         arguments: &Arguments,
         range: &NdRange,
     ) -> Result<Self> {
         let (device, info) = (entry.built.device, entry.info());
+        let (context, checks): (Option<&Context>, _) =
+            (program.map(|program| &**program.context), crate::settings::get().check);
         let (built, kernel) = (entry.built.clone(), entry.index);
-        let (memory, unnamed, addressed, parts) = Default::default();
+        let (memory, unnamed, addressed, parts, trial, checking) = Default::default();
         let magnitudes = if device.capabilities().watchdog.is_some() { arguments.magnitudes() } else { Box::default() };
         let pointers = context.map(|context| Pointers::new(context, device)).unwrap_or_default();
-        let mut launch = Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes, trial: None };
+        let mut launch =
+            Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes, trial, checking };
         launch.take_memory(arguments)?;
         let (needed, limit) =
             (entry.local_bytes(arguments), device.capabilities().limits.max_compute_shared_memory_size);
@@ -94,6 +99,7 @@ impl Launch {
         recent.wanted.args.clear();
         recent.wanted.args.extend((0..arguments.values.len()).map(|index| launch.facts(arguments, index)));
         let is_rounded = needed > info.local_bytes
+            && !checks.kernels.bounds
             && local_sizes::round_up(&mut recent.wanted.args, u64::from(limit) - info.local_bytes);
         let parts = range.parts(device.capabilities(), info.uses_work_group);
         let most = device.capabilities().limits.max_compute_work_group_count;
@@ -130,6 +136,9 @@ impl Launch {
             launch.note_pointers(context, arguments, &compiled)?;
             let block = launch.parameters(&compiled, arguments, range, &part);
             launch.parts.push((part, compiled, block));
+        }
+        if checks.kernels.bounds {
+            launch.start_checking(entry, program, arguments, range);
         }
         Ok(launch)
     }
@@ -189,6 +198,7 @@ impl Launch {
                 Value::Unset => fail!(CL_INVALID_KERNEL_ARGS, "kernel `{name}`, argument {index}: no value set"),
                 Value::Memory(memory) => {
                     let Some(memory) = memory.upgrade() else {
+                        checked::report_released(self.info(), index);
                         fail!(
                             CL_INVALID_KERNEL_ARGS,
                             "kernel `{name}`, argument {index}: its memory object has been released"
@@ -278,14 +288,19 @@ impl Launch {
                 }
                 Param::Data => wide(self.built.resources.data().map_or(0, |data| data.address())),
                 Param::AddressTable => wide(self.pointers.table.as_ref().map_or(0, |table| table.buffer.address())),
-                Param::FirstGroup(_) | Param::Report | Param::Scratch | Param::ScratchGroup(_) | Param::Zero => {}
+                Param::FirstGroup(_)
+                | Param::Report
+                | Param::Checks
+                | Param::Scratch
+                | Param::ScratchGroup(_)
+                | Param::Zero => {}
             }
         }
         block
     }
 
     /// Each memory object among the arguments, with its index and whether any part writes it.
-    fn objects(&self) -> impl Iterator<Item = (usize, &Ref<Memory>, bool)> {
+    pub(super) fn objects(&self) -> impl Iterator<Item = (usize, &Ref<Memory>, bool)> {
         let writes = |index: usize| self.parts.iter().any(|(_, compiled, _)| compiled.shader.arg_use[index].writes);
         self.memory.iter().enumerate().filter_map(move |(index, memory)| Some((index, memory.as_ref()?, writes(index))))
     }
@@ -353,6 +368,9 @@ impl Launch {
         accesses.extend(self.built.resources.data().map(|data| Access::buffer(data, 0..u64::MAX, false)));
         accesses.extend((self.unnamed != MemoryUse::default()).then(|| Access::anything(self.unnamed.writes)));
 
+        let checks = self.checking.as_ref().and_then(|checking| checking.buffer.as_deref());
+        accesses.extend(checks.map(|buffer| Access::buffer(buffer, 0..u64::MAX, true)));
+
         let header = Extent::line(report::HEADER_BYTES);
         accesses.extend(
             report.as_ref().filter(|_| is_bound).map(|staged| Access::region(staged.region(header), header, true)),
@@ -380,9 +398,10 @@ impl Launch {
                 let Slice { first_group, base, groups, .. } = slice;
                 scratch.iter().for_each(|scratch| scratch.describe(shader, &slice, &mut block));
                 for &(offset, param) in &shader.params {
-                    let value = match (param, &report) {
-                        (Param::FirstGroup(axis), _) => first_group[axis as usize],
-                        (Param::Report, Some(staged)) => staged.address(),
+                    let value = match (param, &report, checks) {
+                        (Param::FirstGroup(axis), ..) => first_group[axis as usize],
+                        (Param::Report, Some(staged), _) => staged.address(),
+                        (Param::Checks, _, Some(buffer)) => buffer.address(),
                         _ => continue,
                     };
                     put(&mut block, offset, &value.to_le_bytes());
@@ -407,6 +426,7 @@ impl Launch {
                     Binding::Buffer(BufferSource::Scratch) => {
                         scratch.as_ref().map(|scratch| Descriptor::Buffer(&scratch.buffer))
                     }
+                    Binding::Buffer(BufferSource::Checks) => checks.map(Descriptor::Buffer),
                     Binding::Buffer(BufferSource::Params) => parameters.as_ref().map(Descriptor::Staged),
                 };
                 let descriptors = shader.bindings.iter().zip(&compiled.samplers).map(descriptor);

@@ -1,8 +1,10 @@
 //! A command as a value: what it touches, where it runs, and how.
 
 pub mod between_devices;
+mod checked;
 pub mod cost;
 pub mod effects;
+mod label;
 pub mod launch;
 mod map;
 mod pointers;
@@ -118,15 +120,6 @@ impl Command {
         Self { is_blocking: blocking != CL_FALSE, ..self }
     }
 
-    pub(super) fn label(&self) -> &str {
-        match &self.action {
-            Action::Launch(launch) => &launch.info().name,
-            Action::Copy(_) | Action::Copies(_) => "copy",
-            Action::Fill(_) => "fill",
-            _ => "other command",
-        }
-    }
-
     /// With an empty wait list, these wait for every earlier command.
     pub(super) fn is_marker(&self) -> bool {
         matches!(self.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER)
@@ -157,7 +150,9 @@ impl Command {
             Action::Copy(copy) => copy.placement(device, is_clear),
             Action::Fill(fill) if fill.is_on_host() => Placement::Host,
             Action::Call(_) => Placement::Host,
-            Action::Launch(launch) if !launch.is_compiled() || launch.needs_slices() => Placement::Host,
+            Action::Launch(launch) if !launch.is_compiled() || launch.checking.is_some() || launch.needs_slices() => {
+                Placement::Host
+            }
             Action::Marker | Action::Touch(_) if self.is_blocking && is_clear() => Placement::Here,
             Action::Marker | Action::Touch(_) | Action::Fill(_) => Placement::Device,
             Action::Copies(_) | Action::Launch(_) | Action::Step(_) => Placement::Device,
@@ -201,7 +196,10 @@ impl Action {
         match self {
             Self::Marker => Ok(()),
             Self::Touch(touch) => Ok(touch.cache.as_ref().map_or(Ok(()), CacheMaintenance::run)?),
-            Self::Launch(launch) => launch.run_in_slices(stream),
+            Self::Launch(launch) => match &launch.checking {
+                Some(checking) => launch.run_checked(&checking.scene, stream),
+                None => launch.run_in_slices(stream),
+            },
             Self::Copy(copy) => copy.run(device, stream),
             Self::Fill(fill) => fill.run(),
             Self::Call(call) => {

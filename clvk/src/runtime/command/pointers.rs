@@ -14,7 +14,7 @@ use crate::runtime::memory::storage::Storage;
 use crate::runtime::program::arguments::{Arguments, Value};
 
 /// Code that counts from 1 passes a pointer to the element before an array, which is at most this large.
-const LARGEST_ELEMENT: u64 = 128;
+pub const LARGEST_ELEMENT: u64 = 128;
 
 #[derive(Clone, Default)]
 pub(super) struct Pointers {

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use vk_backend::{Stream, Work};
+use vk_backend::{Stream, TimeFrom, Work};
 
 use super::launch::Launch;
 use super::range::volume;
@@ -94,13 +94,21 @@ impl Launch {
         Ok(())
     }
 
+    /// Records the launch, and waits for it.
+    pub(super) fn run_whole(&self, stream: &Stream) -> Result<()> {
+        let (report, ticket) = stream.record(&Work::after(self.ready()), |recorder| self.record(recorder))?;
+        stream.wait(ticket)?;
+        report.map_or(Ok(()), |report| report.run())
+    }
+
     /// Returns how long the device took.
     fn run_slice(&self, stream: &Stream, slice: Slice) -> Result<Duration> {
         // Counting the slice as a full batch keeps other commands out of its submission.
         let work = Work { duration: stream.streams.submission_time, ..Work::after(self.ready()) };
         let started = Instant::now();
-        let ((report, timer), ticket) = stream
-            .record(&work, |recorder| recorder.timed(true, |recorder| self.record_slice(recorder, Some(slice))))?;
+        let ((report, timer), ticket) = stream.record(&work, |recorder| {
+            recorder.timed(TimeFrom::Barrier, |recorder| self.record_slice(recorder, Some(slice)))
+        })?;
         stream.wait(ticket)?;
         let on_device = timer.map(|timer| timer.read()).transpose()?;
         let taken = on_device.map_or(started.elapsed(), |[start, end]| Duration::from_nanos(end.saturating_sub(start)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vk_backend::{Buffer, DeviceRegion, Extent, HostRegion, Layout, MemoryUsage, Reuse, StreamId, Work};
+use vk_backend::{Buffer, DeviceRegion, Extent, HostRegion, Layout, MemoryUsage, Reuse, StreamId};
 
 use super::launch::Launch;
 use super::range::NdRange;
@@ -60,9 +60,10 @@ fn run_initializers(built: &Arc<DeviceProgram>) -> Result<()> {
             Launch::prepare(&DeviceKernel::new(built.clone(), index), None, &Arguments::unset(0), &NdRange::SINGLE)?;
         let stream = built.device.streams()?.get(StreamId::SERVICE)?;
         launch.await_compilation()?;
-        let (report, ticket) = stream.record(&Work::after(launch.ready()), |recorder| launch.record(recorder))?;
-        stream.wait(ticket)?;
-        report.map_or(Ok(()), |report| report.run())?;
+        match &launch.checking {
+            Some(checking) => launch.run_checked(&checking.scene, stream)?,
+            None => launch.run_whole(stream)?,
+        }
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 pub mod extensions;
 mod identity;
+pub mod missing_gpu;
 pub mod platform;
 mod probes;
 mod support;
@@ -121,7 +122,9 @@ impl Device {
         exit::prepare();
         if trace::is_on() {
             trace::name_device(self.index, self.name());
-            streams.on_submit.get_or_init(|| |times| trace::on_thread("submit", "vkQueueSubmit", times));
+            streams
+                .on_submit
+                .get_or_init(|| |times| trace::on_thread(&trace::Label::new("submit", "vkQueueSubmit"), times));
         }
         Ok(streams)
     }
@@ -188,7 +191,7 @@ fn environment(
     let settings = settings::get();
     let budgets = Budgets { private_bytes: settings.private_bytes, inlined_instructions: settings.inline_limit };
     Environment {
-        target: Target { budgets, ..target },
+        target: Target { budgets, checks: settings::get().check.kernels, ..target },
         extensions: names(false),
         features: names(true),
         embedded_profile,
@@ -227,6 +230,7 @@ fn restrict(capabilities: &mut Capabilities, kind: Kind) {
     }
     let is_own = |size| capabilities.subgroups && size == capabilities.subgroup_size;
     capabilities.forced_subgroup_size = settings.sub_group_size.map(|size| size.0).filter(|&size| !is_own(size));
+    capabilities.pipeline_statistics &= trace::is_on();
     capabilities.timeline_semaphores &= settings.timelines;
     capabilities.queues.limit(settings.queues);
     if let Some(milliseconds) = settings.watchdog_ms {

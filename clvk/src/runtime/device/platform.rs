@@ -81,6 +81,12 @@ fn survey() -> Survey {
         lacks.is_empty()
     });
     survey.left_out.iter().for_each(|reason| log::info!("{reason}"));
+    let has_gpu = usable.iter().any(|adapter| adapter.identity.kind != Kind::Software);
+    for error in vk_backend::loader_errors() {
+        let reason = format!("the Vulkan loader says: {error}");
+        log::log!(if has_gpu { log::Level::Info } else { log::Level::Warn }, "{reason}");
+        survey.left_out.push(reason);
+    }
     let described: Vec<_> = usable.iter().map(|adapter| (&*adapter.identity.name, adapter.identity.kind)).collect();
     let mut chosen = choose(&described, settings::get().device.as_deref(), &mut survey.left_out);
     chosen.truncate(MAX_DEVICES);

@@ -104,6 +104,15 @@ impl Mappings {
         unmap(&mapping).inspect_err(|_| self.add(mapping))
     }
 
+    /// A mapped part of the storage that overlaps `bytes`, unless both the host and the other user only read.
+    pub fn conflict(&self, bytes: &Range<u64>, writes: bool) -> Option<Range<u64>> {
+        let table = self.0.lock();
+        let rivals = table.mappings.values().filter(|mapping| writes || mapping.is_writable);
+        rivals
+            .map(|mapping| mapping.layout.span(mapping.extent))
+            .find(|own| own.start < bytes.end && bytes.start < own.end)
+    }
+
     /// Whether one of the mappings contains these addresses.
     pub(super) fn covers(&self, addresses: &Range<u64>) -> bool {
         let table = self.0.lock();

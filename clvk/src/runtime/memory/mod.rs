@@ -4,6 +4,7 @@ pub mod address_table;
 pub mod endpoint;
 mod finalizer;
 pub mod format;
+pub mod history;
 pub mod image;
 pub mod import;
 pub(super) mod lent;
@@ -136,7 +137,8 @@ impl Memory {
         if Arc::strong_count(&memory.storage) == 1 {
             memory.storage.set_name(&format!("cl_mem {memory:p}"));
         }
-        if memory.storage.is_exposed && memory.parent.is_none() && memory.context.devices.len() > 1 {
+        let is_needed = memory.context.devices.len() > 1 || crate::settings::get().check.kernels.bounds;
+        if memory.storage.is_exposed && memory.parent.is_none() && is_needed {
             let mut addressed = memory.context.state::<Addressed>().0.lock();
             if addressed.len() == addressed.capacity() {
                 addressed.retain(|other| other.strong_count() > 0);

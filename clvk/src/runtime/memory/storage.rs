@@ -10,6 +10,7 @@ use vk_backend::{
 };
 
 use super::Memory;
+use super::history::History;
 use super::lent::Loan;
 use super::residency::Residency;
 use super::window::Window;
@@ -17,6 +18,7 @@ use crate::error::Result;
 use crate::object::Ref;
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
+use crate::{settings, trace};
 
 /// How much moves between two devices at a time.
 const MIGRATION_BYTES: u64 = 32 << 20;
@@ -54,6 +56,7 @@ pub struct Storage {
     pub imported_as: Option<interop::MemoryKind>,
     /// Alive for as long as Vulkan has the application's memory, if the storage is that.
     pub(super) loan: Weak<Loan>,
+    pub history: History,
 }
 
 pub enum Replica {
@@ -113,9 +116,15 @@ impl Storage {
             is_exposed: false,
             ..Self::shared(size, [])
         };
-        devices[1..]
-            .iter()
-            .fold(storage.prepare(devices[0]), |first, device| first.or_else(|_| storage.prepare(device)))?;
+        let label = || trace::Label {
+            details: serde_json::json!({ "bytes": size }),
+            ..trace::Label::new("allocation", "allocation")
+        };
+        let elsewhere = |first: Result<()>, device: &DeviceRef| first.or_else(|_| storage.prepare(device));
+        trace::span(label, || devices[1..].iter().fold(storage.prepare(devices[0]), elsewhere))?;
+        if settings::get().check.kernels.unwritten && image.is_none() && contents.is_none() {
+            storage.history = History::unwritten(size);
+        }
         contents.map_or(Ok(()), |contents| storage.initialize(contents))?;
         Ok(storage)
     }
@@ -136,6 +145,7 @@ impl Storage {
             reservation: None,
             imported_as: None,
             loan: Weak::new(),
+            history: History::default(),
         }
     }
 

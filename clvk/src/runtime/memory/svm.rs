@@ -1,11 +1,11 @@
 //! Memory that the application knows by a pointer: shared virtual memory, and Intel's unified shared memory. This is a
 //! context's list of such allocations. `shared_address` finds each an address.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use locks::RwLock;
+use locks::{Mutex, RwLock};
 use opencl_sys::*;
 use vk_backend::{Extent, HostRegion, Layout};
 
@@ -18,6 +18,10 @@ use super::window;
 use crate::error::{Result, ensure};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
+
+/// The most allocations, and the most bytes, that are in quarantine.
+const QUARANTINED: usize = 256;
+const QUARANTINED_BYTES: u64 = 256 << 20;
 
 pub struct Allocation {
     /// As it was asked for. The storage is whole pages.
@@ -40,6 +44,8 @@ pub struct Usm {
 #[derive(Default)]
 pub struct Allocations {
     by_address: RwLock<BTreeMap<u64, Arc<Allocation>>>,
+    /// When kernels are checked, the latest allocations to be freed are kept, so that their addresses lead to no other.
+    quarantine: Mutex<VecDeque<Arc<Allocation>>>,
     pub tables: AddressTables,
 }
 
@@ -71,7 +77,26 @@ impl Allocations {
     pub fn free(&self, address: u64) -> Result<()> {
         let freed = self.by_address.write().remove(&address);
         ensure!(freed.is_some(), CL_INVALID_VALUE, "{address:#x} is not an allocation of the context");
+        if crate::settings::get().check.kernels.bounds {
+            let mut kept = self.quarantine.lock();
+            kept.extend(freed);
+            let totals = kept
+                .iter()
+                .rev()
+                .scan(0, |total, allocation| Some(*total + allocation.size).inspect(|&sum| *total = sum));
+            let excess = kept.len() - totals.take(QUARANTINED).take_while(|&total| total <= QUARANTINED_BYTES).count();
+            let oldest: Vec<_> = kept.drain(..excess).collect();
+            drop(kept);
+            drop(oldest);
+        }
         Ok(())
+    }
+
+    /// Every allocation, and those in quarantine, each with whether it has been freed.
+    pub fn live_and_released(&self) -> Vec<(Arc<Allocation>, bool)> {
+        let mut all: Vec<_> = self.by_address.read().values().map(|allocation| (allocation.clone(), false)).collect();
+        all.extend(self.quarantine.lock().iter().map(|allocation| (allocation.clone(), true)));
+        all
     }
 
     pub fn is_empty(&self) -> bool {

@@ -196,6 +196,8 @@ extern "C" fn shut_down() {
         // A driver's finalisers would take apart what this process shares with its parent.
         // SAFETY: this library is never unloaded, so its finaliser runs only at the exit.
         unsafe { os::exit_handlers::skip_finalisers() };
+    } else {
+        crate::check::conclude();
     }
 }
 

@@ -1,8 +1,11 @@
 //! A Vulkan pipeline that may still be compiling. A launch of a large kernel is held until its pipeline is there, so an
 //! application that enqueues several such kernels has them all compile at once.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use os::clock::{host_time, thread_time};
+use serde_json::json;
 use spirv_lowering::Shader;
 use vk_backend::vk::DescriptorType;
 use vk_backend::{Device, Pipeline, PipelineDesc};
@@ -10,6 +13,7 @@ use vk_backend::{Device, Pipeline, PipelineDesc};
 use crate::frontend::cache;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::process::exit;
+use crate::trace;
 
 pub struct LazyPipeline {
     pub(super) name: String,
@@ -58,7 +62,14 @@ impl LazyPipeline {
         let key = cache_key(self.device, shader);
         let mut data = key.as_ref().map(|key| cache::load::<Vec<u8>>(key).unwrap_or_default());
         let was_cached = data.as_ref().is_some_and(|data| !data.is_empty());
+        let (start, own_start) = (host_time(), thread_time());
         let pipeline = Pipeline::new(self.gpu, &desc, data.as_mut())?;
+        if trace::is_on() {
+            // A driver may also wait here for a kernel that is running, which is no part of this one's build.
+            let times = [start, start + thread_time() - own_start];
+            let details = json!({ "statistics": BTreeMap::from_iter(pipeline.statistics()) });
+            trace::on_thread(&trace::Label { details, ..trace::Label::new("build", &self.name) }, times);
+        }
         exit::note_compilation();
         if let Some((key, data)) = key.zip(data).filter(|_| !was_cached) {
             cache::store(&key, &data);

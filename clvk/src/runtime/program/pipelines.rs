@@ -138,7 +138,7 @@ pub(super) fn compiled(built: &DeviceProgram, kernel: usize, variant: &Variant) 
         }
         Ok(compiled)
     };
-    let compiled = trace::span("build", name, build).map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
+    let compiled = build().map_err(|cause| error!(cause.code, "kernel `{name}`: {cause}"))?;
     Ok(slot.insert(compiled).clone())
 }
 
@@ -150,7 +150,8 @@ pub(super) fn is_on_disk(built: &DeviceProgram, kernel: usize, variant: &Variant
 
 fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<KernelPipeline> {
     let (device, info) = (built.device, &built.executable.kernels()[kernel]);
-    let (gpu, shader) = (device.gpu()?, built.executable.lower(kernel, variant)?);
+    let gpu = device.gpu()?;
+    let shader = trace::span(|| trace::Label::new("lower", &info.name), || built.executable.lower(kernel, variant))?;
     dump(&info.name, &shader.words);
     let (needed, limit) = (shader.local_bytes, device.capabilities().limits.max_compute_shared_memory_size);
     ensure!(
@@ -180,7 +181,7 @@ fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<Ke
     exit::check_compiler()?;
     let (name, local_size) = (info.name.clone(), variant.local_size);
     let pipeline = LazyPipeline { name, device, gpu, bindings, local_size, made: OnceLock::new() };
-    let tiers = Tiers::new(built, kernel, variant, &shader);
+    let tiers = Tiers::new(built, kernel, variant, &shader).filter(|_| shader.checks.is_none());
     Ok(KernelPipeline { shader, pipeline, has_run: AtomicBool::new(false), samplers, tiers })
 }
 

@@ -12,8 +12,9 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::{Duration, Instant};
 
 use locks::{Mutex, rank};
+use os::clock::host_time;
 use smallvec::SmallVec;
-use vk_backend::{Frontier, Kind, Recorder, STREAMS, Stream, StreamId, Streams, Ticket, Timer, Work};
+use vk_backend::{Frontier, Kind, Recorder, STREAMS, Stream, StreamId, Streams, Ticket, TimeFrom, Timer, Work};
 
 use super::event::{Event, WaitList};
 use super::failure::Position;
@@ -69,8 +70,8 @@ struct PendingCommand {
     epilogue: Option<Epilogue>,
     timer: Option<Timer>,
     sample: Option<Sample>,
-    /// What the trace calls the command.
-    label: Option<String>,
+    /// What the trace calls the command, and when it was recorded.
+    label: Option<Box<(trace::Label, u64)>>,
 }
 
 /// A command on its way into a stream.
@@ -119,11 +120,12 @@ impl Engine {
     /// Records a command. All that it waits for is complete, or recorded on this device.
     pub(super) fn issue(&self, issue: Issue) -> Result<Ticket> {
         let Issue { queue, command, position, waits, event, mut after } = issue;
-        let label = trace::is_on().then(|| command.label().to_owned());
+        let label = trace::is_on().then(|| Box::new((command.label(), host_time())));
         let (duration, sample) = command.estimate(self.streams);
-        let is_timed = label.is_some() || sample.is_some() || event.is_some_and(|event| event.is_profiled());
+        let is_measured = sample.is_some() || event.is_some_and(|event| event.is_profiled());
+        let is_timed = is_measured || label.is_some();
         after.merge(&command.ready(queue.device));
-        let stream = if is_timed { queue.stream } else { self.stream_for(queue, command, &after)? };
+        let stream = if is_measured { queue.stream } else { self.stream_for(queue, command, &after)? };
         let is_unretired = |ticket: &Ticket| ticket.stream != stream.id && !self.is_retired(*ticket);
         let follows: SmallVec<_> = after.tickets().filter(is_unretired).collect();
 
@@ -132,8 +134,13 @@ impl Engine {
         let ((), ticket) = stream.record(&work, |recorder| {
             let record = |recorder: &mut Recorder| command.record(recorder, queue.device);
             let runs_alone = queue.is_in_order() || !waits.is_empty() || command.is_marker() || sample.is_some();
-            let (epilogue, timer) =
-                if is_timed { recorder.timed(runs_alone, record)? } else { (record(recorder)?, None) };
+            // A trace must not change what overlaps.
+            let start = match (is_measured, runs_alone) {
+                (false, _) => TimeFrom::EarlierEnd,
+                (true, true) => TimeFrom::Barrier,
+                (true, false) => TimeFrom::Arrival,
+            };
+            let (epilogue, timer) = if is_timed { recorder.timed(start, record)? } else { (record(recorder)?, None) };
             let host_writes = command.host_effects().writes;
             let passes_on_failures = !waits.is_empty() || command.is_marker() || !follows.is_empty();
             if is_timed || event.is_some() || epilogue.is_some() || host_writes.is_some() || passes_on_failures {
@@ -281,9 +288,15 @@ impl PendingCommand {
         });
         if let Ok(Some([start, end])) = outcome {
             self.sample.iter().for_each(|sample| sample.note(Duration::from_nanos(end.saturating_sub(start))));
-            if let Some(label) = &self.label {
-                trace::on_stream(self.queue.device.index, self.ticket.stream, label, [start, end]);
-            }
+        }
+        if let (Some((label, recorded)), Ok(times)) = (self.label.as_deref(), &outcome) {
+            // A queue that only copies has no timestamps.
+            trace::on_stream(
+                self.queue.device.index,
+                self.ticket.stream,
+                label,
+                times.unwrap_or([*recorded, host_time()]),
+            );
         }
         self.queue.conclude(self.position, &self.waits, self.event.as_ref(), outcome);
     }

@@ -1,7 +1,7 @@
 //! Events: a command's status and times, and the callbacks and held commands that wait for it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use locks::{Condvar, Mutex, MutexGuard, rank};
@@ -12,6 +12,7 @@ use vk_backend::Ticket;
 use super::failure::Failure;
 use super::held::HeldCommand;
 use super::queue::Queue;
+use super::unordered::{self, Clock};
 use crate::error::{Result, ensure, error};
 use crate::object::{ApiObject, Object, Ref};
 use crate::runtime::context::Context;
@@ -30,6 +31,8 @@ pub struct Event {
     is_profiled: bool,
     state: Mutex<State, { rank::EVENT }>,
     changed: Condvar,
+    /// Set if `CLVK_CHECK` follows the order of commands.
+    pub(super) clock: OnceLock<Clock>,
 }
 
 #[derive(Default)]
@@ -69,14 +72,30 @@ impl Event {
         let times = [if is_profiled { host_time() } else { 0 }; 4];
         let state = Mutex::new(State { status: CL_QUEUED, times, ..State::default() });
         let (context, queue) = (queue.context.clone(), Some(queue.clone()));
-        Object::new(Self { context, queue, command_type, is_profiled, state, changed: Condvar::new() })
+        Object::new(Self {
+            context,
+            queue,
+            command_type,
+            is_profiled,
+            state,
+            changed: Condvar::new(),
+            clock: OnceLock::new(),
+        })
     }
 
     pub fn user(context: Ref<Context>) -> Ref<Self> {
         context.open_user_events.fetch_add(1, Relaxed);
         let state = Mutex::new(State { status: CL_SUBMITTED, ..State::default() });
         let command_type = CL_COMMAND_USER;
-        Object::new(Self { context, queue: None, command_type, is_profiled: false, state, changed: Condvar::new() })
+        Object::new(Self {
+            context,
+            queue: None,
+            command_type,
+            is_profiled: false,
+            state,
+            changed: Condvar::new(),
+            clock: OnceLock::new(),
+        })
     }
 
     pub fn is_profiled(&self) -> bool {
@@ -159,12 +178,19 @@ impl Event {
         if let Some(failure) = &state.failure {
             failure.tell();
         }
+        if state.status == CL_COMPLETE {
+            self.note_seen();
+        }
         state.status
+    }
+
+    fn note_seen(&self) {
+        self.clock.get().into_iter().for_each(|clock| unordered::note_seen(&self.context, clock));
     }
 
     /// The times of a complete, profiled command: queued, submitted, started and ended.
     pub fn times(&self) -> Option<[u64; 4]> {
-        (self.is_profiled && self.is_complete()).then(|| self.state.lock().times)
+        (self.is_profiled && self.is_complete()).then(|| self.state.lock().times).inspect(|_| self.note_seen())
     }
 
     pub fn check_none_failed(events: &[Ref<Self>]) -> Result<()> {
@@ -187,7 +213,11 @@ impl Event {
 
     /// Calls the application's `callback` once the status has fallen to `status`, or to an error.
     pub fn on_status(&self, status: cl_int, callback: impl FnOnce(cl_int) + Send + 'static) {
-        self.add_callback(status, |reached, failure| {
+        let seen = self.clock.get().map(|clock| (self.context.clone(), clock.clone()));
+        self.add_callback(status, move |reached, failure| {
+            if let Some((context, clock)) = seen.filter(|_| reached == CL_COMPLETE) {
+                unordered::note_seen(&context, &clock);
+            }
             if let Some(failure) = failure {
                 failure.tell();
             }

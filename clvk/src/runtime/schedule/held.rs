@@ -15,6 +15,7 @@ use super::queue::{self, Queue};
 use crate::error::{Result, contain};
 use crate::object::Ref;
 use crate::runtime::command::{Command, Placement};
+use crate::trace;
 
 /// A command that could not be recorded when it was enqueued.
 pub struct HeldCommand {
@@ -93,7 +94,7 @@ impl HeldCommand {
         }
         self.event.start();
         self.event.running();
-        command.run(queue.device, queue.stream)?;
+        trace::span(|| command.label(), || command.run(queue.device, queue.stream))?;
         command.claim_writes(queue.device);
         Ok(Progress::Ran)
     }

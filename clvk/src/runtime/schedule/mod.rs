@@ -8,4 +8,5 @@ pub(super) mod failure;
 mod held;
 pub mod pointer_uses;
 pub mod queue;
+mod unordered;
 mod watcher;

@@ -16,12 +16,14 @@ use super::engine::{Engine, Issue};
 use super::event::{Event, WaitList};
 use super::failure::{Failure, Failures, Position};
 use super::held::HeldCommand;
+use super::unordered::{self, Clock};
 use crate::error::{Error, Result, error};
 use crate::object::{ApiObject, Object, Ref};
-use crate::runtime::command::{Command, Placement};
+use crate::runtime::command::{Action, Command, Placement};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
 use crate::runtime::process::workers::JobQueue;
+use crate::settings;
 
 /// How many of an out-of-order queue's commands may run on the host at once.
 const HOST_OVERLAP: usize = 8;
@@ -116,6 +118,9 @@ impl Queue {
         held.iter().rev().for_each(|event| event.join());
         let recorded = self.state.lock().recorded;
         let finished = self.wait(&recorded);
+        if settings::get().check.host {
+            unordered::note_finished(self);
+        }
         self.failures.lock().tell().map_or(finished, Err)
     }
 
@@ -232,6 +237,11 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
     let is_profiled = wants_event && queue.properties() & CL_QUEUE_PROFILING_ENABLE != 0;
     let event = wants_event.then(|| Event::new(queue, command.kind, is_profiled));
 
+    let clock = check(queue, &command, &waits);
+    if let Some((event, clock)) = event.as_ref().zip(clock) {
+        event.clock.get_or_init(|| clock);
+    }
+
     queue.stream.wait_for_room()?;
     // Deciding can retire other commands and so run the application's callbacks, which is why no lock is held for it.
     // The answer is only a preference: either placement is correct.
@@ -294,6 +304,19 @@ pub fn enqueue(queue: &Ref<Queue>, command: Command, waits: WaitList, wants_even
         }
     }
     Ok(wants_event.then_some(event))
+}
+
+/// Does what `CLVK_CHECK` asks for as a command is enqueued, and returns its clock if it has one.
+#[inline]
+fn check(queue: &Queue, command: &Command, waits: &[Ref<Event>]) -> Option<Clock> {
+    let checks = &settings::get().check;
+    if checks.kernels.unwritten {
+        command.note_writes();
+    }
+    if let (true, Action::Launch(launch)) = (checks.host, &command.action) {
+        launch.report_mapped();
+    }
+    checks.host.then(|| unordered::check(queue, command, waits))
 }
 
 /// What a blocking call returns when its command has failed.

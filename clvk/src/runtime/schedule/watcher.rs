@@ -4,10 +4,10 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use opencl_sys::CL_OUT_OF_HOST_MEMORY;
-use vk_backend::{Frontier, StreamId};
+use vk_backend::{Frontier, STREAMS, StreamId};
 
 use super::engine::Engine;
 use crate::error::{Result, contain, error};
@@ -19,6 +19,17 @@ const TICK: Duration = Duration::from_millis(1);
 const LINGER: u32 = 100;
 /// How often the watcher looks for memory to give back.
 const TRIM_PERIOD: Duration = Duration::from_millis(500);
+
+/// After a kernel has run for this long, the user is told which it is.
+const LONG_RUN: Duration = Duration::from_secs(10);
+
+/// For how long a stream has been at one batch.
+#[derive(Clone, Copy, Default)]
+struct Standstill {
+    batch: u64,
+    since: Option<Instant>,
+    is_told: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Watcher {
@@ -57,7 +68,7 @@ impl Engine {
 
     fn watch(&self) {
         let (mut idle_ticks, mut seen) = (0, Frontier::default());
-        let mut trimmed = std::time::Instant::now();
+        let (mut trimmed, mut standstills) = (Instant::now(), [Standstill::default(); STREAMS]);
         loop {
             let is_idle = contain(|| Ok(self.tick())).unwrap_or(true);
             let recorded = self.recorded();
@@ -75,9 +86,21 @@ impl Engine {
                 }
             }
             if trimmed.elapsed() >= TRIM_PERIOD {
-                trimmed = std::time::Instant::now();
+                trimmed = Instant::now();
                 self.gpu.trim_pool();
+                StreamId::all().for_each(|stream| self.tell_of_long_run(stream, &mut standstills[stream.index()]));
             }
+        }
+    }
+
+    fn tell_of_long_run(&self, stream: StreamId, standstill: &mut Standstill) {
+        let batch = self.gpu.completed(stream).batch;
+        let running =
+            self.gpu.running_kernels([stream]).filter(|_| batch == standstill.batch && self.gpu.check().is_ok());
+        let Some(kernels) = running else { return *standstill = Standstill { batch, ..Standstill::default() } };
+        if standstill.since.get_or_insert_with(Instant::now).elapsed() >= LONG_RUN && !standstill.is_told {
+            standstill.is_told = true;
+            log::warn!("still running after {} s: {kernels}", LONG_RUN.as_secs());
         }
     }
 

@@ -155,6 +155,8 @@ impl Display for Op {
             Op::Restore(Channel { id, word }) => write!(f, "restore.{id}.word{word}"),
             Op::Image(op) => write!(f, "image.{}", op.keyword()),
             Op::Subgroup(op) => write!(f, "subgroup.{}", op.keyword()),
+            Op::At(line) => write!(f, "at.{line}"),
+            Op::Expect(what) => write!(f, "expect.{}", what.keyword()),
             Op::Clock(scope) => write!(f, "clock.{}", scope.keyword()),
         }
     }
@@ -189,6 +191,7 @@ impl Display for Access {
             Some(BufferSource::Data) => write!(f, ".in_data"),
             Some(BufferSource::Report) => write!(f, ".in_report"),
             Some(BufferSource::Scratch) => write!(f, ".in_scratch"),
+            Some(BufferSource::Checks) => write!(f, ".in_checks"),
             Some(BufferSource::Params) => write!(f, ".in_params"),
         }
     }
@@ -205,6 +208,7 @@ impl Display for Object {
             Object::Data(variable) => write!(f, "data{}", variable.index()),
             Object::BufferArg(arg) => write!(f, "buffer{arg}"),
             Object::ValueArg(arg) => write!(f, "value_arg{arg}"),
+            Object::Checks => write!(f, "checks"),
             Object::Report => write!(f, "report"),
         }
     }
@@ -236,6 +240,7 @@ fn param_name(param: Param) -> String {
         Param::ImageExtent(arg, axis) => format!("image_extent.{arg}.{axis}"),
         Param::Data => "data".into(),
         Param::AddressTable => "address_table".into(),
+        Param::Checks => "checks".into(),
         Param::Report => "report".into(),
         Param::Scratch => "scratch".into(),
         Param::ScratchGroup(term) => format!("scratch_group.{term}"),

@@ -50,6 +50,8 @@ pub fn operation(word: &str) -> Parsed<Op> {
         ["restore", id, word] => Op::Restore(Channel { id: number(id)?, word: numbered(word, "word")? }),
         ["image", op] => Op::Image(keyword(op)?),
         ["subgroup", op] => Op::Subgroup(keyword(op)?),
+        ["at", line] => Op::At(number(line)?),
+        ["expect", what] => Op::Expect(keyword(what)?),
         ["clock", scope] => Op::Clock(keyword(scope)?),
         [name, "nsw"] => Op::Int(keyword(name)?, Wrap::NoSigned),
         [name, "contract"] => Op::Float(keyword(name)?, Contraction::Allowed),
@@ -87,6 +89,7 @@ fn access(parts: &[&str]) -> Parsed<Access> {
             "in_data" => access.buffer = Some(BufferSource::Data),
             "in_report" => access.buffer = Some(BufferSource::Report),
             "in_scratch" => access.buffer = Some(BufferSource::Scratch),
+            "in_checks" => access.buffer = Some(BufferSource::Checks),
             "in_params" => access.buffer = Some(BufferSource::Params),
             _ if attribute.starts_with("in_") => {
                 access.buffer = Some(BufferSource::Arg(numbered(attribute, "in_arg")?))
@@ -138,6 +141,7 @@ fn object(word: &str) -> Parsed<Object> {
         "data" => Object::Data(Variable::from_u32(index()?)),
         "buffer" => Object::BufferArg(index()?),
         "value_arg" => Object::ValueArg(index()?),
+        "checks" => Object::Checks,
         "report" => Object::Report,
         _ => return Err(format!("`{word}` is not an object")),
     })
@@ -170,6 +174,7 @@ fn param(parts: &[&str]) -> Parsed<Param> {
         ["image_extent", arg, axis] => Param::ImageExtent(number(arg)?, number(axis)?),
         ["data"] => Param::Data,
         ["address_table"] => Param::AddressTable,
+        ["checks"] => Param::Checks,
         ["report"] => Param::Report,
         ["scratch"] => Param::Scratch,
         ["scratch_group", term] => Param::ScratchGroup(number(term)?),

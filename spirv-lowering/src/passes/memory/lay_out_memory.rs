@@ -74,9 +74,8 @@ struct Operation {
 
 impl Operation {
     fn of(func: &Function, alignments: &Alignments, value: Value) -> Option<Self> {
-        let Inst { op, ty, args, .. } = &func.values[value];
-        let declared = op.access()?;
-        let ty = if *ty == Ty::Void { func.ty(args[args.len() - 1]) } else { *ty };
+        let Inst { op, args, .. } = &func.values[value];
+        let (declared, ty) = (op.access()?, func.accessed_type(value));
         let least = if matches!(op, Op::Atomic(..)) { ty.bytes() } else { declared.align.into() };
         let known = func.values[args[0]].known.align();
         let sure_align = if matches!(op, Op::Atomic(..)) { least } else { alignments.of(args[0]).max(known) };
@@ -98,6 +97,7 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
         Ok(match func.op(value) {
             Op::Address(Object::BufferArg(arg), _) => Some(b.param(Param::Arg(arg), 0, Ty::POINTER)),
             Op::Address(Object::ValueArg(arg), _) => Some(b.input(Input::ArgAddress(arg), Ty::POINTER)),
+            Op::Address(Object::Checks, _) => Some(b.param(Param::Checks, 0, Ty::POINTER)),
             Op::Address(Object::Report, _) => Some(b.param(Param::Report, 0, Ty::POINTER)),
             Op::Address(Object::Data(variable), _) => {
                 let data = b.param(Param::Data, 0, Ty::POINTER);
@@ -132,6 +132,7 @@ fn buffer_of(object: Object) -> Option<BufferSource> {
         Object::BufferArg(arg) => Some(BufferSource::Arg(arg as u16)),
         Object::Data(_) => Some(BufferSource::Data),
         Object::ValueArg(_) => Some(BufferSource::Params),
+        Object::Checks => Some(BufferSource::Checks),
         Object::Report => Some(BufferSource::Report),
         _ => None,
     }
@@ -333,6 +334,7 @@ impl<'a> Plan<'a> {
         let address = match first {
             BufferSource::Arg(arg) => Param::Arg(arg.into()),
             BufferSource::Data => Param::Data,
+            BufferSource::Checks => Param::Checks,
             BufferSource::Report | BufferSource::Params | BufferSource::Scratch => Param::Report,
         };
         let (wanted, found) = (b.param(address, 4, Ty::I32), b.part(args[0], 4, Ty::I32));

@@ -8,6 +8,8 @@
 //! Pure builtins wait for a second pass, which numbers values first. Two calls with the same arguments are then one,
 //! although their bodies have branches, and `sin(x)` and `cos(x)` share the function that both call.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashSet;
 
 use super::value_numbering;
@@ -38,8 +40,8 @@ pub fn builtins_except(mut func: Function, callees: &dyn Callees, kept: &[Functi
 /// Inlines all that is not pure, and `levels` levels of pure builtins. Calls of the functions in `kept` stay.
 pub fn to_depth(func: &Function, callees: &dyn Callees, levels: usize, kept: &[FunctionId]) -> Result<Function> {
     let tree = func.lifetimes.values().map(|lifetime| lifetime.tree).max().unwrap_or(0) + 1;
-    let inliner = Inliner { callees, kept: kept.iter().copied().collect(), tree };
-    rewrite(func, |b, value, args| inliner.expand(b, func.op(value), args, levels))
+    let inliner = Inliner { callees, kept: kept.iter().copied().collect(), tree, last_mark: Cell::new(None) };
+    rewrite(func, |b, value, args| inliner.expand(b, func.op(value), args, levels, None))
 }
 
 struct Inliner<'a> {
@@ -47,17 +49,32 @@ struct Inliner<'a> {
     kept: FxHashSet<FunctionId>,
     /// For the lifetimes of the callees' variables.
     tree: u32,
+    /// The latest [`Op::At`], which at a call is the call's own.
+    last_mark: Cell<Option<Value>>,
 }
 
 impl Inliner<'_> {
-    fn expand(&self, b: &mut Builder, op: Op, args: &[Value], levels: usize) -> Result<Option<Value>> {
+    /// `caller` is the mark of the call whose body has the instruction.
+    fn expand(
+        &self,
+        b: &mut Builder,
+        op: Op,
+        args: &[Value],
+        levels: usize,
+        caller: Option<Value>,
+    ) -> Result<Option<Value>> {
+        if let Op::At(_) = op {
+            self.last_mark.set(Some(b.ins(op, Ty::I32, if args.is_empty() { caller.as_slice() } else { args })));
+            return Ok(self.last_mark.get());
+        }
         let Some(id) = op.callee() else { return Ok(None) };
         let is_pure = self.callees.is_pure(id);
         let Some(levels) = levels.checked_sub(is_pure.into()).filter(|_| !self.kept.contains(&id)) else {
             return Ok(is_pure.then(|| b.ins(Op::PureCall(id), Ty::Void, args)));
         };
-        let (callee, first) = (self.callees.body(id)?, b.slots.len() as u32);
-        let results = copy_body(b, callee, args, &mut |b, value, args| self.expand(b, callee.op(value), args, levels))?;
+        let (callee, first, mark) = (self.callees.body(id)?, b.slots.len() as u32, self.last_mark.get());
+        let results =
+            copy_body(b, callee, args, &mut |b, value, args| self.expand(b, callee.op(value), args, levels, mark))?;
         // A call is numbered by its first variable. Its own come first, and those of inner calls have their lifetimes.
         let end = b.slots.len() as u32;
         for slot in (first..end).map(Slot::from_u32) {

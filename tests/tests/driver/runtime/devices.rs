@@ -41,7 +41,7 @@ fn an_image_follows_its_commands_between_devices() {
             )
         };
         filled.wait().unwrap();
-        assert_eq!(read_image(&queues[0], &image, [4, 1, 1]), bytemuck::cast_slice(&[1, 9, 9, 4]));
+        assert_eq!(read_image(&queues[0], &image, [4, 1, 1]), bytemuck::cast_slice::<_, u8>(&[1, 9, 9, 4]));
     });
 }
 

@@ -49,7 +49,7 @@ fn callbacks_and_polling_need_no_blocking_call() {
         unsafe { ok!(clSetEventCallback(event.raw(), status, Some(note), null_mut())) };
     }
     drop(event);
-    assert_eq!(*SEEN.lock().unwrap(), []);
+    assert!(SEEN.lock().unwrap().is_empty());
     set_status(&gate, CL_COMPLETE);
     eventually(|| *SEEN.lock().unwrap() == [CL_SUBMITTED, CL_RUNNING, CL_COMPLETE]);
 
@@ -139,7 +139,7 @@ fn a_trace_has_calls_builds_submissions_and_kernels() {
         trace.starts_with("[\n") && trace.lines().skip(1).all(|line| line.starts_with('{') && line.ends_with("},"))
     );
     for (category, name) in
-        [("api", "clBuildProgram"), ("build", "add"), ("submit", "vkQueueSubmit"), ("device", "add")]
+        [("api", "clBuildProgram"), ("build", "add"), ("submit", "vkQueueSubmit"), ("kernel", "add")]
     {
         assert!(
             trace.contains(&format!(r#""cat":"{category}","name":"{name}","ts":"#)),

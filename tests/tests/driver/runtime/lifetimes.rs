@@ -33,7 +33,7 @@ fn objects_outlive_their_release_for_as_long_as_commands_use_them() {
         read
     };
     drop((cl, queue, queues, whole, part));
-    assert_eq!(*DESTROYED.lock().unwrap(), []);
+    assert!(DESTROYED.lock().unwrap().is_empty());
     set_status(&gate, CL_COMPLETE);
     read.wait().unwrap();
     assert_eq!(found, [5, 6, 7, 8]);

@@ -105,11 +105,8 @@ impl CallGraph {
     }
 
     /// The fewest functions, callers first, that bring the kernel within `limit`, or else close to its smallest size.
-    pub fn choose(&self, limit: u64, has_subgroups: bool) -> Result<Vec<FunctionId>> {
-        // Bringing a sub-group together again takes a sub-group operation.
-        let (shared, size) = if !has_subgroups && self.nodes.iter().any(|node| node.depends_on_lanes) {
-            self.plan(|_, _| false)
-        } else if limit == 0 {
+    pub fn choose(&self, limit: u64) -> Result<Vec<FunctionId>> {
+        let (shared, size) = if limit == 0 {
             self.plan(|_, _| true)
         } else {
             let saves = |least: u64| {

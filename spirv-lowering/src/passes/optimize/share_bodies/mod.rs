@@ -61,7 +61,7 @@ pub fn run(func: Function, callees: &dyn Callees) -> Result<Function> {
     }
     // A driver's time grows faster than the code, and more shared bodies cost little once there is a dispatch loop.
     let goal = limit.div_ceil(GOAL_SHARE);
-    let shared = graph.choose(goal, target.features.subgroup_size > 0)?;
+    let shared = graph.choose(goal)?;
     if shared.is_empty() {
         return Ok(func);
     }

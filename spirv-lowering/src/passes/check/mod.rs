@@ -1,0 +1,197 @@
+//! Makes a kernel check itself, for `clvk check`. [`crate::checks`] describes the buffer that it reports to.
+//!
+//! ```text
+//! at line 7                  if 4 * i is inside buffer0 { x = load buffer0[i] }
+//! x = load buffer0[i]   =>   else { count it in the record for line 7;  x = 0 }
+//! ```
+//!
+//! | File | Job |
+//! |---|---|
+//! | `places.rs` | follows each pointer's object, and its offset in that |
+//! | `objects.rs` | finds an object's bounds, by its name or by an address |
+//! | `traps.rs` | writes the records, and finds their source lines |
+//! | `shadow.rs` | keeps the shadow memory, which shows races and reads of what nothing has written |
+//! | `barriers.rs` | counts the work-items at each barrier |
+//! | `buffer.rs` | reaches the words of the check buffer |
+//! | `uses.rs` | tells the loads that are used from those that are only copied |
+
+mod barriers;
+mod buffer;
+mod objects;
+mod places;
+mod shadow;
+mod traps;
+mod uses;
+
+use cranelift_entity::SecondaryMap;
+
+use self::objects::{Bounds, Objects};
+use self::places::Places;
+use self::shadow::Shadow;
+use self::traps::Traps;
+use crate::Shader;
+use crate::checks::{Fault, Plan};
+use crate::context::Launch;
+use crate::error::Result;
+use crate::ir::*;
+
+pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
+    let mut b = Builder::edit(simplify(&func)?);
+    let cfg = Cfg::new(&b);
+    let places = Places::follow(&mut b, &cfg);
+    let entry = b.reopen(Function::ENTRY);
+    let shadow = Shadow::new(&mut b, &cfg, &entry, &places, launch);
+    let objects = Objects::new(&mut b, &places, &shadow, launch);
+    let traps = Traps::new(&mut b, launch);
+    let prologue = std::mem::replace(&mut b.func.blocks[Function::ENTRY].insts, entry);
+    let mut checker = Checker { b, places, objects, shadow, traps };
+
+    let dominators = Dominators::new(&cfg);
+    // A builtin has no marks, so its instructions belong to the nearest mark that dominates them.
+    let mut marks: SecondaryMap<Block, Option<Value>> = SecondaryMap::new();
+    for &block in &cfg.order {
+        checker.traps.mark = dominators.parent(block).and_then(|above| marks[above]);
+        checker.check_block(block);
+        checker.b.check()?;
+        marks[block] = checker.traps.mark;
+    }
+    let Checker { mut b, objects, shadow, traps, .. } = checker;
+    b.func.blocks[Function::ENTRY].insts.splice(..0, prologue);
+    let (group_words, granule) = (shadow.group_words, shadow.global_granule());
+    shader.checks =
+        Some(Plan { objects: objects.subjects, looks_up: objects.looks_up, traps: traps.list, group_words, granule });
+    let checked = b.finish()?;
+    // The marks have served their purpose.
+    simplify(&rewrite(&checked, |b, value, _| Ok(matches!(checked.op(value), Op::At(_)).then(|| b.word(0))))?)
+}
+
+struct Checker<'a> {
+    b: Builder,
+    places: Places,
+    objects: Objects,
+    shadow: Shadow,
+    traps: Traps<'a>,
+}
+
+impl Checker<'_> {
+    fn check_block(&mut self, block: Block) {
+        let insts = self.b.reopen(block);
+        let terminator = std::mem::take(&mut self.b.func.blocks[block].terminator);
+        let mut rest = &insts[..];
+        while let Some(&value) = rest.first() {
+            let mut taken = 1;
+            match self.b.op(value) {
+                Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {
+                    taken = self.length_of_run(rest);
+                    self.check_run(&rest[..taken]);
+                }
+                Op::Expect(what) => {
+                    let holds = self.b.args(value)[0];
+                    let fault = match what {
+                        Expectation::Divisor => Fault::DivisionByZero,
+                        Expectation::Texel => Fault::OutsideImage,
+                    };
+                    let fails = self.b.not(holds);
+                    self.b.when(fails, |b| self.traps.spring(b, fault, None));
+                }
+                Op::Barrier => self.shadow.barrier(&mut self.b, &mut self.traps, value),
+                op => {
+                    self.traps.mark = if let Op::At(_) = op { Some(value) } else { self.traps.mark };
+                    self.b.keep(value);
+                }
+            }
+            rest = &rest[taken..];
+        }
+        self.b.terminate(terminator);
+    }
+
+    /// The reader splits a vector or a struct into scalars. This is how many instructions it takes to reach the last
+    /// access that belongs with the first.
+    fn length_of_run(&self, insts: &[Value]) -> usize {
+        let key = |value: Value| {
+            let op = self.b.op(value);
+            let is_plain = matches!(op, Op::Load(_) | Op::Store(_));
+            is_plain.then(|| (matches!(op, Op::Load(_)), self.b.base_and_offset(self.b.args(value)[0]).0))
+        };
+        let (first, mut length, mut pure) = (key(insts[0]), 1, Values::new());
+        for (index, &value) in insts.iter().enumerate().skip(1) {
+            if first.is_some() && key(value) == first {
+                length = index + 1;
+            } else if self.b.op(value).is_pure() && pure.len() < MAX_BETWEEN {
+                pure.push(value);
+                continue;
+            } else {
+                break;
+            }
+            pure.clear();
+        }
+        length
+    }
+
+    /// Does the accesses among `insts` if all of them are right, and otherwise none.
+    fn check_run(&mut self, insts: &[Value]) {
+        let (accesses, others): (Vec<Value>, Vec<Value>) =
+            insts.iter().partition(|&&value| self.b.op(value).access().is_some());
+        // What lies between loads may use them, and what lies between stores may feed them.
+        let are_loads = matches!(self.b.op(accesses[0]), Op::Load(_));
+        let (before, after) = if are_loads { (&[][..], &others[..]) } else { (&others[..], &[][..]) };
+        before.iter().for_each(|&value| self.b.keep(value));
+        self.guard(&accesses);
+        after.iter().for_each(|&value| self.b.keep(value));
+    }
+
+    fn guard(&mut self, accesses: &[Value]) {
+        let Self { b, places, objects, shadow, traps } = self;
+        let pointer = b.args(accesses[0])[0];
+        let (base, pointer_offset) = b.base_and_offset(pointer);
+        let offset_of = |b: &Builder, value: Value| b.base_and_offset(b.args(value)[0]).1;
+        let lowest = accesses.iter().copied().min_by_key(|&value| offset_of(b, value)).unwrap_or(accesses[0]);
+        let (op, start) = (b.op(lowest), offset_of(b, lowest));
+        let access = op.access().expect("a run is made of accesses");
+        let end_of =
+            |&value: &Value| offset_of(b, value).abs_diff(start).saturating_add(b.accessed_type(value).bytes());
+        let bytes = accesses.iter().map(end_of).max().unwrap_or(0);
+        let place = places.of(pointer).moved(b, start.wrapping_sub(pointer_offset));
+        let address = b.offset_imm(base, start);
+        let bounds: Bounds = objects.bounds(b, place, address, access.space);
+        let writes = !matches!(op, Op::Load(_) | Op::Atomic(Atomic::Load, _));
+        let is_right = bounds.admit(b, bytes, access.align.into(), writes);
+
+        let (right, wrong, merge) = (b.new_block(), b.new_block(), b.new_block());
+        b.branch(is_right, right, wrong);
+        b.block = right;
+        // For each access that has a result: that, and whether it had been written.
+        let mut results = Vec::new();
+        for &value in accesses {
+            let (offset, mut args) = (offset_of(b, value), Values::from_slice(b.args(value)));
+            args[0] = b.offset_imm(base, offset);
+            let (op, ty) = (b.op(value), b.ty(value));
+            let was_written = shadow.access(b, traps, value, &bounds, offset.abs_diff(start));
+            let result = b.ins(op, ty, &args);
+            results.extend((ty != Ty::Void).then_some([result, was_written]).into_iter().flatten());
+        }
+        b.jump(merge, &results);
+
+        b.block = wrong;
+        if b.constant(is_right) != Some(1) {
+            let fault = Fault::Access { bytes: bytes.min(u32::MAX.into()) as u32, align: access.align.into(), writes };
+            traps.spring(b, fault, Some((bounds.entry, bounds.offset)));
+        }
+        let skipped = |&result: &Value| b.int(b.ty(result), u64::from(b.ty(result) == Ty::Bool));
+        let defaults: Vec<Value> = results.iter().map(skipped).collect();
+        b.jump(merge, &defaults);
+
+        b.block = merge;
+        for &value in accesses {
+            if b.ty(value) != Ty::Void {
+                let [result, was_written] = [b.ty(value), Ty::Bool].map(|ty| b.func.add_param(merge, ty));
+                b.func.alias(value, result);
+                b.keep(value);
+                shadow.note_loaded(value, was_written);
+            }
+        }
+    }
+}
+
+/// The most pure instructions that may lie between two accesses of one run.
+const MAX_BETWEEN: usize = 16;

@@ -1,0 +1,34 @@
+//! Finds the values that a kernel computes with. The others are at most copied, and may be anything.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::ir::*;
+
+pub fn computed_with(func: &Function, cfg: &Cfg, insts: &[Value]) -> EntitySet<Value> {
+    let mut sources: SecondaryMap<Value, Values> = SecondaryMap::new();
+    let mut work = Vec::new();
+    for &value in insts {
+        let args = func.args(value);
+        let (used, moved) = args.split_at(match func.op(value) {
+            Op::Copy | Op::Pack | Op::Part(_) | Op::Cast(Cast::Bits | Cast::Trunc | Cast::ZExt | Cast::SExt) => 0,
+            Op::Save(_) => 0,
+            Op::Select | Op::Store(_) => 1,
+            _ => args.len(),
+        });
+        work.extend(used);
+        sources[value].extend_from_slice(moved);
+    }
+    for terminator in cfg.order.iter().map(|&block| &func.blocks[block].terminator) {
+        work.extend(terminator.operands());
+        for edge in terminator.edges() {
+            func.blocks[edge.to].params.iter().zip(&edge.args).for_each(|(&param, &arg)| sources[param].push(arg));
+        }
+    }
+    let mut found = EntitySet::new();
+    while let Some(value) = work.pop() {
+        if found.insert(value) {
+            work.extend(&sources[value]);
+        }
+    }
+    found
+}

@@ -1,0 +1,132 @@
+// Each line that is at fault ends in `// !` and the kinds of its findings. No other line may have one.
+//
+// Each kernel runs in two work-groups of 32. `data` has 64 zeros, `fresh` 64 ints that nothing has written, `input` is
+// read-only, `none` is null, and `shared` has room for 32 ints. `n` is 64.
+
+#define KERNEL(name)                                                                                                   \
+    kernel void name(global int *data, global int *fresh, global int *input, global int *none, local int *shared, int n)
+#define ID get_global_id(0)
+#define OWN get_local_id(0)
+
+constant int table[4] = {1, 2, 3, 4};
+
+KERNEL(past_the_end) {
+    data[ID + 1] = 1; // ! out-of-bounds
+}
+KERNEL(before_the_start) {
+    fresh[ID] = input[(int)ID - 1]; // ! out-of-bounds
+}
+KERNEL(far_away) {
+    data[ID << 40] = 1; // ! out-of-bounds
+}
+KERNEL(into_another_buffer) {
+    data[fresh - data + ID] = 1; // ! out-of-bounds
+}
+KERNEL(half_of_a_vector) {
+    if (ID == 0) vstore4((int4)1, 0, data + n - 2); // ! out-of-bounds
+}
+KERNEL(along_a_chosen_pointer) {
+    global int *at = n > 3 ? data : fresh;
+    for (int i = 0; i <= n && ID == 0; i++, at++)
+        *at = i; // ! out-of-bounds
+}
+KERNEL(through_a_stored_pointer) {
+    global int *both[2] = {data, data + (1 << 24)};
+    *(both[ID == 9] + ID) = 1; // ! out-of-bounds
+}
+KERNEL(in_a_table) {
+    data[ID] = table[ID % 5]; // ! out-of-bounds
+}
+KERNEL(in_private_memory) {
+    int few[4] = {n, n, 1, 2};
+    few[ID % 5] = 3; // ! out-of-bounds
+    data[ID] = few[n % 4];
+}
+KERNEL(in_local_memory) {
+    local int tile[31];
+    tile[OWN] = 1; // ! out-of-bounds
+    shared[OWN + 1] = 1; // ! out-of-bounds
+}
+KERNEL(in_a_builtin) {
+    data[ID] = frexp((float)n, fresh + ID + 1); // ! out-of-bounds
+}
+KERNEL(atomically) {
+    atomic_inc(data + n); // ! out-of-bounds
+}
+KERNEL(through_null) {
+    data[ID] = none[ID]; // ! null-pointer
+}
+KERNEL(off_the_grid) {
+    fresh[ID] = *(global int *)((global char *)input + n / 32); // ! misaligned
+}
+KERNEL(to_an_input) {
+    input[ID] = 1; // ! read-only
+}
+KERNEL(by_zero) {
+    data[ID] = n / (int)ID; // ! division-by-zero
+    fresh[ID] = n % (n - 64); // ! division-by-zero
+}
+
+KERNEL(unwritten_buffer) {
+    data[ID] = fresh[ID] + 1; // ! unwritten
+}
+KERNEL(unwritten_counter) {
+    atomic_inc(fresh + ID); // ! unwritten
+}
+KERNEL(unwritten_local) {
+    if (OWN > 0) shared[OWN] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    data[ID] = shared[31 - OWN] * 2; // ! unwritten
+}
+KERNEL(unwritten_copy_that_is_used) {
+    shared[OWN] = fresh[ID];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    data[ID] = shared[31 - OWN] * 2; // ! unwritten
+}
+KERNEL(mere_copy) {
+    data[ID] = fresh[ID];
+}
+
+KERNEL(race_of_writes) {
+    data[OWN] = ID; // ! race
+}
+KERNEL(missing_barrier) {
+    shared[OWN] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    shared[OWN] = ID, data[ID] = shared[OWN ^ 1]; // ! race
+}
+KERNEL(write_after_read) {
+    fresh[ID] = data[0], data[0] = 5 * (ID == 1) + 6; // ! race
+}
+KERNEL(barrier_of_the_wrong_memory) {
+    data[ID] = ID; barrier(CLK_LOCAL_MEM_FENCE); fresh[ID] = data[ID ^ 1]; // ! race
+}
+KERNEL(part_of_a_group) {
+    if (OWN < 5) return;
+    barrier(CLK_LOCAL_MEM_FENCE); // ! divergent-barrier
+}
+KERNEL(one_value_from_all) {
+    data[0] = n;
+    shared[0] = n;
+    fresh[ID] = shared[0];
+}
+KERNEL(neighbouring_bytes) {
+    ((global char *)fresh)[ID] = ID;
+    ((local char *)shared)[OWN] = ID;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    data[ID] = ((global char *)fresh)[ID ^ 1] + ((local char *)shared)[OWN ^ 1];
+}
+KERNEL(right_reduction) {
+    shared[OWN] = input[ID];
+    for (int step = 16; step > 0; step /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (OWN < step) shared[OWN] += shared[OWN + step];
+    }
+    if (OWN == 0) atomic_add(data, shared[0]);
+}
+KERNEL(many_barriers) {
+    for (int round = 0; round < 5 * n; round++) {
+        data[ID ^ round % 32] += 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+}
