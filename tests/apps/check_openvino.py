@@ -1,5 +1,8 @@
 """OpenVINO's GPU plugin gives its CPU plugin's results on small networks with random weights."""
 
+# OpenVINO is installed only where the checks run, so its types are not known.
+# ruff: noqa: ANN401
+
 from functools import partial
 from typing import Any
 

@@ -127,6 +127,10 @@ impl Op {
         }
     }
 
+    pub fn writes_memory(self) -> bool {
+        self.access().is_some() && !matches!(self, Op::Load(_) | Op::Atomic(Atomic::Load, _))
+    }
+
     /// Whether it is a volatile store that may go to local memory. Only before memory is laid out.
     pub fn is_volatile_local_store(self) -> bool {
         matches!(self, Op::Store(Access { volatile: true, space: Space::Local | Space::Generic, .. }))

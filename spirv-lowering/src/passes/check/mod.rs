@@ -154,7 +154,7 @@ impl Checker<'_> {
         let place = places.of(pointer).moved(b, start.wrapping_sub(pointer_offset));
         let address = b.offset_imm(base, start);
         let bounds: Bounds = objects.bounds(b, place, address, access.space);
-        let writes = !matches!(op, Op::Load(_) | Op::Atomic(Atomic::Load, _));
+        let writes = op.writes_memory();
         let is_right = bounds.admit(b, bytes, access.align.into(), writes);
 
         let (right, wrong, merge) = (b.new_block(), b.new_block(), b.new_block());

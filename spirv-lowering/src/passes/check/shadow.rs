@@ -253,13 +253,12 @@ impl Shadow {
                 }
                 _ => read(b, stamp, cells, is_judged),
             };
-            if !matches!(op, Op::Load(_) | Op::Atomic(Atomic::Load, _)) && !(is_judged && matches!(op, Op::Store(_))) {
+            if op.writes_memory() && !(is_judged && matches!(op, Op::Store(_))) {
                 let mark = b.int(Ty::I32, WRITTEN);
                 buffer::atomic(b, Atomic::UMax, cells[0], Some(mark));
             }
             for (races, other_writes) in races.into_iter().zip([true, false]).filter(|_| is_judged) {
-                let fault =
-                    Fault::Race { writes: !matches!(op, Op::Load(_) | Op::Atomic(Atomic::Load, _)), other_writes };
+                let fault = Fault::Race { writes: op.writes_memory(), other_writes };
                 if b.constant(races).is_none() {
                     b.when(races, |b| traps.spring(b, fault, Some((bounds.entry, bounds.offset))));
                 }
@@ -332,7 +331,7 @@ fn update_bitmap(b: &mut Builder, value: Value, bounds: &Bounds) -> Value {
         let (word, ones) = (b.binary(IntOp::Add, bounds.bitmap, index), b.word((1 << piece) - 1));
         let (mask, bits) = (b.binary(IntOp::Shl, ones, bit), buffer::atomic(b, Atomic::Load, word, None));
         let set = b.binary(IntOp::And, bits, mask);
-        if !matches!(op, Op::Load(_) | Op::Atomic(Atomic::Load, _)) {
+        if op.writes_memory() {
             let is_new = b.compare(IntCompare::Ne, set, mask);
             b.when(is_new, |b| _ = buffer::atomic(b, Atomic::Or, word, Some(mask)));
         }
