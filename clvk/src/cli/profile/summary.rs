@@ -55,14 +55,14 @@ impl Summary {
             _ => return,
         };
         if cat == "lower" || cat == "build" {
-            let named = |word: &'static str| {
-                args.statistics
-                    .iter()
-                    .filter(move |(name, _)| name.to_lowercase().contains(word))
-                    .map(|(_, &value)| value)
-            };
-            let spills = named("spill").reduce(|sum, value| sum + value);
-            let mut registers = ["vgprs", "gprs", "register"].into_iter().filter_map(|word| named(word).max());
+            let (spills, others): (Vec<_>, Vec<_>) = args
+                .statistics
+                .iter()
+                .map(|(name, &value)| (name.to_lowercase(), value))
+                .partition(|(name, _)| name.contains("spill"));
+            let spills = spills.into_iter().map(|(_, value)| value).reduce(|sum, value| sum + value);
+            let most = |word| others.iter().filter(|(name, _)| name.contains(word)).map(|&(_, value)| value).max();
+            let mut registers = ["vgprs", "gprs", "register"].into_iter().filter_map(most);
             row.compile_time += dur;
             (row.registers, row.spills) = (row.registers.max(registers.next()), row.spills.max(spills));
             return;
