@@ -189,6 +189,8 @@ pub struct Workarounds {
     pub misreads_private_indices: bool,
     /// The driver's compiler never finishes on a long that is made of four shorts.
     pub hangs_on_packed_shorts: bool,
+    /// Converting a uint of 2³¹ or more to a float rounds twice.
+    pub rounds_uints_twice: bool,
     /// Asking for f32 results that round to nearest, which they do anyway, makes only some operations keep denormals.
     pub rounding_mode_keeps_denormals: bool,
 }

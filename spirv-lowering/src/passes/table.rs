@@ -123,6 +123,10 @@ const WORKAROUNDS: &[Step] = &[
         Pass::on_function("hide-private-indices", |func| hide_private_indices::run(&func)),
     ),
     When(
+        |target| target.workarounds.rounds_uints_twice,
+        Pass::on_function("split-unsigned-conversions", |func| split_unsigned_conversions::run(&func)),
+    ),
+    When(
         |target| target.workarounds.hangs_on_packed_shorts,
         Pass::on_function("hide-packed-shorts", |func| hide_packed_shorts::run(&func)),
     ),

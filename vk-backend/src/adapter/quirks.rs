@@ -19,6 +19,8 @@ pub struct Quirks {
     pub floats_are_measured: bool,
     /// Larger work-groups are not safe, whatever the driver's limit says.
     pub max_work_group_size: Option<u32>,
+    /// A buffer as large as the largest allocation does not fit in it.
+    pub pads_buffers: bool,
     pub address_form: AddressForm,
     pub wide_products: bool,
     pub local_components: bool,
@@ -236,6 +238,18 @@ const TABLE: &[Quirk] = &[
         releases: ALL,
         reason: "a value that a loop computes is overwritten in the lanes that leave the loop first",
         apply: |quirks, _| quirks.workarounds.forgets_loop_values = true,
+    },
+    Quirk {
+        driver: SWIFTSHADER,
+        releases: ALL,
+        reason: "a large uint is rounded twice as it becomes a float",
+        apply: |quirks, _| quirks.workarounds.rounds_uints_twice = true,
+    },
+    Quirk {
+        driver: SWIFTSHADER,
+        releases: ALL,
+        reason: "a buffer needs a little more memory than its size",
+        apply: |quirks, _| quirks.pads_buffers = true,
     },
     // Mesa splits Fma into a product and a sum where a driver's compiler sets the option `lower_ffma` for that width.
     // Turnip and v3dv set it for every width.

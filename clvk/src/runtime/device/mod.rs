@@ -169,7 +169,8 @@ impl Device {
 
     pub fn max_allocation(&self) -> u64 {
         // Whole pages, so that rounding a size up never takes it past Vulkan's limit.
-        self.capabilities().max_buffer_bytes.min(isize::MAX as u64) & !0xffff
+        let most = self.capabilities().max_buffer_bytes - u64::from(self.adapter.quirks.pads_buffers);
+        most.min(isize::MAX as u64) & !0xffff
     }
 
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {

@@ -9,3 +9,4 @@ pub mod hide_shift_counts;
 pub mod hide_uniform_addresses;
 pub mod mask_padding_lanes;
 mod opaque;
+pub mod split_unsigned_conversions;
