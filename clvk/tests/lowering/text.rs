@@ -19,6 +19,7 @@ fn targets() -> [Target; 3] {
         drops_shift_masks: true,
         misreads_private_indices: true,
         hangs_on_packed_shorts: true,
+        rounds_uints_twice: true,
         cuts_long_loops: true,
         switches_at_barriers: true,
         ..Workarounds::default()

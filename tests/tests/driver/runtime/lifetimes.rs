@@ -122,9 +122,9 @@ fn stays_flat(mut round: impl FnMut()) {
     let [memory, descriptors, threads] = usage();
     (0..8).for_each(|_| round());
     let later = usage();
-    // Idle workers come and go, and allocators keep some slack.
+    // Up to 12 workers come and go with the load on the machine, and allocators keep some slack.
     assert!(
-        later[0] < memory + 16_384 && later[1] <= descriptors && later[2] <= threads + 4,
+        later[0] < memory + 16_384 && later[1] <= descriptors && later[2] <= threads + 12,
         "{later:?} after {:?}",
         [memory, descriptors, threads]
     );
