@@ -100,6 +100,9 @@ pub fn finding(scene: &Scene, table: &Table, (trap, record): (&Trap, &Record), k
         Fault::OutsideImage => (Kind::OutOfBounds, "out-of-bounds coordinates of an image".into()),
     };
     let has_object = matches!(trap.fault, Fault::Access { .. } | Fault::Unwritten | Fault::Race { .. });
+    let mut stack: Vec<_> = trap.stack.iter().filter(|place| place.line > 0).map(|place| frame(scene, place)).collect();
+    // Clang 21 and later have a kernel call its own body, which is no call in the source.
+    stack.dedup_by(|caller, callee| caller.function == kernel && callee.function == kernel);
     Finding {
         kind,
         message,
@@ -108,7 +111,7 @@ pub fn finding(scene: &Scene, table: &Table, (trap, record): (&Trap, &Record), k
         offset: culprit.size.filter(|_| has_object).map(|_| offset as i64),
         size: culprit.size.filter(|_| has_object),
         object: has_object.then_some(culprit.name),
-        stack: trap.stack.iter().filter(|place| place.line > 0).map(|place| frame(scene, place)).collect(),
+        stack,
     }
 }
 
