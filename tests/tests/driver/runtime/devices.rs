@@ -84,9 +84,9 @@ fn small_profiles_run_bytes_longs_and_images() {
         assert_eq!(read_image(&cl, &image, [2, 1, 1]), [0, 0, 255, 255, 255, 0, 255, 255]);
         println!("{} {}", cl.device_text(CL_DEVICE_PROFILE), cl.has("cl_khr_fp64"));
     });
-    // The Adreno's limits allow the full profile, if the device under it does.
-    let own = open().device_text(CL_DEVICE_PROFILE);
-    for (profile, reported) in [("minimal", "EMBEDDED_PROFILE"), ("rpi4", "EMBEDDED_PROFILE"), ("adreno6xx", &own)] {
+    for (profile, reported) in
+        [("minimal", "EMBEDDED_PROFILE"), ("rpi4", "EMBEDDED_PROFILE"), ("adreno6xx", "FULL_PROFILE")]
+    {
         assert_eq!(child.run(&[("CLVK_PROFILE", profile)]).stdout.trim(), format!("{reported} false"));
     }
 }
