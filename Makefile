@@ -24,6 +24,7 @@ test: test-programs
 	$(TARGET)/debug/random-kernels --count 40
 	$(TARGET)/debug/random-kernels --floats --count 16 --batch 8
 	$(TARGET)/debug/random-kernels --first 40 --count 10 --force scratch,shared-bodies
+	$(TARGET)/debug/random-kernels --plant --count 14
 
 random-kernels: test-programs
 	$(TARGET)/debug/random-kernels $(or $(ARGS),--count 5000)

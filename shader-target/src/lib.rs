@@ -66,6 +66,8 @@ pub struct Features {
     pub fast_dot_products: DotProducts,
     pub image_read_without_format: bool,
     pub image_write_without_format: bool,
+    /// A storage image may name any plain format.
+    pub extended_image_formats: bool,
     /// The usual size of Vulkan's sub-groups, or 0 where compute shaders lack the basic, vote, ballot, arithmetic and shuffle
     /// operations.
     pub subgroup_size: u32,
@@ -273,6 +275,7 @@ impl Target {
             preserve_special_values: PerWidth::ALL,
             image_read_without_format: true,
             image_write_without_format: true,
+            extended_image_formats: true,
             subgroup_size: 32,
             subgroup_clock: true,
             device_clock: true,

@@ -7,6 +7,7 @@ mod chained_indices;
 mod divergence;
 mod flow;
 mod loops;
+mod plain_loop;
 mod provenance;
 mod trip_count;
 
@@ -15,5 +16,6 @@ pub use chained_indices::chained_indices;
 pub use divergence::{NestedOrder, divergent_blocks};
 pub use flow::Flow;
 pub use loops::Loops;
+pub use plain_loop::PlainLoop;
 pub use provenance::{Pointee, Provenance};
 pub use trip_count::{SMALL_ARRAY_ELEMENTS, TripCounter, short_loops};

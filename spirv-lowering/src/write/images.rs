@@ -126,13 +126,18 @@ impl Writer<'_> {
 
     fn storage_format(&mut self, image: &ImageArg) -> Result<ImageFormat> {
         let (target, is_read) = (self.launch.target, image.access == ImageAccess::ReadWrite);
-        if target.features.image_write_without_format && (!is_read || target.features.image_read_without_format) {
+        let name = image_format::storage_format(image.order, image.channel_type);
+        // What the device's features promise for images, they do not promise for texel buffers.
+        let wants_name = image.shape == ImageShape::Buffer
+            && name.is_some_and(|name| target.features.extended_image_formats || image_format::is_basic(name));
+        let features = &target.features;
+        if !wants_name && features.image_write_without_format && (!is_read || features.image_read_without_format) {
             self.m.require(Capability::StorageImageWriteWithoutFormat, None);
             self.m.capabilities.extend(is_read.then_some(Capability::StorageImageReadWithoutFormat));
             return Ok(ImageFormat::Unknown);
         }
-        let format = image_format::storage_format(image.order, image.channel_type)
-            .ok_or_else(|| Error::Unsupported(format!("writing the format of image argument {}", image.arg)))?;
+        let format =
+            name.ok_or_else(|| Error::Unsupported(format!("writing the format of image argument {}", image.arg)))?;
         if !image_format::is_basic(format) {
             self.m.require(Capability::StorageImageExtendedFormats, None);
         }

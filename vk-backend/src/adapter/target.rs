@@ -28,6 +28,7 @@ impl Adapter {
             round_to_nearest: has.round_to_nearest,
             image_read_without_format: has.image_read_without_format,
             image_write_without_format: has.image_write_without_format,
+            extended_image_formats: has.extended_image_formats,
             subgroup_size: if has.subgroups { has.subgroup_size } else { 0 },
             subgroup_size_control: has.subgroup_sizes.filter(|_| has.subgroups && has.subgroup_size_control),
             forced_subgroup_size: has.forced_subgroup_size,

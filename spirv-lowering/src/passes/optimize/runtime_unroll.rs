@@ -11,6 +11,7 @@
 //! same to long loops that load, whose count it knows, since that lets their loads be coalesced.
 
 use super::peel::peel;
+use crate::analysis::PlainLoop;
 use crate::context::Launch;
 use crate::error::Result;
 use crate::ir::*;
@@ -20,12 +21,9 @@ const BUDGET: usize = 160;
 /// Below this count, drivers do better on their own when they know it.
 const LONG_COUNT: u64 = 64;
 
-/// `for (counter = ..; counter < bound; counter += step) body`, with a body of one block.
+/// `for (counter = ..; counter < bound; counter += step) body`.
 struct Counted {
-    header: Block,
-    body: Block,
-    /// The edge into the loop.
-    entry: (Block, usize),
+    plain: PlainLoop,
     compare: IntCompare,
     /// Its index among the header's parameters.
     counter: usize,
@@ -36,23 +34,29 @@ struct Counted {
 }
 
 pub fn run(func: Function, launch: &Launch) -> Result<Function> {
-    let (target, is_specialised) = (launch.target, !launch.variant.constants.is_empty());
-    let cfg = Cfg::new(&func);
+    let (is_gpu, is_specialised) = (!launch.target.features.is_software, !launch.variant.constants.is_empty());
+    let loops = PlainLoop::all(&func, &Cfg::new(&func))?;
     let mut b = Builder::edit(func);
 
     // Later loops first: the edge into one may leave the header of the one before.
-    for &header in cfg.order.iter().rev() {
-        let Some(counted) = Counted::of(&b, &cfg, header) else { continue };
-        let insts = &b.blocks[counted.body].insts;
-        let waits_for_memory =
-            insts.iter().any(|&value| matches!(b.op(value), Op::Load(Access { space: Space::Global, .. })));
+    for plain in loops.into_iter().rev() {
+        let size = plain.insts(&b).count().max(1);
+        let Some(counted) = (size <= BUDGET).then(|| Counted::of(&b, plain)).flatten() else { continue };
+        let mut first = b.blocks[counted.plain.body[0]].insts.iter();
+        let waits_for_memory = first.any(|&value| matches!(b.op(value), Op::Load(Access { space: Space::Global, .. })));
+        let is_long = counted.count.is_none_or(|count| count >= LONG_COUNT);
         let rounds = match counted.count {
-            None => (BUDGET / insts.len().max(1)).min(if waits_for_memory { 8 } else { 4 }),
-            Some(LONG_COUNT..) if is_specialised && waits_for_memory => (2 * BUDGET / insts.len()).min(16),
+            // This pays only if `hoist-loads` can then move the loads past the branches.
+            _ if counted.plain.has_branches() => {
+                let pays = is_gpu && is_long && waits_for_memory && !counted.plain.writes_buffers(&b);
+                if pays { (2 * BUDGET / size).min(4) } else { 1 }
+            }
+            None => (BUDGET / size).min(if waits_for_memory { 8 } else { 4 }),
+            Some(_) if is_long && is_specialised && waits_for_memory => (2 * BUDGET / size).min(16),
             Some(_) => continue,
         };
         // Lanes with different counts spend more rounds in two loops than in one, and only a GPU wins that back.
-        if rounds > 1 && (!target.features.is_software || b.op(counted.bound).is_leaf()) {
+        if rounds > 1 && (is_gpu || b.op(counted.bound).is_leaf()) {
             counted.unroll(&mut b, 1 << rounds.ilog2());
         }
     }
@@ -60,21 +64,11 @@ pub fn run(func: Function, launch: &Launch) -> Result<Function> {
 }
 
 impl Counted {
-    fn of(func: &Function, cfg: &Cfg, header: Block) -> Option<Self> {
-        let data = &func.blocks[header];
-        let (&[entry, (body, _)], &[test]) = (&cfg.preds[header][..], &data.insts[..]) else { return None };
-        let Terminator::Branch(condition, [onward, _]) = &data.terminator else { return None };
-        let Terminator::Jump(back) = &func.blocks[body].terminator else { return None };
-        let insts = &func.blocks[body].insts;
-        let is_plain = |&value: &Value| {
-            func.op(value).is_pure() || matches!(func.op(value), Op::Load(_) | Op::Store(_) | Op::Atomic(..))
-        };
-        if *condition != test
-            || onward.to != body
-            || matches!(data.unroll, Unroll::No | Unroll::Dispatch)
-            || insts.len() > BUDGET
-            || !insts.iter().all(is_plain)
-        {
+    fn of(func: &Function, plain: PlainLoop) -> Option<Self> {
+        let (data, entry) = (&func.blocks[plain.header], plain.entry);
+        let (&[test], Terminator::Branch(condition, _)) = (&data.insts[..], &data.terminator) else { return None };
+        let Terminator::Jump(back) = &func.blocks[plain.latch()].terminator else { return None };
+        if *condition != test || matches!(data.unroll, Unroll::No | Unroll::Dispatch) {
             return None;
         }
         let (Op::IntCompare(compare), &[param, bound]) = (func.op(test), func.args(test)) else { return None };
@@ -84,9 +78,8 @@ impl Counted {
             _ => return None,
         };
         let is_fixed = |value: Value| {
-            ![&data.params, &data.insts, &func.blocks[body].params, insts]
-                .iter()
-                .any(|defined| defined.contains(&value))
+            let mut blocks = plain.body.iter().map(|&block| &func.blocks[block]).chain([data]);
+            !blocks.any(|block| block.params.contains(&value) || block.insts.contains(&value))
         };
         let is_ordered = !matches!(compare, IntCompare::Eq | IntCompare::Ne) && func.ty(param).bytes() >= 4;
         let start = func.blocks[entry.0].terminator.edges()[entry.1].args[counter];
@@ -96,15 +89,21 @@ impl Counted {
             }
             _ => None,
         };
-        let counted = Counted { header, body, entry, compare, counter, bound, step, count };
-        (is_ordered && is_fixed(bound) && is_fixed(step)).then_some(counted)
+        (is_ordered && is_fixed(bound) && is_fixed(step)).then_some(Counted {
+            plain,
+            compare,
+            counter,
+            bound,
+            step,
+            count,
+        })
     }
 
     /// Makes `p[row + counter]` into `(p + row)[counter]`. Folding does so in the rounds that add a constant to the
     /// counter, and the first must have the same base as those to be coalesced with them.
     fn split_indices(&self, b: &mut Builder) {
-        let counter = b.blocks[self.header].params[self.counter];
-        for value in b.reopen(self.body) {
+        let counter = b.blocks[self.plain.header].params[self.counter];
+        for value in b.reopen(self.plain.body[0]) {
             if let (Op::Offset(stride), &[pointer, index]) = (b.op(value), b.args(value))
                 && let (Op::Int(IntOp::Add, wrap), &[left, right]) = (b.op(index), b.args(index))
                 && (wrap == Wrap::NoSigned || b.ty(index) == Ty::I64)
@@ -124,7 +123,7 @@ impl Counted {
         }
         let ty = b.ty(self.bound);
         let is_signed = matches!(self.compare, IntCompare::SLt | IntCompare::SLe);
-        let before = b.func.split_edge(self.entry.0, self.entry.1);
+        let before = b.func.split_edge(self.plain.entry.0, self.plain.entry.1);
         b.block = before;
 
         // Below this limit all the rounds would pass their tests. Where computing it would overflow, nothing is below.
@@ -137,11 +136,11 @@ impl Counted {
         let limit = b.select(step_is_small, limit, least);
 
         let unrolled = b.new_block();
-        let types: Vec<Ty> = b.blocks[self.header].params.iter().map(|&param| b.ty(param)).collect();
+        let types: Vec<Ty> = b.blocks[self.plain.header].params.iter().map(|&param| b.ty(param)).collect();
         let params: Vec<Value> = types.into_iter().map(|ty| b.func.add_param(unrolled, ty)).collect();
-        let mut first = unrolled;
+        let (mut first, blocks) = (unrolled, [&[self.plain.header], &self.plain.body[..]].concat());
         for _ in 0..rounds {
-            first = peel(&mut b.func, &[self.header, self.body], first);
+            first = peel(&mut b.func, &blocks, first);
             let terminator = &mut b.func.blocks[first].terminator;
             *terminator = Terminator::Jump(terminator.edges()[0].clone());
         }
@@ -156,8 +155,8 @@ impl Counted {
             // This changes nothing, but shows that unsigned sums with the counter do not wrap.
             bounded[self.counter] = b.binary_imm(IntOp::And, params[self.counter], bound.next_power_of_two() - 1);
         }
-        let edges = [Edge { to: first, args: bounded }, Edge { to: self.header, args: params }];
+        let edges = [Edge { to: first, args: bounded }, Edge { to: self.plain.header, args: params }];
         b.terminate(Terminator::Branch(has_room, edges));
-        b.func.blocks[self.header].unroll = Unroll::No;
+        b.func.blocks[self.plain.header].unroll = Unroll::No;
     }
 }

@@ -2,7 +2,7 @@
 
 use tests::Cl;
 
-use super::scalar::{ALL, Kind, Scalar};
+use super::scalar::{ALL, Kind, Scalar, UINT};
 use super::{evaluate, for_types, judge_all};
 
 /// Takes the type and three operands. Only the result's low bits count.
@@ -64,3 +64,28 @@ fn check(cl: &Cl, t: Scalar) {
 }
 
 for_types!(check: char CHAR, uchar UCHAR, short SHORT, ushort USHORT, int INT, uint UINT, long LONG, ulong ULONG);
+
+#[test]
+fn a_loop_divides_exactly_by_what_it_does_not_change() {
+    const ROUNDS: u32 = 3;
+    let source = "kernel void k(global const uint2 *pairs, global uint4 *out, uint rounds) {
+        uint2 pair = pairs[get_global_id(0)];
+        for (uint k = 0; k < rounds; k++) {
+            uint x = pair.x - k, y = pair.y;
+            bool is_defined = y != 0 && (x != INT_MIN || y != -1);
+            uint4 results = is_defined ? (uint4)(x / y, x % y, (int)x / (int)y, (int)x % (int)y) : 0;
+            out[get_global_id(0) * rounds + k] = results;
+        }
+    }";
+    let pairs: Vec<[u32; 2]> = UINT.rows::<2>(3000).iter().map(|row| row.map(|bits| bits as u32)).collect();
+    let divide = |x: u32, y: u32| {
+        let signed = (x as i32).checked_div(y as i32);
+        signed.map_or([0; 4], |quotient| [x / y, x % y, quotient as u32, (x as i32 % y as i32) as u32])
+    };
+    let rounds = |&[x, y]: &[u32; 2]| (0..ROUNDS).map(move |k| divide(x.wrapping_sub(k), y));
+    let expected: Vec<[u32; 4]> = pairs.iter().flat_map(rounds).collect();
+    let cl = tests::open();
+    let (inputs, out) = (cl.buffer(&pairs), cl.zeros::<[u32; 4]>(expected.len()));
+    cl.run(cl.kernel(source, "k").set(&[&inputs, &out, &ROUNDS]), &[pairs.len()], &[]);
+    assert_eq!(cl.read::<[u32; 4]>(&out), expected);
+}

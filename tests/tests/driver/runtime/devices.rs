@@ -84,9 +84,10 @@ fn small_profiles_run_bytes_longs_and_images() {
         assert_eq!(read_image(&cl, &image, [2, 1, 1]), [0, 0, 255, 255, 255, 0, 255, 255]);
         println!("{} {}", cl.device_text(CL_DEVICE_PROFILE), cl.has("cl_khr_fp64"));
     });
-    for (profile, reported) in
-        [("minimal", "EMBEDDED_PROFILE"), ("rpi4", "EMBEDDED_PROFILE"), ("adreno6xx", "FULL_PROFILE")]
-    {
+    // The Adreno's limits are the full profile's, so the real device's decide.
+    let unrestricted = child.run(&[("CLVK_PROFILE", "")]).stdout;
+    let own = unrestricted.split(' ').next().unwrap();
+    for (profile, reported) in [("minimal", "EMBEDDED_PROFILE"), ("rpi4", "EMBEDDED_PROFILE"), ("adreno6xx", own)] {
         assert_eq!(child.run(&[("CLVK_PROFILE", profile)]).stdout.trim(), format!("{reported} false"));
     }
 }

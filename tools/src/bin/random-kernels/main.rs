@@ -1,23 +1,25 @@
 //! Generates random kernels from seeds, and checks that the driver and the host's own processor agree on each.
 //!
 //! A program that fails is saved as a kernel file, ready for `tests/kernels/`. With `--floats`, the kernels
-//! compute with floats, and the driver's two tiers must agree with each other.
+//! compute with floats, and the driver's two tiers must agree with each other. With `--plant`, each has a fault, which
+//! `clvk check` must find.
 
 mod floats;
 mod oracle;
+mod planted;
 mod program;
 mod scope;
 mod types;
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Parser;
-use tests::{EndOfMapping, Sandbox, run_with_limit};
+use tests::{EndOfMapping, Output, Sandbox, run_with_limit};
 
 use crate::oracle::{Oracle, State};
 use crate::program::{EDGE_WORDS, GROUP_SIZE, GROUPS, Program, generate};
@@ -42,6 +44,9 @@ struct Options {
     /// Compare the bits of the two tiers on kernels with floats, in place of the driver with the host
     #[arg(long)]
     floats: bool,
+    /// Plant a fault in each program, which the checker must report at its line
+    #[arg(long, conflicts_with_all = ["floats", "reduce", "print"])]
+    plant: bool,
     /// Delete statements from each failing program for as long as it still fails
     #[arg(long)]
     reduce: bool,
@@ -127,15 +132,24 @@ fn print_results(source: &Path, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Runs programs with consecutive seeds in a new process, and gives its output or what went wrong.
-fn run_child(first: u64, programs: &[Program], flags: &[&str], tier: Option<&str>) -> Result<Result<String, String>> {
-    let sandbox = Sandbox::checked();
+/// Runs programs with consecutive seeds in a new process.
+fn start_child(
+    sandbox: &Sandbox,
+    first: u64,
+    programs: &[Program],
+    prepare: impl FnOnce(&mut Command) -> &mut Command,
+) -> Result<Output> {
     let path = sandbox.path("programs.cl");
     fs::write(&path, source_of(programs))?;
     let mut command = sandbox.command(env::current_exe()?);
     command.arg("--source").arg(path).args([format!("--first={first}"), format!("--count={}", programs.len())]);
-    command.args(flags).envs(tier.map(|tier| (TIER, tier)));
-    let output = run_with_limit(&mut command, Duration::from_secs(60 + 10 * programs.len() as u64));
+    Ok(run_with_limit(prepare(&mut command), Duration::from_secs(60 + 10 * programs.len() as u64)))
+}
+
+/// The same, giving its output or what went wrong.
+fn run_child(first: u64, programs: &[Program], flags: &[&str], tier: Option<&str>) -> Result<Result<String, String>> {
+    let (sandbox, tier) = (Sandbox::checked(), tier.map(|tier| (TIER, tier)));
+    let output = start_child(&sandbox, first, programs, |command| command.args(flags).envs(tier))?;
     let said: String =
         output.stderr.split_inclusive('\n').filter(|line| !line.contains("is still compiling")).collect();
     let text = sandbox.complaints() + &said;
@@ -213,10 +227,42 @@ impl Options {
     fn generate(&self, seeds: &[u64]) -> Vec<Program> {
         seeds.iter().copied().map(if self.floats { floats::generate } else { generate }).collect()
     }
+
+    fn path_for(&self, seed: u64) -> PathBuf {
+        self.out.join(format!("seed_{seed}.cl"))
+    }
+
+    fn save(&self, seed: u64, text: String) -> Result<PathBuf> {
+        fs::create_dir_all(&self.out)?;
+        fs::write(self.path_for(seed), text)?;
+        Ok(self.path_for(seed))
+    }
+}
+
+/// Returns how many of the faults that it plants in these programs are not reported.
+fn count_misses(options: &Options, seeds: &[u64]) -> Result<usize> {
+    let (mut programs, sandbox) = (options.generate(seeds), Sandbox::checked());
+    let (faults, json) = (planted::plant(seeds[0], &mut programs)?, sandbox.path("findings"));
+    let output = start_child(&sandbox, seeds[0], &programs, |command| {
+        command.arg("--plant").env("CLVK_CHECK", "all").env("CLVK_CHECK_JSON", &json)
+    })?;
+    ensure!(output.stderr.contains("clvk check: in all"), "{}: {}", output.ending(), output.stderr);
+    let (findings, source, mut misses) = (fs::read_to_string(json)?, source_of(&programs), 0);
+    for ((&seed, fault), program) in seeds.iter().zip(faults).zip(programs) {
+        if !planted::is_reported(&findings, &source, seed, &fault) {
+            let path = options.save(seed, source_of(&[program]))?;
+            println!("{}: no {} is reported at `{}`", path.display(), fault.kind, fault.statement);
+            misses += 1;
+        }
+    }
+    Ok(misses)
 }
 
 /// Runs the batch with this number, and returns how many of its programs fail.
 fn run_batch(options: &Options, number: usize, seeds: &[u64]) -> Result<usize> {
+    if options.plant {
+        return count_misses(options, seeds);
+    }
     let check = match options.floats {
         true => Check::Tiers { relaxed: number % 2 == 1 },
         false => Check::Host { specialised: number % 2 == 1 && env::var_os(TIER).is_none() },
@@ -226,15 +272,14 @@ fn run_batch(options: &Options, number: usize, seeds: &[u64]) -> Result<usize> {
     let mut failures = 0;
     for (&seed, program) in seeds.iter().zip(programs) {
         let Some(how) = failure(check, seed, std::slice::from_ref(&program))? else { continue };
-        let path = options.out.join(format!("seed_{seed}.cl"));
+        let path = options.path_for(seed);
         println!("{}, {check:?}: {}", path.display(), how.chars().take(400).collect::<String>().trim_end());
         let program = if options.reduce { reduce(check, seed, program, &how)? } else { program };
-        fs::create_dir_all(&options.out)?;
         let text = match check {
             Check::Host { .. } => kernel_file(seed, program)?,
             Check::Tiers { .. } => format!("{}// {:?}\n", source_of(&[program]), floats::Inputs::of(seed).integers),
         };
-        fs::write(path, text)?;
+        options.save(seed, text)?;
         failures += 1;
     }
     if failures == 0 {
@@ -264,7 +309,11 @@ fn run_all(options: &Options) -> Result<()> {
     })?;
     let failures = failures.into_inner();
     ensure!(failures == 0, "{failures} of {} programs failed", options.count);
-    let verdict = if options.floats { "have the same bits in both tiers" } else { "agree with the host" };
+    let verdict = match options {
+        Options { floats: true, .. } => "have the same bits in both tiers",
+        Options { plant: true, .. } => "have their fault reported at its line",
+        _ => "agree with the host",
+    };
     println!("{} programs {verdict}, from seed {}", options.count, options.first);
     Ok(())
 }
@@ -275,6 +324,7 @@ fn main() -> ExitCode {
     options.force.iter().for_each(|method| unsafe { env::set_var(method.setting(), "0") });
     let result = match &options.source {
         Some(source) if options.floats => print_results(source, &options),
+        Some(source) if options.plant => planted::launch(source, options.first, options.count),
         Some(source) => compare(source, options.first, options.count),
         None => run_all(&options),
     };

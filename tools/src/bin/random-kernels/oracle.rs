@@ -12,6 +12,9 @@ use llvm_to_spirv::clang;
 use crate::program::{EDGE_WORDS, GROUP_SIZE, GROUPS, ITEM_WORDS};
 use crate::types::Scalar;
 
+/// No program has as many lines.
+const MAX_LINES: usize = 4096;
+
 /// A kernel's arguments, before or after it has run.
 #[derive(Clone, PartialEq)]
 pub struct State {
@@ -37,7 +40,7 @@ impl State {
 fn prelude() -> String {
     let mut text = String::from(
         "size_t host_group(void), host_item(void);\n\
-         void host_barrier(void);\n\
+         void host_barrier(void), host_reach(uint line);\n\
          #define get_local_id(d) host_item()\n\
          #define get_group_id(d) host_group()\n\
          #define get_global_id(d) (host_group() * GROUP_SIZE + host_item())\n\
@@ -77,11 +80,19 @@ impl Oracle {
         for mut command in [compile, link] {
             command.current_dir(&folder).args(["-w", "-O0", "-fPIC"]);
             command.args([format!("-DGROUP_SIZE={GROUP_SIZE}"), format!("-DGROUPS={GROUPS}")]);
+            command.arg(format!("-DMAX_LINES={MAX_LINES}"));
             let output = command.output().with_context(|| format!("running {command:?}"))?;
             ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
         }
         // SAFETY: the library has no initialisers.
         Ok(Self(unsafe { Library::new(folder.path().join("kernels.so")) }?))
+    }
+
+    /// For each line that calls `host_reach`, a bit for each work-item that does so.
+    pub fn lines_reached(&self, seed: u64) -> Result<[u32; MAX_LINES]> {
+        self.run(seed)?;
+        // SAFETY: the type is that in work_group.c, and no kernel is running.
+        Ok(unsafe { **self.0.get::<*const [u32; MAX_LINES]>(b"host_reached")? })
     }
 
     pub fn run(&self, seed: u64) -> Result<State> {

@@ -1,5 +1,6 @@
 // Runs a kernel that was compiled for the host. Work-items are coroutines, which yield at barriers.
 #include <stddef.h>
+#include <string.h>
 #include <ucontext.h>
 
 typedef void Kernel(unsigned *memory, unsigned *total, unsigned uniform, const unsigned *edge, unsigned count);
@@ -12,6 +13,10 @@ static struct { Kernel *kernel; unsigned *memory, *total, uniform, count; const 
 
 size_t host_group(void) { return group; }
 size_t host_item(void) { return item; }
+
+// For each line of a program, a bit for each work-item that has reached it.
+unsigned host_reached[MAX_LINES];
+void host_reach(unsigned line) { host_reached[line] |= 1u << (group * GROUP_SIZE + item); }
 
 void host_barrier(void)
 {
@@ -28,6 +33,7 @@ void host_run(Kernel *kernel, unsigned *memory, unsigned *total, unsigned unifor
 {
     launch.kernel = kernel, launch.memory = memory, launch.total = total, launch.uniform = uniform;
     launch.edge = edge, launch.count = count;
+    memset(host_reached, 0, sizeof host_reached);
     for (group = 0; group < GROUPS; group++) {
         for (int i = 0; i < GROUP_SIZE; i++) {
             getcontext(&items[i]);
