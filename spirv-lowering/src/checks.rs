@@ -123,6 +123,7 @@ pub enum Fault {
     DivergentBarrier,
     DivisionByZero,
     OutsideImage,
+    OutsideMember,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

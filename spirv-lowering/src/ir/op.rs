@@ -77,6 +77,10 @@ pub enum Expectation {
     Divisor,
     /// It is inside its image.
     Texel,
+    /// Its indices are inside the arrays that are members of structs.
+    Element,
+    /// Its operand is no condition, but a loaded value. That keeps the load, which is checked even if it has no use.
+    Loaded,
 }
 
 impl Op {

@@ -71,7 +71,7 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
         (Op::Save(_), &[saved]) => ty == Ty::Void && saved != Ty::Void,
         (Op::Restore(_), []) => ty != Ty::Void,
         (Op::At(_), [] | [Ty::I32]) => ty == Ty::I32,
-        (Op::Expect(_), [Ty::Bool]) => ty == Ty::Void,
+        (Op::Expect(Expectation::Loaded), [_]) | (Op::Expect(_), [Ty::Bool]) => ty == Ty::Void,
         (Op::Barrier, _) => all(3, Ty::I32),
         (Op::Fence, _) => all(2, Ty::I32),
         (Op::Image(op), &[Ty::I64, ref rest @ ..]) => match op {

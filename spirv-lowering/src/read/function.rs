@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use spirv::{FunctionParameterAttribute, Op as Spv};
 
 use super::lines::SourceLocation;
+use super::marks::Path;
 use super::module::{Id, Instruction, Line, Module, invalid, unsupported};
 use super::types::Type;
 use super::{Linker, Unit};
@@ -50,6 +51,8 @@ pub(super) struct Reader<'l, 'a> {
     /// Where the current instruction comes from.
     pub line: Option<Line>,
     pub call_locations: CallLocations,
+    /// For the results of access chains, in a program that is to be checked.
+    pub paths: FxHashMap<Id, Path>,
 }
 
 /// Where a function first calls each of the program's functions.
@@ -91,6 +94,7 @@ impl<'l, 'a> Reader<'l, 'a> {
             phis: FxHashMap::default(),
             line: None,
             call_locations: CallLocations::default(),
+            paths: FxHashMap::default(),
         }
     }
 

@@ -3,6 +3,7 @@
 
 use super::Unit;
 use super::function::Reader;
+use super::module::Id;
 use crate::checks::SourceLine;
 use crate::ir::*;
 
@@ -14,8 +15,17 @@ pub struct Position {
     values: usize,
 }
 
+/// The way from an object to a part of it.
+#[derive(Clone, Copy, Default)]
+pub struct Path {
+    /// It ends at a struct's member, whose type gives its true size.
+    pub is_member: bool,
+    /// Whether its indices into such members are in range, if it has any.
+    holds: Option<Value>,
+}
+
 impl Reader<'_, '_> {
-    fn is_checked(&self) -> bool {
+    pub fn is_checked(&self) -> bool {
         self.linker.target.checks.bounds && matches!(self.unit, Unit::User(_))
     }
 
@@ -56,6 +66,30 @@ impl Reader<'_, '_> {
         if self.is_checked() && matches!(op, IntOp::UDiv | IntOp::SDiv | IntOp::URem | IntOp::SRem) {
             let holds = self.b.compare_imm(IntCompare::Ne, divisor, 0);
             self.expect(Expectation::Divisor, holds);
+        }
+    }
+
+    /// Follows a path into an array. One that is a whole object has its bounds checked as such.
+    pub fn index_into(&mut self, path: Path, index: Value, length: u64) -> Path {
+        if !self.is_checked() || !path.is_member || length < 2 {
+            return Path { is_member: false, ..path };
+        }
+        let index = self.b.sext(index, Ty::I64);
+        let fits = self.b.compare_imm(IntCompare::ULt, index, length);
+        let holds = path.holds.map_or(fits, |outer| self.b.binary(IntOp::And, outer, fits));
+        Path { is_member: false, holds: Some(holds) }
+    }
+
+    /// Call this where `pointer` is accessed. Until then it may lead just past an array.
+    pub fn expect_element(&mut self, pointer: Id) {
+        if let Some(holds) = self.paths.get(&pointer).and_then(|path| path.holds) {
+            self.expect(Expectation::Element, holds);
+        }
+    }
+
+    pub fn keep_loads(&mut self, lanes: &[Value]) {
+        if self.is_checked() && lanes.iter().any(|&lane| self.can_be_at_fault(lane)) {
+            lanes.iter().for_each(|&lane| _ = self.b.ins(Op::Expect(Expectation::Loaded), Ty::Void, &[lane]));
         }
     }
 

@@ -4,6 +4,7 @@ use smallvec::smallvec;
 use spirv::{MemoryAccess, MemorySemantics, Op as Spv, StorageClass};
 
 use super::function::{Expression, Reader, Typed};
+use super::marks::Path;
 use super::module::{Instruction, invalid};
 use super::types::{Kind, Type, space_of, storage_class};
 use crate::error::Result;
@@ -81,6 +82,7 @@ impl Reader<'_, '_> {
     pub fn pointer(&mut self, inst: Instruction, index: usize, align: u64) -> Result<(Value, Access)> {
         let pointer = self.operand(inst, index)?;
         let access = access_through(&pointer.ty, align)?;
+        self.expect_element(inst.word(index)?);
         Ok((pointer.lanes[0], access))
     }
 
@@ -116,7 +118,9 @@ impl Reader<'_, '_> {
                     return Ok(Some(lanes));
                 }
                 let (pointer, access) = self.pointer(inst, 0, e.ty.layout.align)?;
-                return self.load(with_operands(access, inst.rest(1)).0, pointer, e.ty).map(Some);
+                let lanes = self.load(with_operands(access, inst.rest(1)).0, pointer, e.ty)?;
+                self.keep_loads(&lanes);
+                return Ok(Some(lanes));
             }
             Spv::Variable => {
                 let natural = self.pointee(e.ty)?.layout;
@@ -166,19 +170,28 @@ impl Reader<'_, '_> {
         // and leave out the cast of the base.
         let mut ty = self.pointee(if steps_over_elements && inst.operands.len() == 2 { e.ty } else { &base.ty })?;
         let mut pointer = self.scalar(inst, 0)?;
+        let mut path = self.paths.get(&inst.word(0)?).copied().unwrap_or_default();
         for position in 1..inst.operands.len() {
             let index = self.scalar(inst, position)?;
             match (&ty.kind, self.b.constant(index)) {
-                _ if position == 1 && steps_over_elements => {}
-                (Kind::Array(element, _) | Kind::Vector(element, _), _) => ty = element.clone(),
-                (Kind::Struct(_), Some(index)) => {
+                (_, Some(0)) if position == 1 && steps_over_elements => {}
+                _ if position == 1 && steps_over_elements => path = Path::default(),
+                (&Kind::Array(ref element, length) | &Kind::Vector(ref element, length), _) => {
+                    (path, ty) = (self.index_into(path, index, length), element.clone());
+                }
+                (Kind::Struct(members), Some(index)) => {
                     let member = ty.member(index)?;
+                    // A struct's last array often stands for the rest of a buffer.
+                    path.is_member = index + 1 < members.len() as u64 || base.ty.space()? == Space::Private;
                     (pointer, ty) = (self.b.offset_imm(pointer, member.offset as i64), member.ty);
                     continue;
                 }
                 _ => return invalid("an access chain does not fit its type"),
             }
             pointer = self.b.offset(pointer, index, ty.layout.size as i64);
+        }
+        if self.is_checked() {
+            self.paths.insert(e.id, path);
         }
         Ok(pointer)
     }
@@ -189,13 +202,16 @@ impl Reader<'_, '_> {
         let ((to, to_access), (from, from_access)) =
             (self.pointer(inst, 1, layout.align)?, self.pointer(inst, 2, layout.align)?);
         let (count, stride) = (self.scalar(inst, 3)?, self.scalar(inst, 4)?);
-        let b = &mut self.b;
+        let (is_checked, b) = (self.is_checked(), &mut self.b);
         // One side is local memory, so the count is small.
         let (count, stride) = (b.zext(count, Ty::I32), b.zext(stride, Ty::I64));
         let item = b.input(Input::Query(Query::LocalLinearId, 0), Ty::I32);
         let [x, y, z] = [0, 1, 2].map(|dimension| b.input(Input::Query(Query::LocalSize, dimension), Ty::I32));
         let plane = b.binary(IntOp::Mul, x, y);
         let items = b.binary(IntOp::Mul, plane, z);
+        // A work-item that copied its own elements would hide a missing barrier from the checks.
+        let next = b.binary_imm(IntOp::Add, item, 1);
+        let item = if is_checked { b.binary(IntOp::URem, next, items) } else { item };
         let padded = b.binary(IntOp::Add, count, items);
         let padded = b.binary_imm(IntOp::Sub, padded, 1);
         let rounds = b.binary(IntOp::UDiv, padded, items);

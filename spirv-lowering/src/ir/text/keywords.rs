@@ -56,7 +56,7 @@ keywords! {
         SMax "smax", UMin "umin", UMax "umax", And "and", Or "or", Xor "xor", FloatAdd "fadd", FloatMin "fmin",
         FloatMax "fmax"
     }
-    Expectation { Divisor "divisor", Texel "texel" }
+    Expectation { Divisor "divisor", Texel "texel", Element "element", Loaded "loaded" }
     SubgroupOp { Ballot "ballot", Shuffle "shuffle", Combine "combine" }
     ImageOp {
         Extent "extent", Order "order", ChannelType "channel_type", InBuffer "in_buffer", Read "read", Sample "sample",

@@ -11,19 +11,21 @@
 //! | `objects.rs` | finds an object's bounds, by its name or by an address |
 //! | `traps.rs` | writes the records, and finds their source lines |
 //! | `shadow.rs` | keeps the shadow memory, which shows races and reads of what nothing has written |
+//! | `cells.rs` | reads and updates the cells of that, and tells which accesses race |
 //! | `barriers.rs` | counts the work-items at each barrier |
 //! | `buffer.rs` | reaches the words of the check buffer |
 //! | `uses.rs` | tells the loads that are used from those that are only copied |
 
 mod barriers;
 mod buffer;
+mod cells;
 mod objects;
 mod places;
 mod shadow;
 mod traps;
 mod uses;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use self::objects::{Bounds, Objects};
 use self::places::Places;
@@ -38,13 +40,14 @@ use crate::ir::*;
 pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     let mut b = Builder::edit(simplify(&func)?);
     let cfg = Cfg::new(&b);
+    let used = uses::used(&b, &cfg);
     let places = Places::follow(&mut b, &cfg);
     let entry = b.reopen(Function::ENTRY);
     let shadow = Shadow::new(&mut b, &cfg, &entry, &places, launch);
     let objects = Objects::new(&mut b, &places, &shadow, launch);
     let traps = Traps::new(&mut b, launch);
     let prologue = std::mem::replace(&mut b.func.blocks[Function::ENTRY].insts, entry);
-    let mut checker = Checker { b, places, objects, shadow, traps };
+    let mut checker = Checker { b, used, places, objects, shadow, traps };
 
     let dominators = Dominators::new(&cfg);
     // A builtin has no marks, so its instructions belong to the nearest mark that dominates them.
@@ -67,6 +70,7 @@ pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Funct
 
 struct Checker<'a> {
     b: Builder,
+    used: EntitySet<Value>,
     places: Places,
     objects: Objects,
     shadow: Shadow,
@@ -85,15 +89,10 @@ impl Checker<'_> {
                     taken = self.length_of_run(rest);
                     self.check_run(&rest[..taken]);
                 }
-                Op::Expect(what) => {
-                    let holds = self.b.args(value)[0];
-                    let fault = match what {
-                        Expectation::Divisor => Fault::DivisionByZero,
-                        Expectation::Texel => Fault::OutsideImage,
-                    };
-                    let fails = self.b.not(holds);
-                    self.b.when(fails, |b| self.traps.spring(b, fault, None));
-                }
+                Op::Expect(Expectation::Divisor) => self.check_condition(value, Fault::DivisionByZero),
+                Op::Expect(Expectation::Texel) => self.check_condition(value, Fault::OutsideImage),
+                Op::Expect(Expectation::Element) => self.check_condition(value, Fault::OutsideMember),
+                Op::Expect(Expectation::Loaded) => {}
                 Op::Barrier => self.shadow.barrier(&mut self.b, &mut self.traps, value),
                 op => {
                     self.traps.mark = if let Op::At(_) = op { Some(value) } else { self.traps.mark };
@@ -103,6 +102,12 @@ impl Checker<'_> {
             rest = &rest[taken..];
         }
         self.b.terminate(terminator);
+    }
+
+    fn check_condition(&mut self, expectation: Value, fault: Fault) {
+        let holds = self.b.args(expectation)[0];
+        let fails = self.b.not(holds);
+        self.b.when(fails, |b| self.traps.spring(b, fault, None));
     }
 
     /// The reader splits a vector or a struct into scalars. This is how many instructions it takes to reach the last
@@ -136,12 +141,15 @@ impl Checker<'_> {
         let are_loads = matches!(self.b.op(accesses[0]), Op::Load(_));
         let (before, after) = if are_loads { (&[][..], &others[..]) } else { (&others[..], &[][..]) };
         before.iter().for_each(|&value| self.b.keep(value));
-        self.guard(&accesses);
+        // To read one component is not to read the whole vector. A load with no use at all has its bounds checked.
+        let is_live = |value: &Value| self.used.contains(*value) || self.b.op(*value).has_effect();
+        let live: Vec<Value> = accesses.iter().copied().filter(is_live).collect();
+        self.guard(if live.is_empty() { &accesses } else { &live }, !live.is_empty());
         after.iter().for_each(|&value| self.b.keep(value));
     }
 
-    fn guard(&mut self, accesses: &[Value]) {
-        let Self { b, places, objects, shadow, traps } = self;
+    fn guard(&mut self, accesses: &[Value], is_shadowed: bool) {
+        let Self { b, places, objects, shadow, traps, .. } = self;
         let pointer = b.args(accesses[0])[0];
         let (base, pointer_offset) = b.base_and_offset(pointer);
         let offset_of = |b: &Builder, value: Value| b.base_and_offset(b.args(value)[0]).1;
@@ -166,7 +174,11 @@ impl Checker<'_> {
             let (offset, mut args) = (offset_of(b, value), Values::from_slice(b.args(value)));
             args[0] = b.offset_imm(base, offset);
             let (op, ty) = (b.op(value), b.ty(value));
-            let was_written = shadow.access(b, traps, value, &bounds, offset.abs_diff(start));
+            let was_written = if is_shadowed {
+                shadow.access(b, traps, value, &bounds, offset.abs_diff(start))
+            } else {
+                b.bool(true)
+            };
             let result = b.ins(op, ty, &args);
             results.extend((ty != Ty::Void).then_some([result, was_written]).into_iter().flatten());
         }

@@ -1,15 +1,4 @@
 //! Keeps the shadow memory, which shows races and reads of what nothing has written.
-//!
-//! Each granule of memory has two cells, for its last write and its last read. A cell says who made the access and when:
-//!
-//! | Bits | Hold |
-//! |---|---|
-//! | 0 to 10 | the work-item in its group, from 1. 0 is nobody, and the largest number is several |
-//! | 11 to 16 | a hash of the value that was written, since racing writes of one value do no harm |
-//! | 17 to 31 | the *epoch*, which counts the barriers so far. In global memory that has 6 bits, and the work-group 9 |
-//!
-//! Two accesses are unordered if their groups differ, or if only their work-items do. An epoch stays at its largest
-//! value, where work-items are no longer compared. So the narrow fields can hide a race, but never invent one.
 
 use std::mem::offset_of;
 
@@ -18,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{MemorySemantics, Scope};
 
 use super::buffer::{self, all};
+use super::cells::{self, Stamp};
 use super::objects::{Bounds, local_size};
 use super::places::Places;
 use super::traps::Traps;
@@ -26,15 +16,6 @@ use crate::ArgFacts;
 use crate::checks::{Fault, Header};
 use crate::context::Launch;
 use crate::ir::*;
-
-const ITEM: u64 = (1 << HASH_SHIFT) - 1;
-const SEVERAL: u64 = ITEM;
-const HASH_SHIFT: u64 = 11;
-const HASH: u64 = (1 << EPOCH_SHIFT) - (1 << HASH_SHIFT);
-const EPOCH_SHIFT: u64 = 17;
-const GROUP_SHIFT: u64 = 23;
-/// The cell of memory that has been written in a way that cannot race.
-const WRITTEN: u64 = 1 << HASH_SHIFT;
 
 /// How the kernel uses global memory, or local memory.
 #[derive(Clone, Copy)]
@@ -68,32 +49,6 @@ pub struct Shadow {
     pub group_words: u32,
 }
 
-/// A work-item's claim on a cell, in one address space.
-#[derive(Clone, Copy)]
-struct Stamp {
-    cell: Value,
-    group_mask: u64,
-    is_epoch_exact: Value,
-}
-
-impl Stamp {
-    /// Whether nothing orders this access with the one that left `old`.
-    fn races_with(self, b: &mut Builder, old: Value) -> Value {
-        let difference = b.binary(IntOp::Xor, old, self.cell);
-        let [has_item, other_item, other_time, other_group] =
-            [(old, ITEM), (difference, ITEM), (difference, !0 << EPOCH_SHIFT), (difference, self.group_mask)].map(
-                |(bits, mask)| {
-                    let field = b.binary_imm(IntOp::And, bits, mask);
-                    b.compare_imm(IntCompare::Ne, field, 0)
-                },
-            );
-        let same_time = b.not(other_time);
-        let in_group = all(b, &[other_item, same_time, self.is_epoch_exact]);
-        let either = b.binary(IntOp::Or, in_group, other_group);
-        b.binary(IntOp::And, has_item, either)
-    }
-}
-
 impl Shadow {
     /// Call this where the kernel starts. `entry` has the instructions that were taken from there.
     pub fn new(b: &mut Builder, cfg: &Cfg, entry: &[Value], places: &Places, launch: &Launch) -> Self {
@@ -118,8 +73,6 @@ impl Shadow {
             |&value: &Value| b.op(value) == Op::Barrier && b.constant(b.args(value)[0]) == Some(Scope::Subgroup as u64);
         let query = if insts.iter().any(is_subgroup_barrier) { Query::SubgroupId } else { Query::LocalLinearId };
         let item = b.input(Input::Query(query, 0), Ty::I32);
-        let item = b.binary_imm(IntOp::URem, item, SEVERAL - 1);
-        let item = b.binary_imm(IntOp::Add, item, 1);
 
         let id = (0..3).rev().fold(b.int(Ty::I64, 0), |id, axis| {
             let [own, count] =
@@ -218,15 +171,7 @@ impl Shadow {
 
     fn stamp(&self, b: &mut Builder, is_local: bool) -> Stamp {
         let epoch = b.load(Access::new(Space::Private, 4), self.epochs[usize::from(is_local)], 0, Ty::I32);
-        let epoch_bits = if is_local { 32 } else { GROUP_SHIFT } - EPOCH_SHIFT;
-        let last = b.word((1 << epoch_bits) - 1);
-        let is_epoch_exact = b.compare(IntCompare::ULt, epoch, last);
-        let epoch = b.select(is_epoch_exact, epoch, last);
-        let group_mask = if is_local { 0 } else { !0 << GROUP_SHIFT };
-        let group = b.binary_imm(IntOp::Shl, self.group_id, GROUP_SHIFT);
-        let fields = [b.binary_imm(IntOp::Shl, epoch, EPOCH_SHIFT), b.binary_imm(IntOp::And, group, group_mask)];
-        let cell = fields.into_iter().fold(self.item, |cell, field| b.binary(IntOp::Or, cell, field));
-        Stamp { cell, group_mask, is_epoch_exact }
+        Stamp::new(b, self.item, epoch, (!is_local).then_some(self.group_id))
     }
 
     /// Says whether any of the access's granules had a write.
@@ -247,17 +192,15 @@ impl Shadow {
         for index in 0..b.accessed_type(value).bytes() / granule {
             let cells = [0, 1].map(|cell| b.binary_imm(IntOp::Add, first, 2 * index + cell));
             let (old, races) = match op {
-                Op::Store(_) if is_judged => {
+                _ if !is_judged => cells::touch(b, cells, op.writes_memory()),
+                Op::Store(_) => {
                     let stored = b.part(b.args(value)[1], index * granule, Ty::int(granule));
-                    write(b, stamp, cells, stored)
+                    stamp.write(b, cells, stored)
                 }
-                _ => read(b, stamp, cells, is_judged),
+                Op::Atomic(atomic, _) => stamp.atomic(b, cells, atomic),
+                _ => stamp.read(b, cells),
             };
-            if op.writes_memory() && !(is_judged && matches!(op, Op::Store(_))) {
-                let mark = b.int(Ty::I32, WRITTEN);
-                buffer::atomic(b, Atomic::UMax, cells[0], Some(mark));
-            }
-            for (races, other_writes) in races.into_iter().zip([true, false]).filter(|_| is_judged) {
+            for (races, other_writes) in races.into_iter().zip([true, false]) {
                 let fault = Fault::Race { writes: op.writes_memory(), other_writes };
                 if b.constant(races).is_none() {
                     b.when(races, |b| traps.spring(b, fault, Some((bounds.entry, bounds.offset))));
@@ -275,47 +218,6 @@ fn only_if(b: &mut Builder, condition: Value, mut body: impl FnMut(&mut Builder)
         return b.bool(true);
     }
     b.choose(condition, Ty::Bool, |b, holds| if holds { body(b) } else { b.bool(true) })
-}
-
-/// Returns the cell of the last write, and whether this one races with a write and with a read.
-fn write(b: &mut Builder, stamp: Stamp, [writer, reader]: [Value; 2], stored: Value) -> (Value, [Value; 2]) {
-    let word = b.zext(stored, Ty::I32);
-    let scattered = b.binary_imm(IntOp::Mul, word, 0x9E37_79B1);
-    let top = b.binary_imm(IntOp::LShr, scattered, 32 - EPOCH_SHIFT);
-    let hash = b.binary_imm(IntOp::And, top, HASH);
-    let cell = b.binary(IntOp::Or, stamp.cell, hash);
-    let old = buffer::atomic(b, Atomic::Exchange, writer, Some(cell));
-    let last_read = buffer::atomic(b, Atomic::Load, reader, None);
-    let old_hash = b.binary_imm(IntOp::And, old, HASH);
-    let (is_unordered, is_same) = (stamp.races_with(b, old), b.compare(IntCompare::Eq, old_hash, hash));
-    let is_repeat = b.binary(IntOp::And, is_unordered, is_same);
-    b.when(is_repeat, |b| {
-        let several = b.binary_imm(IntOp::Or, cell, SEVERAL);
-        buffer::atomic(b, Atomic::Store, writer, Some(several));
-    });
-    let (is_new, after_read) = (b.not(is_repeat), stamp.races_with(b, last_read));
-    (old, [is_unordered, after_read].map(|races| b.binary(IntOp::And, races, is_new)))
-}
-
-/// The same for a read. An atomic operation counts as one, since it races only with plain writes.
-fn read(b: &mut Builder, stamp: Stamp, [writer, reader]: [Value; 2], is_judged: bool) -> (Value, [Value; 2]) {
-    let (old, no) = (buffer::atomic(b, Atomic::Load, writer, None), b.bool(false));
-    if !is_judged {
-        return (old, [no; 2]);
-    }
-    let (last_read, several) =
-        (buffer::atomic(b, Atomic::Load, reader, None), b.binary_imm(IntOp::Or, stamp.cell, SEVERAL));
-    let changes = [stamp.cell, several].map(|cell| b.compare(IntCompare::Ne, last_read, cell));
-    let changes = all(b, &changes);
-    b.when(changes, |b| {
-        let replaced = buffer::atomic(b, Atomic::Exchange, reader, Some(stamp.cell));
-        let is_shared = stamp.races_with(b, replaced);
-        b.when(is_shared, |b| _ = buffer::atomic(b, Atomic::Store, reader, Some(several)));
-    });
-    // Where several have written one value, the reader is most likely one of them.
-    let writers = b.binary_imm(IntOp::And, old, ITEM);
-    let conditions = [stamp.races_with(b, old), b.compare_imm(IntCompare::Ne, writers, SEVERAL)];
-    (old, [all(b, &conditions), no])
 }
 
 /// Says whether any of the access's bytes had been written.

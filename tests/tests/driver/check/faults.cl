@@ -42,6 +42,14 @@ KERNEL(in_private_memory) {
     few[ID % 5] = 3; // ! out-of-bounds
     data[ID] = few[n % 4];
 }
+KERNEL(in_a_member) {
+    struct { int pair[2], other; } both = {{n, 1}, 2};
+    for (int *at = both.pair; at != &both.pair[2]; at++) ++*at;
+    data[ID] = both.pair[ID % 3]; // ! out-of-bounds
+}
+KERNEL(for_nothing) {
+    int unused = data[ID + 1]; // ! out-of-bounds
+}
 KERNEL(in_local_memory) {
     local int tile[31];
     tile[OWN] = 1; // ! out-of-bounds
@@ -100,6 +108,34 @@ KERNEL(write_after_read) {
 }
 KERNEL(barrier_of_the_wrong_memory) {
     data[ID] = ID; barrier(CLK_LOCAL_MEM_FENCE); fresh[ID] = data[ID ^ 1]; // ! race
+}
+KERNEL(counter_read_too_soon) {
+    atomic_inc(data + get_group_id(0));
+    if (OWN == 31) fresh[ID] = data[get_group_id(0)]; // ! race
+}
+KERNEL(counter_of_all_groups) {
+    atomic_inc(data);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    fresh[ID] = data[0]; // ! race
+}
+KERNEL(counter_cleared_by_one_group) {
+    if (ID == 0) data[0] = 0; barrier(CLK_GLOBAL_MEM_FENCE); atomic_inc(data); // ! race
+}
+KERNEL(copy_with_no_barrier) {
+    shared[OWN] = 1; event_t done = async_work_group_copy(data + ID - OWN, shared, 32, 0); // ! race
+    wait_group_events(1, &done);
+}
+KERNEL(right_counters) {
+    if (OWN == 0) shared[0] = data[1 + get_group_id(0)] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    atomic_inc(shared), atomic_max(shared, 5), atomic_inc(data + 1 + get_group_id(0));
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    fresh[ID] = shared[0] + data[1 + get_group_id(0)];
+    for (int seen = data[0], now; (now = atomic_cmpxchg(data, seen, seen + 1)) != seen;) seen = now;
+}
+KERNEL(own_component) {
+    if (OWN == 0) fresh[ID] = ((global int2 *)data)[get_group_id(0)].x;
+    if (OWN == 1) data[2 * get_group_id(0) + 1] = 1;
 }
 KERNEL(part_of_a_group) {
     if (OWN < 5) return;

@@ -37,7 +37,7 @@ fn faults(seed: u64, in_kernel: bool, items: u32) -> Vec<Fault> {
             ("out-of-bounds", "atomic_add(total + 1 + seed % 4, 1);".into()),
             ("null-pointer", "seen += *(count ? (global uint *)0 : total);".into()),
             ("misaligned", "seen += *(global const uint *)((global const uchar *)edge + 1 + seed % 3);".into()),
-            ("unwritten", "seen += 3 * spare[id];".into()),
+            ("unwritten", "atomic_add(total, spare[id]);".into()),
         ]);
         // These need company.
         if (items & ((1 << GROUP_SIZE) - 1)).count_ones() > 1 {

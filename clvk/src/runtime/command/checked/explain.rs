@@ -98,6 +98,7 @@ pub fn finding(scene: &Scene, table: &Table, (trap, record): (&Trap, &Record), k
         }
         Fault::DivisionByZero => (Kind::DivisionByZero, "integer division by zero".into()),
         Fault::OutsideImage => (Kind::OutOfBounds, "out-of-bounds coordinates of an image".into()),
+        Fault::OutsideMember => (Kind::OutOfBounds, "out-of-bounds index into an array inside a struct".into()),
     };
     let has_object = matches!(trap.fault, Fault::Access { .. } | Fault::Unwritten | Fault::Race { .. });
     let mut stack: Vec<_> = trap.stack.iter().filter(|place| place.line > 0).map(|place| frame(scene, place)).collect();
