@@ -21,6 +21,8 @@ OWN_FAULTS = [
     r"MUL_MAT_ID\w*\(type_a=mxfp4",
     # This one reads the keys with the strides of the queries.
     r"GATED_DELTA_NET\(.*(padded_q|permuted_k)=1",
+    # This one reads rows of an odd length through pointers to float4, as `clvk check` shows.
+    r"MUL_MAT\(type_a=f32,type_b=f32,m=31,n=509,k=2051,",
 ]
 
 

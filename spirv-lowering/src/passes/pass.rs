@@ -35,6 +35,8 @@ pub enum Step {
     When(fn(&Target) -> bool, Pass),
     /// Runs several steps in order.
     All(&'static [Step]),
+    /// Likewise, on the targets that meet the condition.
+    AllWhen(fn(&Target) -> bool, &'static [Step]),
     /// Runs several steps in the specialised tier only.
     Specialized(&'static [Step]),
     /// Runs `pass` and `then` in turn, until the pass changes nothing.

@@ -67,6 +67,11 @@ impl Runner<'_> {
                     }
                 }
                 Step::All(steps) => func = self.run_steps(steps, id, func, environment.as_deref_mut())?,
+                Step::AllWhen(applies, steps) => {
+                    if environment.as_ref().is_some_and(|environment| applies(environment.launch.target)) {
+                        func = self.run_steps(steps, id, func, environment.as_deref_mut())?;
+                    }
+                }
                 Step::Specialized(steps) => {
                     if environment.as_ref().is_some_and(|environment| !environment.launch.variant.constants.is_empty())
                     {

@@ -4,12 +4,12 @@ use super::check;
 use super::legalize::*;
 use super::memory::*;
 use super::optimize::*;
-use super::pass::Step::{All, Repeat, Run, Specialized, When};
+use super::pass::Step::{All, AllWhen, Repeat, Run, Specialized, When};
 use super::pass::{Pass, Step};
 use super::tiers::*;
 use super::workarounds::*;
-use crate::AddressForm;
 use crate::ir::simplify;
+use crate::{AddressForm, Target};
 
 /// Makes a function ready to be inlined. All kernels that call it share the result.
 pub const FOR_EACH_FUNCTION: &[Step] = &[
@@ -33,6 +33,13 @@ pub const INLINE_ALL: &[Step] = &[
 
 /// Makes a kernel ready to be written, for one launch.
 pub const FOR_EACH_VARIANT: &[Step] = &[
+    // Checks would make a loop too large to unroll. A software device compiles copies of the shadow's code too slowly.
+    AllWhen(
+        |Target { checks, features, .. }| {
+            checks.bounds && !(features.is_software && (checks.races || checks.unwritten))
+        },
+        &[Repeat { pass: Pass::repeatable("unroll", unroll::run), then: &[PROMOTE_VARIABLES, CLEAN_UP], at_most: 4 }],
+    ),
     When(
         |target| target.checks.bounds,
         Pass::on_variant("check", |func, env| check::run(func, &env.launch, &mut env.shader)),
@@ -164,7 +171,7 @@ fn collect(steps: &[Step], passes: &mut Vec<Pass>) {
     for step in steps {
         let (pass, nested): (_, &[Step]) = match *step {
             Run(pass) | When(_, pass) => (Some(pass), &[]),
-            All(steps) | Specialized(steps) => (None, steps),
+            All(steps) | AllWhen(_, steps) | Specialized(steps) => (None, steps),
             Repeat { pass, then, .. } => (Some(pass), then),
         };
         passes.extend(pass.filter(|pass| passes.iter().all(|known| known.name != pass.name)));

@@ -1,5 +1,7 @@
 //! Reaches the check buffer from a shader, by the index of a word.
 
+use spirv::Scope;
+
 use crate::ir::*;
 
 pub const WORD: usize = size_of::<u32>();
@@ -32,7 +34,12 @@ pub fn store_field(b: &mut Builder, word: Value, byte: usize, value: Value) {
 
 /// A relaxed atomic operation on a word. Only a load has no operand.
 pub fn atomic(b: &mut Builder, atomic: Atomic, word: Value, operand: Option<Value>) -> Value {
-    let mut args = vec![pointer(b, word), b.word(spirv::Scope::Device as u32), b.word(0)];
+    atomic_in(b, Scope::Device, atomic, word, operand)
+}
+
+/// The same, on a word that only the work-items of this scope use.
+pub fn atomic_in(b: &mut Builder, scope: Scope, atomic: Atomic, word: Value, operand: Option<Value>) -> Value {
+    let mut args = vec![pointer(b, word), b.word(scope as u32), b.word(0)];
     args.extend(operand);
     let ty = if atomic == Atomic::Store { Ty::Void } else { Ty::I32 };
     b.ins(Op::Atomic(atomic, Access::new(Space::Global, 4)), ty, &args)

@@ -10,6 +10,8 @@
 //! Two accesses are unordered if their groups differ, or if only their work-items do. An epoch stays at its largest
 //! value, where work-items are no longer compared. So the narrow fields can hide a race, but never invent one.
 
+use spirv::Scope;
+
 use super::buffer::{self, all};
 use crate::ir::*;
 
@@ -46,16 +48,6 @@ fn is_plain(b: &mut Builder, cell: Value) -> Value {
     field_is(b, cell, HASH, IntCompare::ULt, ATOMIC)
 }
 
-/// An access that is not judged. It only leaves a sign that the memory has been written.
-pub fn touch(b: &mut Builder, [writer, _]: [Value; 2], writes: bool) -> Verdict {
-    let old = buffer::atomic(b, Atomic::Load, writer, None);
-    if writes {
-        let (is_first, mark) = (b.compare_imm(IntCompare::Eq, old, 0), b.int(Ty::I32, WRITTEN));
-        b.when(is_first, |b| _ = buffer::atomic(b, Atomic::UMax, writer, Some(mark)));
-    }
-    (old, [b.bool(false); 2])
-}
-
 impl Stamp {
     /// Local memory has no `group`.
     pub fn new(b: &mut Builder, item: Value, epoch: Value, group: Option<Value>) -> Self {
@@ -69,6 +61,20 @@ impl Stamp {
         let Some(group) = group else { return Stamp { cell, group_mask: 0, is_epoch_exact } };
         let group = b.binary_imm(IntOp::Shl, group, GROUP_SHIFT);
         Stamp { cell: b.binary(IntOp::Or, cell, group), group_mask: !0 << GROUP_SHIFT, is_epoch_exact }
+    }
+
+    fn access(self, b: &mut Builder, atomic: Atomic, cell: Value, operand: Option<Value>) -> Value {
+        buffer::atomic_in(b, if self.group_mask == 0 { Scope::Workgroup } else { Scope::Device }, atomic, cell, operand)
+    }
+
+    /// An access that is not judged. It only leaves a sign that the memory has been written.
+    pub fn touch(self, b: &mut Builder, [writer, _]: [Value; 2], writes: bool) -> Verdict {
+        let old = self.access(b, Atomic::Load, writer, None);
+        if writes {
+            let (is_first, mark) = (b.compare_imm(IntCompare::Eq, old, 0), b.int(Ty::I32, WRITTEN));
+            b.when(is_first, |b| _ = self.access(b, Atomic::UMax, writer, Some(mark)));
+        }
+        (old, [b.bool(false); 2])
     }
 
     fn is_from_other_group(self, b: &mut Builder, old: Value) -> Value {
@@ -102,21 +108,21 @@ impl Stamp {
         let hash = b.math(Math::UMulHi, &[scattered, hashes]);
         let hash = b.binary_imm(IntOp::Shl, hash, HASH_SHIFT);
         let cell = b.binary(IntOp::Or, self.cell, hash);
-        let old = buffer::atomic(b, Atomic::Exchange, writer, Some(cell));
-        let last_read = buffer::atomic(b, Atomic::Load, reader, None);
+        let old = self.access(b, Atomic::Exchange, writer, Some(cell));
+        let last_read = self.access(b, Atomic::Load, reader, None);
         let old_hash = b.binary_imm(IntOp::And, old, HASH);
         let (is_unordered, is_same) = (self.races_with_write(b, old), b.compare(IntCompare::Eq, old_hash, hash));
         let is_repeat = b.binary(IntOp::And, is_unordered, is_same);
         b.when(is_repeat, |b| {
             let several = b.binary_imm(IntOp::Or, cell, SEVERAL);
-            buffer::atomic(b, Atomic::Store, writer, Some(several));
+            self.access(b, Atomic::Store, writer, Some(several));
         });
         let (is_new, after_read) = (b.not(is_repeat), self.races_with(b, last_read));
         (old, [is_unordered, after_read].map(|races| b.binary(IntOp::And, races, is_new)))
     }
 
     pub fn read(self, b: &mut Builder, [writer, reader]: [Value; 2]) -> Verdict {
-        let old = buffer::atomic(b, Atomic::Load, writer, None);
+        let old = self.access(b, Atomic::Load, writer, None);
         self.note_reader(b, reader);
         // Where several have written one value, the reader is most likely one of them.
         let repeated = [field_is(b, old, ITEM, IntCompare::Eq, SEVERAL), is_plain(b, old)];
@@ -126,14 +132,13 @@ impl Stamp {
     }
 
     fn note_reader(self, b: &mut Builder, reader: Value) {
-        let (last, several) =
-            (buffer::atomic(b, Atomic::Load, reader, None), b.binary_imm(IntOp::Or, self.cell, SEVERAL));
+        let (last, several) = (self.access(b, Atomic::Load, reader, None), b.binary_imm(IntOp::Or, self.cell, SEVERAL));
         let changes = [self.cell, several].map(|cell| b.compare(IntCompare::Ne, last, cell));
         let changes = all(b, &changes);
         b.when(changes, |b| {
-            let replaced = buffer::atomic(b, Atomic::Exchange, reader, Some(self.cell));
+            let replaced = self.access(b, Atomic::Exchange, reader, Some(self.cell));
             let is_shared = self.races_with(b, replaced);
-            b.when(is_shared, |b| _ = buffer::atomic(b, Atomic::Store, reader, Some(several)));
+            b.when(is_shared, |b| _ = self.access(b, Atomic::Store, reader, Some(several)));
         });
     }
 
@@ -141,7 +146,7 @@ impl Stamp {
     pub fn atomic(self, b: &mut Builder, cells @ [writer, reader]: [Value; 2], atomic: Atomic) -> Verdict {
         let old = if matches!(atomic, Atomic::Load | Atomic::CompareExchange) {
             self.note_reader(b, reader);
-            touch(b, cells, atomic != Atomic::Load).0
+            self.touch(b, cells, atomic != Atomic::Load).0
         } else {
             self.note_atomic_writer(b, writer)
         };
@@ -154,24 +159,24 @@ impl Stamp {
 
     /// Returns the cell as it was. A counter's soon stops changing, and is then only read.
     fn note_atomic_writer(self, b: &mut Builder, writer: Value) -> Value {
-        let old = buffer::atomic(b, Atomic::Load, writer, None);
+        let old = self.access(b, Atomic::Load, writer, None);
         let cell = self.after_atomic_write(b, old);
         let changes = b.compare(IntCompare::Ne, old, cell);
         b.when(changes, |b| {
-            let replaced = buffer::atomic(b, Atomic::Exchange, writer, Some(cell));
+            let replaced = self.access(b, Atomic::Exchange, writer, Some(cell));
             let (merged, was_overtaken) =
                 (self.after_atomic_write(b, replaced), b.compare(IntCompare::Ne, replaced, old));
-            b.when(was_overtaken, |b| _ = buffer::atomic(b, Atomic::Store, writer, Some(merged)));
+            b.when(was_overtaken, |b| _ = self.access(b, Atomic::Store, writer, Some(merged)));
         });
         old
     }
 
     fn after_atomic_write(self, b: &mut Builder, old: Value) -> Value {
         let (was_plain, other_group) = (is_plain(b, old), self.is_from_other_group(b, old));
-        let [first, after_plain, in_groups, several, one] =
+        let [first, after_plain, in_groups, several, alone] =
             [ATOMIC, ATOMIC_AFTER_PLAIN, ATOMIC_IN_GROUPS | SEVERAL, SEVERAL, 0].map(|bits| b.int(Ty::I32, bits));
         let (is_fresh, is_shared) = (field_is(b, old, ITEM, IntCompare::Eq, 0), self.races_with(b, old));
-        let (kind, items) = (b.binary_imm(IntOp::And, old, HASH), b.select(is_shared, several, one));
+        let (kind, items) = (b.binary_imm(IntOp::And, old, HASH), b.select(is_shared, several, alone));
         let (begun, continued) = (b.select(is_fresh, first, after_plain), b.binary(IntOp::Or, kind, items));
         let fields = b.select(was_plain, begun, continued);
         let own = b.binary(IntOp::Or, self.cell, fields);

@@ -16,6 +16,8 @@ pub struct Bounds {
     pub entry: Value,
     /// From the object's start.
     pub offset: Value,
+    /// The two terms of that: the offset of the kernel's own pointer, and how far the kernel has moved from there.
+    pub terms: [Value; 2],
     pub size: Value,
     pub is_writable: Value,
     pub is_local: Value,
@@ -35,7 +37,7 @@ impl Bounds {
             let flag = buffer::field(b, word, byte, Ty::I32);
             b.compare_imm(IntCompare::Ne, flag, 0)
         });
-        Bounds { entry, offset, size, is_writable, is_local, bitmap, cells }
+        Bounds { entry, offset, terms: [offset; 2], size, is_writable, is_local, bitmap, cells }
     }
 
     fn of(b: &mut Builder, entry: u32, subject: &Subject) -> Self {
@@ -48,21 +50,23 @@ impl Bounds {
         };
         let [offset, size] = [0, size].map(|bytes| b.int(Ty::I64, bytes));
         let (is_writable, is_local, cells) = (b.bool(is_writable), b.bool(cells.is_some()), b.word(cells.unwrap_or(0)));
-        Bounds { entry, offset, size, is_writable, is_local, bitmap: none, cells }
+        Bounds { entry, offset, terms: [offset; 2], size, is_writable, is_local, bitmap: none, cells }
     }
 
     /// Whether an access of so many bytes is right.
     pub fn admit(&self, b: &mut Builder, bytes: u64, align: u64, writes: bool) -> Value {
-        let (room, bytes) = (b.binary(IntOp::Sub, self.size, self.offset), b.int(Ty::I64, bytes));
-        let low_word = b.zext(self.offset, Ty::I32);
-        let excess = b.binary_imm(IntOp::And, low_word, align - 1);
+        // Most often only the last comparison differs from one access to the next.
+        let is_step_aligned = b.values[self.terms[1]].known.align() >= align;
+        let low_word = b.zext(if is_step_aligned { self.terms[0] } else { self.offset }, Ty::I32);
+        let (excess, tail) = (b.binary_imm(IntOp::And, low_word, align - 1), b.int(Ty::I64, bytes - 1));
         let conditions = [
-            b.compare(IntCompare::ULt, self.offset, self.size),
-            b.compare(IntCompare::ULe, bytes, room),
-            b.compare_imm(IntCompare::Eq, excess, 0),
+            b.compare(IntCompare::ULt, tail, self.size),
             if writes { self.is_writable } else { b.bool(true) },
+            b.compare_imm(IntCompare::Eq, excess, 0),
         ];
-        all(b, &conditions)
+        let (is_possible, end) = (all(b, &conditions), b.binary(IntOp::Sub, self.size, tail));
+        let is_inside = b.compare(IntCompare::ULt, self.offset, end);
+        b.binary(IntOp::And, is_possible, is_inside)
     }
 }
 
@@ -130,7 +134,7 @@ impl Objects {
                 (Bounds::load(b, entry), offset)
             }
         };
-        Bounds { offset: b.binary(IntOp::Add, bounds.offset, offset), ..bounds }
+        Bounds { offset: b.binary(IntOp::Add, bounds.offset, offset), terms: [bounds.offset, offset], ..bounds }
     }
 
     /// The entry and the offset of a pointer that may have come from memory. Such a one is right in any object.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{MemorySemantics, Scope};
 
 use super::buffer::{self, all};
-use super::cells::{self, Stamp};
+use super::cells::Stamp;
 use super::objects::{Bounds, local_size};
 use super::places::Places;
 use super::traps::Traps;
@@ -192,7 +192,7 @@ impl Shadow {
         for index in 0..b.accessed_type(value).bytes() / granule {
             let cells = [0, 1].map(|cell| b.binary_imm(IntOp::Add, first, 2 * index + cell));
             let (old, races) = match op {
-                _ if !is_judged => cells::touch(b, cells, op.writes_memory()),
+                _ if !is_judged => stamp.touch(b, cells, op.writes_memory()),
                 Op::Store(_) => {
                     let stored = b.part(b.args(value)[1], index * granule, Ty::int(granule));
                     stamp.write(b, cells, stored)

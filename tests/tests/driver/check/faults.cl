@@ -42,6 +42,14 @@ KERNEL(in_private_memory) {
     few[ID % 5] = 3; // ! out-of-bounds
     data[ID] = few[n % 4];
 }
+KERNEL(in_a_short_loop) {
+    int few[4] = {n, n, 1, 2};
+    for (int i = 0; i <= 4; i++) {
+        data[ID] += few[i]; // ! out-of-bounds
+        data[ID] += table[i]; // ! out-of-bounds
+        few[3 - i] = 1; // ! out-of-bounds
+    }
+}
 KERNEL(in_a_member) {
     struct { int pair[2], other; } both = {{n, 1}, 2};
     for (int *at = both.pair; at != &both.pair[2]; at++) ++*at;

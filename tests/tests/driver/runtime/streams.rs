@@ -99,7 +99,7 @@ fn no_call_waits_for_another_contexts_work() {
         let (spin, own, add) = (busy.kernel(source, "spin"), busy.kernel(ADD, "add"), other.kernel(ADD, "add"));
         let (backlog, counts) = (busy.zeros::<u32>(1), other.zeros::<u32>(4));
         other.run(add.set(&[&counts, &1u32]), &[4], &[]);
-        // SAFETY: the flag is fine-grained memory of one word, which the kernel only reads.
+        // SAFETY: the flag is fine-grained memory of one word, which both sides reach atomically.
         let flag = unsafe {
             let flag = cl!(clSVMAlloc(busy.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0));
             flag.cast::<u32>().write_volatile(0);
@@ -121,7 +121,10 @@ fn no_call_waits_for_another_contexts_work() {
                 other.buffer(&counting(9)),
             ));
             (0..20).for_each(|_| other.enqueue(&add, &[4], &[]));
-            flag.store(1, std::sync::atomic::Ordering::SeqCst);
+            // A GPU's atomic operation can write its 0 back over the host's store.
+            while spinning.status() > CL_COMPLETE {
+                flag.store(1, std::sync::atomic::Ordering::SeqCst);
+            }
         });
         assert_eq!(other.read::<u32>(&counts), [21; 4]);
         // A driver that ends long loops has failed the kernel, and all after it.
