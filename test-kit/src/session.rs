@@ -49,6 +49,17 @@ impl Cl {
         }
     }
 
+    /// Goes over to another context of the device, with a new queue.
+    ///
+    /// # Safety
+    /// The caller gives up one reference to the context.
+    pub unsafe fn move_to(&mut self, context: cl_context) {
+        let old = std::mem::replace(&mut self.context, context);
+        *self.queue = self.new_queue(0);
+        // SAFETY: this value owned one reference to it.
+        unsafe { ok!(clReleaseContext(old)) };
+    }
+
     /// The raw handle of the in-order queue.
     pub fn queue(&self) -> cl_command_queue {
         self.queue.raw()

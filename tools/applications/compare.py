@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ LIBRARIES = {
     "openmm": "molecules",
     "tinygrad": "networks",
 }
+# Turns are not counted for this long, in which libraries record their launches and hot kernels are specialised.
+WARM_UP_SECONDS = 1.0
 
 
 class WorkerFailed(Exception):
@@ -72,8 +75,12 @@ def compare(workers: list[Worker], rounds: int) -> list[float]:
         if not ratios:
             print(f"| *{ours['driver']}, against {peer['driver']}* | | | | |")
         first = [worker.time_one_run() for worker in workers]
-        turns = [[worker.time_turn() for worker in workers] for _ in range(1 + rounds)]
-        our_time, peer_time = (statistics.median(times) for times in zip(*turns[1:], strict=True))
+        warm = time.monotonic() + WARM_UP_SECONDS
+        while time.monotonic() < warm:
+            for worker in workers:
+                worker.time_turn()
+        turns = [[worker.time_turn() for worker in workers] for _ in range(rounds)]
+        our_time, peer_time = (statistics.median(times) for times in zip(*turns, strict=True))
         ask_at_once(workers, "check")
         ratios.append(our_time / peer_time)
         print(

@@ -14,6 +14,7 @@
 //! | `cells.rs` | reads and updates the cells of that, and tells which accesses race |
 //! | `barriers.rs` | counts the work-items at each barrier |
 //! | `buffer.rs` | reaches the words of the check buffer |
+//! | `taints.rs` | follows unwritten values to their uses |
 //! | `uses.rs` | tells the loads that are used from those that are only copied |
 
 mod barriers;
@@ -22,6 +23,7 @@ mod cells;
 mod objects;
 mod places;
 mod shadow;
+mod taints;
 mod traps;
 mod uses;
 
@@ -30,7 +32,9 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use self::objects::{Bounds, Objects};
 use self::places::Places;
 use self::shadow::Shadow;
+use self::taints::Taints;
 use self::traps::Traps;
+use self::uses::Uses;
 use crate::Shader;
 use crate::checks::{Fault, Plan};
 use crate::context::Launch;
@@ -40,14 +44,15 @@ use crate::ir::*;
 pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     let mut b = Builder::edit(simplify(&func)?);
     let cfg = Cfg::new(&b);
-    let used = uses::used(&b, &cfg);
+    let Uses { any: used, at_once, later } = Uses::new(&b, &cfg);
     let places = Places::follow(&mut b, &cfg);
+    let taints = Taints::new(&mut b, &cfg, if launch.target.checks.unwritten { later } else { EntitySet::new() });
     let entry = b.reopen(Function::ENTRY);
-    let shadow = Shadow::new(&mut b, &cfg, &entry, &places, launch);
+    let shadow = Shadow::new(&mut b, &cfg, &entry, &places, at_once, launch);
     let objects = Objects::new(&mut b, &places, &shadow, launch);
     let traps = Traps::new(&mut b, launch);
     let prologue = std::mem::replace(&mut b.func.blocks[Function::ENTRY].insts, entry);
-    let mut checker = Checker { b, used, places, objects, shadow, traps };
+    let mut checker = Checker { b, used, places, objects, shadow, taints, traps };
 
     let dominators = Dominators::new(&cfg);
     // A builtin has no marks, so its instructions belong to the nearest mark that dominates them.
@@ -74,6 +79,7 @@ struct Checker<'a> {
     places: Places,
     objects: Objects,
     shadow: Shadow,
+    taints: Taints,
     traps: Traps<'a>,
 }
 
@@ -96,12 +102,17 @@ impl Checker<'_> {
                 Op::Barrier => self.shadow.barrier(&mut self.b, &mut self.traps, value),
                 op => {
                     self.traps.mark = if let Op::At(_) = op { Some(value) } else { self.traps.mark };
-                    self.b.keep(value);
+                    self.keep(value);
                 }
             }
             rest = &rest[taken..];
         }
-        self.b.terminate(terminator);
+        self.taints.terminate(&mut self.b, terminator);
+    }
+
+    fn keep(&mut self, value: Value) {
+        self.taints.visit(&mut self.b, value);
+        self.b.keep(value);
     }
 
     fn check_condition(&mut self, expectation: Value, fault: Fault) {
@@ -140,17 +151,25 @@ impl Checker<'_> {
         // What lies between loads may use them, and what lies between stores may feed them.
         let are_loads = matches!(self.b.op(accesses[0]), Op::Load(_));
         let (before, after) = if are_loads { (&[][..], &others[..]) } else { (&others[..], &[][..]) };
-        before.iter().for_each(|&value| self.b.keep(value));
+        before.iter().for_each(|&value| self.keep(value));
+        for &access in &accesses {
+            self.taints.visit(&mut self.b, access);
+            if let (Op::Store(_), &[_, stored]) = (self.b.op(access), self.b.args(access))
+                && let Some(is_written) = self.taints.is_written(&mut self.b, stored)
+            {
+                self.shadow.note_loaded(stored, is_written);
+            }
+        }
         // To read one component is not to read the whole vector. A load with no use at all has its bounds checked.
         let is_live = |value: &Value| self.used.contains(*value) || self.b.op(*value).has_effect();
         let live: Vec<Value> = accesses.iter().copied().filter(is_live).collect();
-        self.guard(if live.is_empty() { &accesses } else { &live }, !live.is_empty());
-        after.iter().for_each(|&value| self.b.keep(value));
+        self.guard(self.b.args(accesses[0])[0], if live.is_empty() { &accesses } else { &live }, !live.is_empty());
+        after.iter().for_each(|&value| self.keep(value));
     }
 
-    fn guard(&mut self, accesses: &[Value], is_shadowed: bool) {
-        let Self { b, places, objects, shadow, traps, .. } = self;
-        let pointer = b.args(accesses[0])[0];
+    /// `pointer` has the same base as the accesses. Their own may not have been computed yet.
+    fn guard(&mut self, pointer: Value, accesses: &[Value], is_shadowed: bool) {
+        let Self { b, places, objects, shadow, taints, traps, .. } = self;
         let (base, pointer_offset) = b.base_and_offset(pointer);
         let offset_of = |b: &Builder, value: Value| b.base_and_offset(b.args(value)[0]).1;
         let lowest = accesses.iter().copied().min_by_key(|&value| offset_of(b, value)).unwrap_or(accesses[0]);
@@ -197,6 +216,12 @@ impl Checker<'_> {
         for &value in accesses {
             if b.ty(value) != Ty::Void {
                 let [result, was_written] = [b.ty(value), Ty::Bool].map(|ty| b.func.add_param(merge, ty));
+                if taints.follows(value) {
+                    let (none, record) = (b.word(0), traps.record(b, Fault::Unwritten));
+                    let distance = offset_of(b, value).abs_diff(start);
+                    let offset = b.binary_imm(IntOp::Add, bounds.offset, distance);
+                    taints.note_load(value, [b.select(was_written, none, record), bounds.entry, offset]);
+                }
                 b.func.alias(value, result);
                 b.keep(value);
                 shadow.note_loaded(value, was_written);

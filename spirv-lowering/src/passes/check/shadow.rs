@@ -11,7 +11,6 @@ use super::cells::Stamp;
 use super::objects::{Bounds, local_size};
 use super::places::Places;
 use super::traps::Traps;
-use super::uses;
 use crate::ArgFacts;
 use crate::checks::{Fault, Header};
 use crate::context::Launch;
@@ -36,8 +35,8 @@ pub struct Shadow {
     local_cells: FxHashMap<Object, u32>,
     /// Loads from a buffer that nothing writes.
     cannot_race: EntitySet<Value>,
-    computed_with: EntitySet<Value>,
-    /// For each load, whether its memory had been written.
+    used_at_once: EntitySet<Value>,
+    /// For loads and their copies, whether the memory had been written.
     was_written: FxHashMap<Value, Value>,
     item: Value,
     group_id: Value,
@@ -51,7 +50,14 @@ pub struct Shadow {
 
 impl Shadow {
     /// Call this where the kernel starts. `entry` has the instructions that were taken from there.
-    pub fn new(b: &mut Builder, cfg: &Cfg, entry: &[Value], places: &Places, launch: &Launch) -> Self {
+    pub fn new(
+        b: &mut Builder,
+        cfg: &Cfg,
+        entry: &[Value],
+        places: &Places,
+        used_at_once: EntitySet<Value>,
+        launch: &Launch,
+    ) -> Self {
         let insts: Vec<Value> = entry.iter().copied().chain(b.insts(cfg)).collect();
         let usage = [Space::Global, Space::Local].map(|space| usage(b, &insts, space));
         let (mut local_cells, mut group_words) = (FxHashMap::default(), 1);
@@ -65,8 +71,7 @@ impl Shadow {
                 group_words += 2 * size.min(1 << 20).div_ceil(usage[1].granule) as u32;
             }
         }
-        let (cannot_race, computed_with) =
-            (unchanging_loads(b, &insts, places, launch), uses::computed_with(b, cfg, &insts));
+        let cannot_race = unchanging_loads(b, &insts, places, launch);
 
         // The members of a sub-group that has barriers of its own count as one.
         let is_subgroup_barrier =
@@ -93,7 +98,7 @@ impl Shadow {
             epochs,
             local_cells,
             cannot_race,
-            computed_with,
+            used_at_once,
             was_written: FxHashMap::default(),
             item,
             group_id: b.zext(id, Ty::I32),
@@ -158,7 +163,7 @@ impl Shadow {
         let was_written = b.binary(IntOp::And, in_buffer, in_local);
         let is_read = match op {
             Op::Atomic(atomic, _) if !matches!(atomic, Atomic::Load | Atomic::Store | Atomic::Exchange) => true,
-            _ => self.computed_with.contains(value),
+            _ => self.used_at_once.contains(value),
         };
         if self.finds_unwritten && is_read && b.constant(was_written).is_none() {
             let is_unwritten = b.not(was_written);

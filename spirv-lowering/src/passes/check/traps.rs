@@ -36,10 +36,20 @@ impl<'a> Traps<'a> {
         })
     }
 
+    /// The first word of the record for this fault at the current mark. It is never 0.
+    pub fn record(&mut self, b: &mut Builder, fault: Fault) -> Value {
+        let words = self.number(b, fault) * size_of::<Record>() / WORD;
+        b.binary_imm(IntOp::Add, self.first_word, words as u64)
+    }
+
     /// Counts a fault. `details` are the entry and the offset for its record.
     pub fn spring(&mut self, b: &mut Builder, fault: Fault, details: Option<(Value, Value)>) {
-        let words = self.number(b, fault) * size_of::<Record>() / WORD;
-        let (record, one) = (b.binary_imm(IntOp::Add, self.first_word, words as u64), b.word(1));
+        let record = self.record(b, fault);
+        Self::count(b, record, details);
+    }
+
+    pub fn count(b: &mut Builder, record: Value, details: Option<(Value, Value)>) {
+        let one = b.word(1);
         let before = buffer::atomic(b, Atomic::Add, record, Some(one));
         let is_first = b.compare_imm(IntCompare::Eq, before, 0);
         b.when(is_first, |b| {

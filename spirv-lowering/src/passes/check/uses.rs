@@ -1,42 +1,71 @@
 //! Finds the values that a kernel computes with. The others are at most copied, and may be anything.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 use crate::ir::*;
 
-/// The values that are an operand of anything but the mark that keeps a load.
-pub fn used(func: &Function, cfg: &Cfg) -> EntitySet<Value> {
-    let users = func.insts(cfg).filter(|&value| func.op(value) != Op::Expect(Expectation::Loaded));
-    let mut found = EntitySet::new();
-    found.extend(users.flat_map(|value| func.args(value)).copied());
-    found.extend(cfg.order.iter().flat_map(|&block| func.blocks[block].terminator.uses()));
-    found
+pub struct Uses {
+    /// The operands of anything but the mark that keeps a load.
+    pub any: EntitySet<Value>,
+    /// Those that their own block computes with.
+    pub at_once: EntitySet<Value>,
+    /// The other loads that may be computed with, and the copies that lead there.
+    pub later: EntitySet<Value>,
 }
 
-pub fn computed_with(func: &Function, cfg: &Cfg, insts: &[Value]) -> EntitySet<Value> {
-    let mut sources: SecondaryMap<Value, Values> = SecondaryMap::new();
-    let mut work = Vec::new();
-    for &value in insts {
-        let args = func.args(value);
-        let (used, moved) = args.split_at(match func.op(value) {
-            Op::Copy | Op::Pack | Op::Part(_) | Op::Cast(Cast::Bits | Cast::Trunc | Cast::ZExt | Cast::SExt) => 0,
-            Op::Save(_) | Op::Expect(Expectation::Loaded) => 0,
-            Op::Select | Op::Store(_) => 1,
-            _ => args.len(),
-        });
-        work.extend(used);
-        sources[value].extend_from_slice(moved);
-    }
-    for terminator in cfg.order.iter().map(|&block| &func.blocks[block].terminator) {
-        work.extend(terminator.operands());
-        for edge in terminator.edges() {
-            func.blocks[edge.to].params.iter().zip(&edge.args).for_each(|(&param, &arg)| sources[param].push(arg));
+/// The operands that an instruction computes with, and those that it only moves.
+pub fn operands(func: &Function, value: Value) -> (&[Value], &[Value]) {
+    let args = func.args(value);
+    args.split_at(match func.op(value) {
+        Op::Copy | Op::Pack | Op::Part(_) | Op::Cast(Cast::Bits | Cast::Trunc | Cast::ZExt | Cast::SExt) => 0,
+        Op::Save(_) | Op::Expect(Expectation::Loaded) => 0,
+        Op::Select | Op::Store(_) => 1,
+        _ => args.len(),
+    })
+}
+
+impl Uses {
+    pub fn new(func: &Function, cfg: &Cfg) -> Self {
+        let (mut any, mut at_once, mut computed) = (EntitySet::new(), EntitySet::new(), Vec::new());
+        let (mut sources, mut copies) = (SecondaryMap::<Value, Values>::new(), SecondaryMap::<Value, Values>::new());
+        let mut link = |from: Value, to: Value| (sources[to].push(from), copies[from].push(to)).0;
+        for data in cfg.order.iter().map(|&block| &func.blocks[block]) {
+            any.extend(data.terminator.uses());
+            for edge in data.terminator.edges() {
+                edge.args.iter().zip(&func.blocks[edge.to].params).for_each(|(&arg, &param)| link(arg, param));
+            }
+            let mut wanted: FxHashSet<Value> = data.terminator.operands().iter().copied().collect();
+            for &value in data.insts.iter().rev().filter(|&&value| func.op(value) != Op::Expect(Expectation::Loaded)) {
+                let (used, moved) = operands(func, value);
+                any.extend(func.args(value).iter().copied());
+                wanted.extend(used);
+                moved.iter().for_each(|&arg| link(arg, value));
+                if wanted.contains(&value) {
+                    at_once.insert(value);
+                    wanted.extend(moved.iter().filter(|_| func.op(value) != Op::Select));
+                }
+            }
+            computed.extend(wanted);
         }
+        let computed = closure(computed, &sources, |_| true);
+        let is_deferred = |&value: &Value| {
+            matches!(func.op(value), Op::Load(access) if access.space != Space::Private) && !at_once.contains(value)
+        };
+        let later = closure(func.insts(cfg).filter(is_deferred).collect(), &copies, |value| computed.contains(value));
+        Uses { any, at_once, later }
     }
+}
+
+fn closure(
+    mut work: Vec<Value>,
+    next: &SecondaryMap<Value, Values>,
+    admits: impl Fn(Value) -> bool,
+) -> EntitySet<Value> {
     let mut found = EntitySet::new();
     while let Some(value) = work.pop() {
-        if found.insert(value) {
-            work.extend(&sources[value]);
+        if admits(value) && found.insert(value) {
+            work.extend(&next[value]);
         }
     }
     found

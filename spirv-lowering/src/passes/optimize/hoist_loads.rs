@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::ir::*;
 
 /// What is loaded early stays in registers.
-const MAX_BYTES: u64 = 256;
+const MAX_BYTES: u64 = 128;
 
 pub fn run(mut func: Function) -> Result<Function> {
     let cfg = Cfg::new(&func);

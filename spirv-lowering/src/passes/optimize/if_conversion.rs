@@ -17,6 +17,10 @@ use crate::ir::*;
 const BUDGET: usize = 10;
 
 pub fn run(func: Function) -> Result<Function> {
+    // The checks must see what the source computes, and no more.
+    if func.values.values().any(|inst| matches!(inst.op, Op::At(_))) {
+        return simplify(&func);
+    }
     let cfg = Cfg::new(&func);
     let mut pass = Converter { b: Builder::edit(func), preds: SecondaryMap::new(), cfg: &cfg };
     cfg.order.iter().for_each(|&block| pass.preds[block] = cfg.preds[block].len());

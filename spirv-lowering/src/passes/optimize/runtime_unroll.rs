@@ -49,9 +49,7 @@ pub fn run(func: Function, launch: &Launch) -> Result<Function> {
             // This pays only if `hoist-loads` can then move the loads past the branches.
             _ if counted.plain.has_branches() => {
                 let pays = is_gpu && is_long && waits_for_memory && !counted.plain.writes_buffers(&b);
-                // More rounds take more registers, and only the specialised tier is timed against the other.
-                let scale = if is_specialised { 2 } else { 1 };
-                if pays { scale * (2 * BUDGET / size).min(4) } else { 1 }
+                if pays { (2 * BUDGET / size).min(4) } else { 1 }
             }
             None => (BUDGET / size).min(if waits_for_memory { 8 } else { 4 }),
             Some(_) if is_long && is_specialised && waits_for_memory => (2 * BUDGET / size).min(16),

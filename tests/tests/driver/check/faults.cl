@@ -99,6 +99,17 @@ KERNEL(unwritten_copy_that_is_used) {
     barrier(CLK_LOCAL_MEM_FENCE);
     data[ID] = shared[31 - OWN] * 2; // ! unwritten
 }
+KERNEL(unwritten_and_used_on_one_path) {
+    int sum = fresh[ID]; // ! unwritten
+    for (int i = 0; i < OWN / 31; i++) sum *= n;
+    data[ID] = sum;
+}
+KERNEL(copy_on_the_path_that_is_taken) {
+    if (OWN < 8) shared[OWN] = 1;
+    int sum = shared[OWN];
+    if (OWN < 8) sum += n;
+    data[ID] = sum;
+}
 KERNEL(mere_copy) {
     data[ID] = fresh[ID];
 }
@@ -142,8 +153,12 @@ KERNEL(right_counters) {
     for (int seen = data[0], now; (now = atomic_cmpxchg(data, seen, seen + 1)) != seen;) seen = now;
 }
 KERNEL(own_component) {
-    if (OWN == 0) fresh[ID] = ((global int2 *)data)[get_group_id(0)].x;
-    if (OWN == 1) data[2 * get_group_id(0) + 1] = 1;
+    if (OWN == 0) fresh[ID] = ((global int2 *)data)[get_group_id(0)].y;
+    if (OWN == 1) data[2 * get_group_id(0)] = 1;
+}
+KERNEL(last_component) {
+    int4 whole = ((global int4 *)input)[ID % 17]; // ! out-of-bounds
+    data[ID] = whole.w;
 }
 KERNEL(part_of_a_group) {
     if (OWN < 5) return;

@@ -49,7 +49,7 @@ fn open_all(properties: cl_command_queue_properties) -> (Cl, Vec<Queue>) {
     // SAFETY: the handles are live. The new context replaces the old one's reference.
     unsafe {
         let context = create!(clCreateContextFromType(null(), CL_DEVICE_TYPE_ALL, None, null_mut())).unwrap();
-        ok!(clReleaseContext(std::mem::replace(&mut cl.context, context)));
+        cl.move_to(context);
         let devices = info!(usize, clGetContextInfo(context, CL_CONTEXT_DEVICES)).unwrap();
         let queue = |&device: &usize| create!(clCreateCommandQueue(context, device as cl_device_id, properties));
         (cl, devices.iter().map(|device| Queue::from_raw(queue(device).unwrap())).collect())

@@ -95,7 +95,10 @@ fn no_call_waits_for_another_contexts_work() {
             busy.device_info::<u64>(CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0,
             "it has no fine-grained SVM"
         );
-        let source = "kernel void spin(volatile global uint *flag) { while (atomic_or(flag, 0) == 0); }";
+        // A GPU need not see the host's store while it runs, so there the loop also ends by itself, after some seconds.
+        let is_gpu = busy.device_info::<u64>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU != 0;
+        let source =
+            "kernel void spin(volatile global uint *flag, uint rounds) { while (rounds-- && !atomic_or(flag, 0)); }";
         let (spin, own, add) = (busy.kernel(source, "spin"), busy.kernel(ADD, "add"), other.kernel(ADD, "add"));
         let (backlog, counts) = (busy.zeros::<u32>(1), other.zeros::<u32>(4));
         other.run(add.set(&[&counts, &1u32]), &[4], &[]);
@@ -106,6 +109,7 @@ fn no_call_waits_for_another_contexts_work() {
             ok!(clSetKernelArgSVMPointer(spin.raw(), 0, flag));
             std::sync::atomic::AtomicU32::from_ptr(flag.cast())
         };
+        spin.try_set(1, &if is_gpu { 1 << 24 } else { u32::MAX }).unwrap();
         let spinning = busy.launch(&spin, &[1], &[1]);
         std::thread::scope(|scope| {
             scope.spawn(|| {
@@ -121,10 +125,8 @@ fn no_call_waits_for_another_contexts_work() {
                 other.buffer(&counting(9)),
             ));
             (0..20).for_each(|_| other.enqueue(&add, &[4], &[]));
-            // A GPU's atomic operation can write its 0 back over the host's store.
-            while spinning.status() > CL_COMPLETE {
-                flag.store(1, std::sync::atomic::Ordering::SeqCst);
-            }
+            assert!(!is_gpu || spinning.status() > CL_COMPLETE, "the calls waited for the kernel");
+            flag.store(1, std::sync::atomic::Ordering::SeqCst);
         });
         assert_eq!(other.read::<u32>(&counts), [21; 4]);
         // A driver that ends long loops has failed the kernel, and all after it.

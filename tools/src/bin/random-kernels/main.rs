@@ -244,7 +244,7 @@ fn count_misses(options: &Options, seeds: &[u64]) -> Result<usize> {
     let (mut programs, sandbox) = (options.generate(seeds), Sandbox::checked());
     let (faults, json) = (planted::plant(seeds[0], &mut programs)?, sandbox.path("findings"));
     let output = start_child(&sandbox, seeds[0], &programs, |command| {
-        command.arg("--plant").env("CLVK_CHECK", "all").env("CLVK_CHECK_JSON", &json)
+        command.arg("--plant").env("CLVK_CHECK", "unwritten,races").env("CLVK_CHECK_JSON", &json)
     })?;
     ensure!(output.stderr.contains("clvk check: in all"), "{}: {}", output.ending(), output.stderr);
     let (findings, source, mut misses) = (fs::read_to_string(json)?, source_of(&programs), 0);
