@@ -261,6 +261,9 @@ impl<'l, 'a> Reader<'l, 'a> {
                     let ty = self.ty(ty)?;
                     let lanes = self.expression(Expression { ty: &ty, id, inst: inst.skip(2) })?;
                     self.define(id, ty, lanes)?;
+                    if inst.op == Spv::Bitcast {
+                        self.follow_cast(inst.word(2)?, id);
+                    }
                 }
             }
             self.b.check()?;

@@ -80,6 +80,12 @@ impl Reader<'_, '_> {
         Path { is_member: false, holds: Some(holds) }
     }
 
+    pub fn follow_cast(&mut self, from: Id, to: Id) {
+        if let Some(&path) = self.paths.get(&from) {
+            self.paths.insert(to, Path { is_member: false, ..path });
+        }
+    }
+
     /// Call this where `pointer` is accessed. Until then it may lead just past an array.
     pub fn expect_element(&mut self, pointer: Id) {
         if let Some(holds) = self.paths.get(&pointer).and_then(|path| path.holds) {
