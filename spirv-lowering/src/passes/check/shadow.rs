@@ -28,6 +28,8 @@ struct Usage {
 pub struct Shadow {
     pub(super) finds_races: bool,
     finds_unwritten: bool,
+    /// The driver does not limit the rounds of a shader's loops.
+    has_loops_to_spare: bool,
     /// These and `epochs` are for global memory, and then for local memory.
     usage: [Usage; 2],
     /// Private variables.
@@ -94,6 +96,7 @@ impl Shadow {
         Shadow {
             finds_races: checks.races,
             finds_unwritten: checks.unwritten,
+            has_loops_to_spare: !launch.target.workarounds.cuts_long_loops,
             usage,
             epochs,
             local_cells,
@@ -193,28 +196,66 @@ impl Shadow {
         if is_local {
             first = b.binary(IntOp::Add, first, self.group);
         }
-        let mut writes = b.word(0);
-        for index in 0..b.accessed_type(value).bytes() / granule {
-            let cells = [0, 1].map(|cell| b.binary_imm(IntOp::Add, first, 2 * index + cell));
-            let (old, races) = match op {
+        let update = |b: &mut Builder, index: Value| {
+            let distance = b.binary_imm(IntOp::Mul, index, 2);
+            let writer = b.binary(IntOp::Add, first, distance);
+            let cells = [writer, b.binary_imm(IntOp::Add, writer, 1)];
+            let (old, [with_write, with_read]) = match op {
                 _ if !is_judged => stamp.touch(b, cells, op.writes_memory()),
                 Op::Store(_) => {
-                    let stored = b.part(b.args(value)[1], index * granule, Ty::int(granule));
+                    let stored = granule_of(b, b.args(value)[1], index, granule);
                     stamp.write(b, cells, stored)
                 }
                 Op::Atomic(atomic, _) => stamp.atomic(b, cells, atomic),
                 _ => stamp.read(b, cells),
             };
-            for (races, other_writes) in races.into_iter().zip([true, false]) {
-                let fault = Fault::Race { writes: op.writes_memory(), other_writes };
-                if b.constant(races).is_none() {
-                    b.when(races, |b| traps.spring(b, fault, Some((bounds.entry, bounds.offset))));
-                }
-            }
-            writes = b.binary(IntOp::Or, writes, old);
+            [old, with_write, with_read]
+        };
+        let count = b.accessed_type(value).bytes() / granule;
+        let [writes, with_write, with_read] = any_of(b, count, count > 2 && self.has_loops_to_spare, update);
+        let can_race = [is_judged, is_judged && matches!(op, Op::Store(_))];
+        for ((races, other_writes), _) in
+            [(with_write, true), (with_read, false)].into_iter().zip(can_race).filter(|pair| pair.1)
+        {
+            let fault = Fault::Race { writes: op.writes_memory(), other_writes };
+            b.when(races, |b| traps.spring(b, fault, Some((bounds.entry, bounds.offset))));
         }
         b.compare_imm(IntCompare::Ne, writes, 0)
     }
+}
+
+/// The `or` of what `body` gives for each index below `count`. A loop keeps the shader small.
+fn any_of(b: &mut Builder, count: u64, is_loop: bool, body: impl Fn(&mut Builder, Value) -> [Value; 3]) -> [Value; 3] {
+    const TYPES: [Ty; 3] = [Ty::I32, Ty::Bool, Ty::Bool];
+    let step = |b: &mut Builder, so_far: [Value; 3], index: Value| {
+        let results = body(b, index);
+        std::array::from_fn(|part| b.binary(IntOp::Or, so_far[part], results[part]))
+    };
+    let (zero, none) = (b.word(0), TYPES.map(|ty| b.int(ty, 0)));
+    if !is_loop {
+        return (0..count).fold(none, |so_far, index| {
+            let index = b.int(Ty::I32, index);
+            step(b, so_far, index)
+        });
+    }
+    let (header, inside, after) = (b.new_block(), b.new_block(), b.new_block());
+    b.jump(header, &[&[zero], &none[..]].concat());
+    (b.block, b.func.blocks[header].unroll) = (header, Unroll::No);
+    let (index, so_far) = (b.func.add_param(header, Ty::I32), TYPES.map(|ty| b.func.add_param(header, ty)));
+    let more = b.compare_imm(IntCompare::ULt, index, count);
+    b.branch(more, inside, after);
+    b.block = inside;
+    let (results, next) = (step(b, so_far, index), b.binary_imm(IntOp::Add, index, 1));
+    b.jump(header, &[&[next], &results[..]].concat());
+    b.block = after;
+    so_far
+}
+
+fn granule_of(b: &mut Builder, value: Value, index: Value, granule: u64) -> Value {
+    let (bits, shift) = (b.bits_of(value), b.binary_imm(IntOp::Mul, index, 8 * granule));
+    let shift = b.zext(shift, b.ty(bits));
+    let moved = b.binary(IntOp::LShr, bits, shift);
+    b.zext(moved, Ty::int(granule))
 }
 
 /// The result of `body` where `condition` holds, and true elsewhere.
