@@ -165,6 +165,12 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: NVIDIA,
         releases: ALL,
+        reason: "a kernel that divides longs can go wrong once it is specialised",
+        apply: |quirks, _| quirks.workarounds.miscompiles_long_divisions = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
         reason: "the compiler can crash or go wrong on computed indices into private arrays",
         apply: |quirks, _| quirks.workarounds.misreads_private_indices = true,
     },

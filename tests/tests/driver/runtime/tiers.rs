@@ -96,6 +96,29 @@ fn the_setting_forces_either_tier() {
 }
 
 #[test]
+fn long_indices_split_rightly_when_only_some_of_the_divisors_stay_the_same() {
+    in_child(&EAGER, || {
+        let source = "kernel void k(global uint *out, int width, int height, int depth) {
+            ulong row = ((ulong)get_group_id(2) * depth + get_group_id(1)) * height + get_group_id(0);
+            for (int x = get_local_id(0); x < width; x += get_local_size(0)) {
+                ulong n = row * width + x, rows = n / width, planes = rows / height;
+                out[((planes % depth * 3 + planes / depth) * height + rows % height) * width + n % width] = n;
+            }
+        }";
+        let cl = open();
+        let kernel = cl.kernel(source, "k");
+        for height in (1..40).map(|launch| 1 + launch % 13) {
+            let plane = 256 * height;
+            let out = cl.zeros::<u32>(6 * plane);
+            cl.run(kernel.set(&[&out, &256, &(height as i32), &2]), &[64 * height, 2, 3], &[64, 1, 1]);
+            let expected = [0, 2, 4, 1, 3, 5].into_iter().flat_map(|from| from * plane..(from + 1) * plane);
+            assert!(cl.read::<u32>(&out).into_iter().map(|n| n as usize).eq(expected), "with a height of {height}");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    });
+}
+
+#[test]
 fn long_loops_over_rows_of_a_known_length_read_the_right_elements() {
     in_child(&[("CLVK_TIER", "specialised")], || {
         let source = "kernel void k(global uint *out, global const ELEMENT *in, INDEX first, INDEX end, INDEX pitch) {
