@@ -21,8 +21,10 @@ OWN_FAULTS = [
     r"MUL_MAT_ID\w*\(type_a=mxfp4",
     # This one reads the keys with the strides of the queries.
     r"GATED_DELTA_NET\(.*(padded_q|permuted_k)=1",
-    # This one reads rows of an odd length through pointers to float4, as `clvk check` shows.
-    r"MUL_MAT\(type_a=f32,type_b=f32,m=31,n=509,k=2051,",
+    # This one reads rows of an odd length through pointers to float4, as `clvk check` shows. NVIDIA's GPUs cannot.
+    r"MUL_MAT\(type_a=f32,type_b=f32,m=\d+,n=\d+,k=\d*[13579],",
+    # For long contexts and few queries, these keep a float4 two floats into a record, likewise.
+    r"FLASH_ATTN_EXT\(.*kv=(4096|8192),nb=[14],",
 ]
 
 
@@ -43,11 +45,17 @@ def tokens(folder: Path, model: str) -> None:
     assert generate("99", AS_INTEL) == generate("0", {"OCL_ICD_VENDORS": str(Path.cwd())})
 
 
+def all_but(names: list[str]) -> str:
+    """A filter for every other operation. It is a list of patterns, which may not have parentheses."""
+    starts = {name[:length] for name in names for length in range(len(name) + 1)}
+    departures = [f"{start}[^{''.join(s[-1] for s in starts if s and s[:-1] == start)}].*" for start in starts]
+    return ",".join(sorted([*departures, *starts - {"", *names}]))
+
+
 def checks(folder: Path, model: str) -> Checks:
-    others = f"(?!({'|'.join(LONG)})$).*"
     found: Checks = {name: partial(operations, folder, ["-o", name], {}, OWN_FAULTS) for name in LONG}
     return found | {
-        "others": partial(operations, folder, ["-o", others], {}, OWN_FAULTS),
+        "others": partial(operations, folder, ["-o", all_but(LONG)], {}, OWN_FAULTS),
         "mxfp4": partial(operations, folder, ["-o", "MUL_MAT_ID.*", "-p", "mxfp4"], {"CLVK_SUB_GROUP_SIZE": "16"}, []),
         "tokens": partial(tokens, folder, model),
     }
