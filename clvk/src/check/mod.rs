@@ -1,6 +1,8 @@
 //! What `CLVK_CHECK` has found in this process, and how the user hears of it. docs/debugging.md is the manual.
 //!
-//! A finding is printed when it first occurs, so that a later crash loses nothing. Repeats are counted.
+//! A finding is printed when it first occurs, so that a later crash loses nothing. Repeats are counted. Test
+//! runners such as pytest divert standard error during a test and drop what a passing one wrote, so the exit prints again
+//! what went elsewhere.
 
 mod finding;
 pub mod leaks;
@@ -16,6 +18,9 @@ use crate::settings;
 struct Tally {
     number: usize,
     count: u64,
+    text: String,
+    /// Where standard error led when the text was printed.
+    printed_to: Option<(u64, u64)>,
 }
 
 /// By [`Finding::identity`].
@@ -25,12 +30,17 @@ static FOUND: Mutex<BTreeMap<String, Tally>> = Mutex::new(BTreeMap::new());
 pub fn report(finding: &Finding, count: u64) {
     let mut found = FOUND.lock();
     let number = found.len() + 1;
-    let tally = found.entry(finding.identity()).or_insert(Tally { number, count: 0 });
+    let tally = found.entry(finding.identity()).or_insert_with(|| Tally {
+        number,
+        count: 0,
+        text: format!("clvk check: #{number} {finding}\n"),
+        printed_to: os::files::standard_error(),
+    });
     tally.count += count;
     if tally.number == number {
         let line =
             serde_json::json!({ "process": std::process::id(), "number": number, "count": count, "finding": finding });
-        write(&format!("clvk check: #{number} {finding}\n"), &line);
+        write(&tally.text, &line);
     }
 }
 
@@ -39,15 +49,18 @@ pub fn conclude() {
     if settings::get().check.leaks {
         leaks::report();
     }
-    let mut totals: Vec<_> = FOUND.lock().values().map(|tally| (tally.number, tally.count)).collect();
+    let found = std::mem::take(&mut *FOUND.lock());
+    let mut totals: Vec<_> = found.into_values().collect();
     if totals.is_empty() {
         return;
     }
-    totals.sort_unstable();
-    let list: Vec<_> = totals.iter().map(|(number, count)| format!("#{number} x {count}")).collect();
-    let counts: Vec<_> = totals.iter().map(|&(_, count)| count).collect();
+    totals.sort_unstable_by_key(|tally| tally.number);
+    let now = os::files::standard_error();
+    let diverted: String = totals.iter().filter(|tally| tally.printed_to != now).map(|tally| &*tally.text).collect();
+    let list: Vec<_> = totals.iter().map(|tally| format!("#{} x {}", tally.number, tally.count)).collect();
+    let counts: Vec<_> = totals.iter().map(|tally| tally.count).collect();
     let line = serde_json::json!({ "process": std::process::id(), "totals": counts });
-    write(&format!("clvk check: in all, {}\n", list.join(", ")), &line);
+    write(&format!("{diverted}clvk check: in all, {}\n", list.join(", ")), &line);
     os::exit_handlers::end_now(1);
 }
 

@@ -1,5 +1,7 @@
 //! The command, its status, and users' text in its output.
 
+use std::os::fd::AsRawFd;
+
 use tests::{Sandbox, built, open};
 
 use super::{checked, findings};
@@ -17,6 +19,24 @@ fn the_status_is_the_programs_unless_something_is_found() {
     assert_eq!(status(&["check", "--json", "with space.json", "--", "sh", "-c", runner]), Some(1));
     assert_eq!(std::fs::read_to_string(sandbox.path("with space.json")).unwrap(), "{}\n");
     sandbox.check();
+}
+
+#[test]
+fn a_finding_that_a_test_runner_captured_is_shown_at_the_exit() {
+    let child = checked(|| {
+        let (cl, sink) = (open(), std::fs::File::create("/dev/null").unwrap());
+        let kernel = cl.kernel("kernel void k(global int *p) { p[1] = 0; }", "k");
+        // SAFETY: descriptor 2 stays open, and `kept` is this test's own.
+        unsafe {
+            let kept = libc::dup(2);
+            libc::dup2(sink.as_raw_fd(), 2);
+            cl.run(kernel.set(&[&cl.zeros::<i32>(1)]), &[1], &[]);
+            cl.finish();
+            libc::dup2(kept, 2);
+        }
+    });
+    let (_, output) = findings(&child, "bounds");
+    assert_eq!(output.stderr.matches("p[1] = 0;").count(), 1, "{}", output.stderr);
 }
 
 #[test]
