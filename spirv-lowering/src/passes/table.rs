@@ -8,8 +8,8 @@ use super::pass::Step::{All, AllWhen, Repeat, Run, Specialized, When};
 use super::pass::{Pass, Step};
 use super::tiers::*;
 use super::workarounds::*;
+use crate::AddressForm;
 use crate::ir::simplify;
-use crate::{AddressForm, Target};
 
 /// Makes a function ready to be inlined. All kernels that call it share the result.
 pub const FOR_EACH_FUNCTION: &[Step] = &[
@@ -33,11 +33,9 @@ pub const INLINE_ALL: &[Step] = &[
 
 /// Makes a kernel ready to be written, for one launch.
 pub const FOR_EACH_VARIANT: &[Step] = &[
-    // Checks would make a loop too large to unroll. A software device compiles copies of the shadow's code too slowly.
+    // Checks would make a loop too large to unroll.
     AllWhen(
-        |Target { checks, features, .. }| {
-            checks.bounds && !(features.is_software && (checks.races || checks.unwritten))
-        },
+        |target| target.checks.bounds && check::unrolls_loops(target),
         &[Repeat { pass: Pass::repeatable("unroll", unroll::run), then: &[PROMOTE_VARIABLES, CLEAN_UP], at_most: 4 }],
     ),
     When(

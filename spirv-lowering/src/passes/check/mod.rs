@@ -35,14 +35,24 @@ use self::shadow::Shadow;
 use self::taints::Taints;
 use self::traps::Traps;
 use self::uses::Uses;
-use crate::Shader;
 use crate::checks::{Fault, Plan};
 use crate::context::Launch;
 use crate::error::Result;
 use crate::ir::*;
+use crate::{Shader, Target};
+
+/// Whether a checked kernel's loops are unrolled as an unchecked one's are, `#pragma unroll` included. A software device
+/// compiles copies of the shadow's code too slowly.
+pub fn unrolls_loops(Target { checks, features, .. }: &Target) -> bool {
+    !(features.is_software && (checks.races || checks.unwritten))
+}
 
 pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     let mut b = Builder::edit(simplify(&func)?);
+    if !unrolls_loops(launch.target) {
+        let asked = b.func.blocks.values_mut().filter(|block| block.unroll == Unroll::Yes);
+        asked.for_each(|block| block.unroll = Unroll::Unspecified);
+    }
     let cfg = Cfg::new(&b);
     let Uses { any: used, at_once, later } = Uses::new(&b, &cfg);
     let places = Places::follow(&mut b, &cfg);
