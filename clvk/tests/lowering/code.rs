@@ -181,6 +181,17 @@ fn checks_that_the_ids_cannot_fail_are_dropped() {
 }
 
 #[test]
+fn a_software_device_gets_one_copy_of_a_loops_shadow_code() {
+    let size = |pragma: &str| {
+        let mut target = Target::with_everything();
+        (target.features.is_software, target.checks.bounds, target.checks.races) = (true, true, true);
+        let source = format!("kernel void k(global int *p) {{\n{pragma}\nfor (int i = 0; i < 64; i++) p[p[i]] = i; }}");
+        lower(&compile(&source), &target).expect("it lowers")[0].words.len()
+    };
+    assert_eq!(size("#pragma unroll"), size(""));
+}
+
+#[test]
 fn the_use_of_each_buffer_is_reported() {
     let [none, read, write] =
         [(false, false), (true, false), (false, true)].map(|(reads, writes)| MemoryUse { reads, writes });
