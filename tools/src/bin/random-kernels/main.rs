@@ -150,8 +150,9 @@ fn start_child(
 fn run_child(first: u64, programs: &[Program], flags: &[&str], tier: Option<&str>) -> Result<Result<String, String>> {
     let (sandbox, tier) = (Sandbox::checked(), tier.map(|tier| (TIER, tier)));
     let output = start_child(&sandbox, first, programs, |command| command.args(flags).envs(tier))?;
-    let said: String =
-        output.stderr.split_inclusive('\n').filter(|line| !line.contains("is still compiling")).collect();
+    // On a busy machine, the driver remarks on slow kernels.
+    let is_remark = |line: &str| line.contains("is still compiling") || line.contains("still running after");
+    let said: String = output.stderr.split_inclusive('\n').filter(|line| !is_remark(line)).collect();
     let text = sandbox.complaints() + &said;
     Ok(if output.succeeded() && text.is_empty() {
         Ok(output.stdout)
