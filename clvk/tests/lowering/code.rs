@@ -152,19 +152,6 @@ fn workarounds_touch_only_the_code_that_needs_them() {
 }
 
 #[test]
-fn a_driver_that_miscompiles_long_divisions_loses_only_those_kernels_from_the_specialised_tier() {
-    let is_specialised = |division: &str, is_faulty| {
-        let mut target = Target::with_everything();
-        target.workarounds.miscompiles_long_divisions = is_faulty;
-        let source = format!("kernel void k(global ulong *p, uint n) {{ p[n] = {division}; }}");
-        !lower(&compile(&source), &target).expect("it lowers")[0].quantities.is_empty()
-    };
-    let divisions = ["*p / n", "(long)*p % n", "*p / 7", "(uint)*p / n"];
-    assert_eq!(divisions.map(|division| is_specialised(division, true)), [false, false, true, true]);
-    assert_eq!(divisions.map(|division| is_specialised(division, false)), [true; 4]);
-}
-
-#[test]
 fn structured_source_keeps_its_shape() {
     let shader = shader(
         "kernel void k(global int *p, int n) {

@@ -114,6 +114,14 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
 /// These come late, so that no optimisation undoes them.
 const WORKAROUNDS: &[Step] = &[
     When(
+        |target| target.workarounds.miscompiles_beside_long_divisions && target.features.int64,
+        Pass::on_function("expand-long-divisions", expand_long_divisions::run),
+    ),
+    When(
+        |target| target.workarounds.negates_sign_bit_factors && target.features.int64,
+        Pass::on_function("hide-sign-bit-factors", |func| hide_sign_bit_factors::run(&func)),
+    ),
+    When(
         |target| target.workarounds.speculates_uniform_loads,
         Pass::on_function("hide-uniform-addresses", |func| hide_uniform_addresses::run(&func)),
     ),

@@ -165,8 +165,14 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: NVIDIA,
         releases: ALL,
-        reason: "a kernel that divides longs can go wrong once it is specialised",
-        apply: |quirks, _| quirks.workarounds.miscompiles_long_divisions = true,
+        reason: "a product with one bit is wrong in a shader that also divides longs",
+        apply: |quirks, _| quirks.workarounds.miscompiles_beside_long_divisions = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "an int that is widened and shifted left by 31 gets the wrong sign",
+        apply: |quirks, _| quirks.workarounds.negates_sign_bit_factors = true,
     },
     Quirk {
         driver: NVIDIA,

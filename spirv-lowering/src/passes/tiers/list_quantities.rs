@@ -6,7 +6,7 @@
 //!                                        seed    is not, and nor is a float
 //! ```
 //!
-//! The fewer there are, the more launches share one specialised shader. With none, the kernel stays general.
+//! The fewer there are, the more launches share one specialised shader.
 
 use std::collections::BTreeSet;
 
@@ -24,9 +24,6 @@ const MAX_QUANTITIES: usize = 48;
 
 pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Function> {
     let flow = Flow::new(&func, &Cfg::new(&func));
-    if launch.target.workarounds.miscompiles_long_divisions && divides_longs_by_a_variable(&func, &flow) {
-        return Ok(func);
-    }
     let deciding = deciding_integers(&func, &flow);
     let (mut words, mut others) = (BTreeSet::new(), BTreeSet::new());
     for (value, inst) in func.values.iter().filter(|&(value, _)| deciding.contains(value)) {
@@ -45,15 +42,6 @@ pub fn run(func: Function, launch: &Launch, shader: &mut Shader) -> Result<Funct
     others.extend(locals.map(|(_, arg)| Quantity::LocalBytes(arg)));
     shader.quantities = others.into_iter().chain(words).take(MAX_QUANTITIES).collect();
     Ok(func)
-}
-
-fn divides_longs_by_a_variable(func: &Function, flow: &Flow) -> bool {
-    use IntOp::*;
-    flow.values.iter().any(|&value| {
-        matches!(func.op(value), Op::Int(UDiv | SDiv | URem | SRem, _))
-            && func.ty(value) == Ty::I64
-            && func.constant(func.args(value)[1]).is_none()
-    })
 }
 
 /// The integers that reach a comparison, an address, or an operation that is cheaper with a constant operand.

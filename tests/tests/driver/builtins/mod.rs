@@ -2,6 +2,7 @@
 
 mod conversions;
 mod denormals;
+mod expressions;
 mod extensions;
 mod fma;
 mod geometric;

@@ -1,0 +1,38 @@
+//! For a driver that makes `(long)i * 2³¹` a product of two ints, in which that factor is negative: hides the other
+//! factor, so that the driver cannot tell that it came from an int.
+//!
+//! ```text
+//! y: i64 = shl x, 31                  y = shl (xor x, a run-time zero), 31
+//! p = offset.4 base, (shl x, 29)  =>  p = offset.4 base, (xor (shl x, 29), a run-time zero)
+//! ```
+
+use super::opaque::opaque;
+use crate::error::Result;
+use crate::ir::*;
+
+pub fn run(func: &Function) -> Result<Function> {
+    rewrite(func, |b, value, args| {
+        if func.ty(value) != Ty::I64 || factor(func, value) != 1 << 31 {
+            return Ok(None);
+        }
+        let (op, mut args) = (func.op(value), args.to_vec());
+        let scaled = &mut args[usize::from(matches!(op, Op::Offset(_)))];
+        let wide = b.sext(*scaled, Ty::I64);
+        *scaled = opaque(b, wide);
+        Ok(Some(b.ins(op, Ty::I64, &args)))
+    })
+}
+
+/// The size of the constant by which an instruction multiplies, together with that of its index if it is an offset.
+fn factor(func: &Function, value: Value) -> u64 {
+    let right = || func.constant(func.args(value)[1]);
+    match func.op(value) {
+        Op::Int(IntOp::Shl, _) => right().map_or(1, |count| 1 << (count % 64)),
+        Op::Int(IntOp::Mul, _) => right().map_or(1, |bits| func.ty(value).signed(bits).unsigned_abs()),
+        Op::Offset(stride) => {
+            let index = func.args(value)[1];
+            stride.unsigned_abs().wrapping_mul(if let Op::Int(..) = func.op(index) { factor(func, index) } else { 1 })
+        }
+        _ => 1,
+    }
+}
