@@ -17,7 +17,7 @@ LAYERED = {
     "spirv-lowering/src/passes": ["passes"],
 }
 
-# Crates that must reach the operating system through `os`. `interop` is exempt, as its handles are file descriptors.
+# Crates that must reach the operating system through `os`. `interop` and `opengl` are exempt: they pass descriptors.
 PORTABLE = ["clvk/src", "llvm-to-spirv/src", "selftest/src", "spirv-lowering/src", "test-kit/src", "vk-backend/src"]
 POSIX = re.compile(r'\b(libc|rustix)::|\bos::(unix|linux)\b|"/(proc|sys|dev)\b')
 

@@ -89,6 +89,8 @@ settings! {
     "CLVK_DISCRETE" "on, off" discrete: bool = false;
     /// `off` binds images with descriptor sets, as on a device that cannot push descriptors.
     "CLVK_PUSH_DESCRIPTORS" "on, off" push_descriptors: bool = true;
+    /// `off` copies every object that is shared with OpenGL through the host, as if OpenGL could import no memory.
+    "CLVK_GL_IMPORTS" "on, off" gl_imports: bool = true;
     /// Gives shared virtual memory other addresses on the host than on the device, as on AMD's GPUs.
     "CLVK_TRANSLATE_SVM" "on, off" translate_svm: bool = false;
     /// Gives sub-groups this size in every kernel that requires none, for a program that assumes a size or to test one.

@@ -4,12 +4,14 @@
 
 mod android;
 pub mod descriptor;
+mod export;
 mod memory;
 mod relay;
 mod semaphore;
 pub mod sync_file;
 
 pub use android::HardwareBuffer;
+pub use export::{Exported, export_buffer, export_image};
 pub use memory::{Direction, MemoryKind, Shared, import_buffer, import_image};
 pub use relay::{Arrival, Relay};
 pub use semaphore::{Semaphore, SemaphoreKind};

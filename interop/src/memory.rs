@@ -84,7 +84,7 @@ pub fn import_image(
 }
 
 /// Vulkan wants the exporter's memory type, and OpenCL has no way to pass it on. So each that could be right is
-/// tried, in the driver's order of preference with the device's own memory first.
+/// tried.
 fn allocate(
     device: &Device,
     kind: MemoryKind,
@@ -115,12 +115,7 @@ fn allocate(
             .map_err(|_| refused())?;
         needs.memory_type_bits &= properties.memory_type_bits;
     }
-    // SAFETY: the physical device belongs to the instance.
-    let types = unsafe { instance.get_physical_device_memory_properties(device.adapter.raw) }.memory_types;
-    let mut indices: Vec<u32> = (0..u32::BITS).filter(|index| needs.memory_type_bits >> index & 1 != 0).collect();
-    indices.sort_by_key(|&index| !types[index as usize].property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL));
-
-    for index in indices {
+    for index in types_by_preference(device, needs) {
         let attempt = descriptor::offer(fd, |copy| {
             let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(kind.handle_type()).fd(copy);
             let mut flags = Buffer::memory_flags(&device.adapter);
@@ -147,7 +142,17 @@ fn allocate(
     Err(refused())
 }
 
-/// A resource that was imported.
+/// The memory types that suit, in the driver's order with the device's own memory first.
+pub(crate) fn types_by_preference(device: &Device, needs: vk::MemoryRequirements) -> Vec<u32> {
+    // SAFETY: the physical device belongs to the instance.
+    let types =
+        unsafe { device.adapter.instance.raw.get_physical_device_memory_properties(device.adapter.raw) }.memory_types;
+    let mut indices: Vec<u32> = (0..u32::BITS).filter(|index| needs.memory_type_bits >> index & 1 != 0).collect();
+    indices.sort_by_key(|&index| !types[index as usize].property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL));
+    indices
+}
+
+/// A resource that was imported or exported.
 #[derive(Clone, Copy)]
 pub enum Shared<'a> {
     Buffer(&'a Buffer),

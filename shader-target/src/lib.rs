@@ -187,8 +187,8 @@ pub struct Workarounds {
     pub folds_float_zero: bool,
     /// The driver drops the mask from `x << (n & 31)`, and gives 0 if it later finds `n` to be a constant above 31.
     pub drops_shift_masks: bool,
-    /// In a shader that divides 64-bit integers anywhere, the driver takes `(x & 1) * y` to be `y`.
-    pub miscompiles_beside_long_divisions: bool,
+    /// In some shaders, such as those that divide longs or doubles, the driver takes `(x & 1) * y` to be `y`.
+    pub ignores_bit_factors: bool,
     /// The driver gives `(long)i << 31` the wrong sign.
     pub negates_sign_bit_factors: bool,
     /// The driver can crash or go wrong as it moves a private array with computed indices to registers.

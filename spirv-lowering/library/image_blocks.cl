@@ -5,8 +5,8 @@
 int __prim_imageextent_(ulong image, uint axis);
 uint __prim_imageorder_(ulong image);
 uint __prim_imagetype_(ulong image);
-uint4 __prim_imageread_(ulong image, int x, int y, int z);
-void __prim_imagewrite_(ulong image, int x, int y, int z, uint4 texel);
+uint4 __prim_imageread_(ulong image, int x, int y, int z, int level);
+void __prim_imagewrite_(ulong image, int x, int y, int z, int level, uint4 texel);
 
 static bool is_packed_type(uint type) { return type >= CLK_UNORM_SHORT_565 && type <= CLK_UNORM_INT_101010; }
 
@@ -63,7 +63,7 @@ static uint channel_of_bits(ulong image, uint texel, uint width) {
 // The byte at `x` of a row. Outside the image it comes from the nearest texel.
 static uint image_byte(ulong image, int x, int y) {
     int shift = texel_shift(image), column = clamp(x >> shift, 0, __prim_imageextent_(image, 0) - 1);
-    uint4 t = __prim_imageread_(image, column, clamp(y, 0, __prim_imageextent_(image, 1) - 1), 0);
+    uint4 t = __prim_imageread_(image, column, clamp(y, 0, __prim_imageextent_(image, 1) - 1), 0, 0);
     uint4 widths = channel_widths(image);
     t = (uint4)(channel_bits(image, t.x, widths.x, true), channel_bits(image, t.y, widths.y, true),
                 channel_bits(image, t.z, widths.z, true), channel_bits(image, t.w, widths.w, false))
@@ -93,6 +93,6 @@ void __clvk_image_block_write(ulong image, int x, int y, uint bytes, uint value)
         t = (uint4)(channel_of_bits(image, t.x, widths.x), channel_of_bits(image, t.y, widths.y),
                     channel_of_bits(image, t.z, widths.z), channel_of_bits(image, t.w, widths.w));
         int column = (x + (int)offset) >> shift;
-        if ((uint)column < __prim_imageextent_(image, 0)) __prim_imagewrite_(image, column, y, 0, t);
+        if ((uint)column < __prim_imageextent_(image, 0)) __prim_imagewrite_(image, column, y, 0, 0, t);
     }
 }

@@ -56,6 +56,7 @@ pub struct ImageArg {
     pub order: u32,
     pub channel_type: u32,
     pub in_buffer: bool,
+    pub levels: u8,
 }
 
 impl Launch<'_> {
@@ -65,9 +66,9 @@ impl Launch<'_> {
             return Err(Error::Unsupported("an image that is chosen at run time, or kept in memory".into()));
         };
         match (self.kernel.args[arg as usize].kind, self.variant.args[arg as usize]) {
-            (ArgKind::Image { shape, access }, ArgFacts::Image { order, channel_type, in_buffer }) => {
+            (ArgKind::Image { shape, access }, ArgFacts::Image { order, channel_type, in_buffer, levels }) => {
                 let shape = if in_buffer { ImageShape::Buffer } else { shape };
-                Ok(ImageArg { arg, shape, access, order, channel_type, in_buffer })
+                Ok(ImageArg { arg, shape, access, order, channel_type, in_buffer, levels })
             }
             _ => Err(Error::Invalid(format!("the variant has no image for argument {arg}"))),
         }

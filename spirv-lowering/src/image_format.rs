@@ -3,6 +3,10 @@
 use opencl_sys::*;
 use spirv::ImageFormat::{self, *};
 
+/// These two are of `cl_khr_gl_depth_images`, which `opencl-sys` lacks.
+pub const CL_DEPTH_STENCIL: cl_channel_order = 0x10BE;
+pub const CL_UNORM_INT24: cl_channel_type = 0x10DF;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChannelClass {
     Unorm,
@@ -85,6 +89,10 @@ pub fn is_srgb(order: cl_channel_order) -> bool {
 
 /// The format that holds the channels as they lie in memory, if SPIR-V has a name for it. Shaders put them in order.
 pub fn storage_format(order: cl_channel_order, code: cl_channel_type) -> Option<ImageFormat> {
+    // Kernels cannot reach the stencil, so only the depth is kept, as a float.
+    if order == CL_DEPTH_STENCIL {
+        return Some(R32f);
+    }
     let components = components(order).filter(|components| !components.contains(&None) && !is_srgb(order))?;
     let index = [1, 2, 4].iter().position(|&count| count == components.len())?;
     Some(channel_type(code)?.names[index])

@@ -190,6 +190,8 @@ pub enum ArgFacts {
         channel_type: u32,
         /// A 2D image that is bound as a texel buffer, in which its rows are [`Param::ImagePitch`] apart.
         in_buffer: bool,
+        /// How many mip levels it has.
+        levels: u8,
     },
     Sampler(Sampler),
 }
@@ -199,6 +201,34 @@ pub struct Sampler {
     pub normalized: bool,
     pub addressing: Addressing,
     pub linear: bool,
+    pub mipmaps: MipSampling,
+}
+
+/// How a sampler picks among an image's levels. The default takes the nearest of them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MipSampling {
+    pub linear: bool,
+    /// The least and the greatest level of detail, in 256ths.
+    bounds: [u16; 2],
+}
+
+impl MipSampling {
+    const HIGHEST: u16 = 0x1fff;
+
+    pub fn new(linear: bool, least: f32, greatest: f32) -> Self {
+        Self { linear, bounds: [least, greatest].map(|lod| ((lod * 256.0).round() as u16).min(Self::HIGHEST)) }
+    }
+
+    /// The default is 0.
+    fn bits(self) -> u32 {
+        u32::from(self.linear) | u32::from(self.bounds[0]) << 1 | u32::from(Self::HIGHEST - self.bounds[1]) << 14
+    }
+}
+
+impl Default for MipSampling {
+    fn default() -> Self {
+        Self::new(false, 0.0, f32::MAX)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -219,12 +249,16 @@ impl Addressing {
 impl Sampler {
     /// The integer that stands for a sampler in the IR and in the library.
     pub(crate) fn bits(self) -> u32 {
-        u32::from(self.normalized) | u32::from(self.linear) << 1 | (self.addressing as u32) << 2
+        u32::from(self.normalized)
+            | u32::from(self.linear) << 1
+            | (self.addressing as u32) << 2
+            | self.mipmaps.bits() << 5
     }
 
+    /// Only what a Vulkan sampler needs. Shaders choose levels themselves.
     pub(crate) fn from_bits(bits: u64) -> Option<Self> {
-        let addressing = *Addressing::ALL.get((bits >> 2) as usize)?;
-        Some(Sampler { normalized: bits & 1 != 0, linear: bits & 2 != 0, addressing })
+        let addressing = *Addressing::ALL.get((bits >> 2 & 7) as usize)?;
+        Some(Sampler { normalized: bits & 1 != 0, linear: bits & 2 != 0, addressing, mipmaps: MipSampling::default() })
     }
 }
 
@@ -309,8 +343,8 @@ pub enum Param {
 pub enum Binding {
     /// A read-only image argument: a sampled image, or a uniform texel buffer for [`ImageShape::Buffer`].
     SampledImage(u32),
-    /// Any other image argument: a storage image, or a storage texel buffer for [`ImageShape::Buffer`].
-    StorageImage(u32),
+    /// One level of any other image argument: a storage image, or a storage texel buffer for [`ImageShape::Buffer`].
+    StorageImage(u32, u8),
     /// A sampler with this state, which always obeys Vulkan's rules for unnormalised coordinates.
     Sampler(Sampler),
     /// A storage buffer, on a target with `buffer_descriptors`. A null argument needs some buffer all the same.

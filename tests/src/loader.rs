@@ -10,7 +10,7 @@ use test_kit::Cl;
 use crate::sandbox;
 
 macro_rules! entry_points {
-    ($($name:ident)*) => {
+    ($($name:ident)*; $($sharing:ident)*) => {
         /// The name of every core entry point of OpenCL 1.0 to 3.0.
         pub const ENTRY_POINTS: &[&str] = &[$(stringify!($name)),*];
 
@@ -20,6 +20,7 @@ macro_rules! entry_points {
             unsafe {
                 let mut table: cl_icd_dispatch = std::mem::zeroed();
                 $(table.$name = library.get(stringify!($name).as_bytes()).ok().map(|symbol| *symbol);)*
+                $(table.$sharing = library.get(stringify!($sharing).as_bytes()).ok().map(|symbol| *symbol);)*
                 table
             }
         }
@@ -50,7 +51,9 @@ entry_points! {
     clSetKernelArgSVMPointer clSetKernelExecInfo clCloneKernel clCreateProgramWithIL clEnqueueSVMMigrateMem
     clGetDeviceAndHostTimer clGetHostTimer clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue
     clSetProgramReleaseCallback clSetProgramSpecializationConstant clCreateBufferWithProperties
-    clCreateImageWithProperties clSetContextDestructorCallback
+    clCreateImageWithProperties clSetContextDestructorCallback;
+    clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLTexture3D clCreateFromGLRenderbuffer clGetGLObjectInfo
+    clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreateEventFromGLsyncKHR
 }
 
 fn open_loader() -> cl_icd_dispatch {

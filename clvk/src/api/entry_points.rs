@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use opencl_sys::cl_egl::*;
 use opencl_sys::*;
 
 use crate::api::device;
@@ -10,8 +11,12 @@ use crate::api::device::platform;
 use crate::api::ext::absent;
 use crate::api::ext::command_buffer;
 use crate::api::ext::command_buffer::Recorded;
+use crate::api::ext::egl;
 use crate::api::ext::external;
+use crate::api::ext::gl;
 use crate::api::ext::image_requirements;
+use crate::api::ext::motion;
+use crate::api::ext::motion::Accelerator;
 use crate::api::ext::mutable_dispatch;
 use crate::api::ext::semaphore;
 use crate::api::ext::usm;
@@ -226,29 +231,36 @@ entry_points! {
         clGetPipeInfo(Handle<Memory>, cl_uint) info = absent::pipe_info;
         clSetDefaultDeviceCommandQueue(Handle<Context>, Handle<Device>, Handle<Queue>)
             status = absent::set_default_device_queue;
-        clCreateFromGLBuffer(Handle<Context>, cl_mem_flags, cl_uint) create<Memory> = absent::gl_buffer;
-        clCreateFromGLRenderbuffer(Handle<Context>, cl_mem_flags, cl_uint) create<Memory> = absent::gl_buffer;
+
+        clGetGLContextInfoKHR(In<isize>, cl_uint) info = gl::context_info;
+        clCreateFromGLBuffer(Handle<Context>, cl_mem_flags, cl_uint) create<Memory> = gl::from_buffer;
+        clCreateFromGLRenderbuffer(Handle<Context>, cl_mem_flags, cl_uint) create<Memory> = gl::from_renderbuffer;
         clCreateFromGLTexture(Handle<Context>, cl_mem_flags, cl_uint, cl_int, cl_uint)
-            create<Memory> = absent::gl_texture;
+            create<Memory> = gl::from_texture::<0>;
         clCreateFromGLTexture2D(Handle<Context>, cl_mem_flags, cl_uint, cl_int, cl_uint)
-            create<Memory> = absent::gl_texture;
+            create<Memory> = gl::from_texture::<2>;
         clCreateFromGLTexture3D(Handle<Context>, cl_mem_flags, cl_uint, cl_int, cl_uint)
-            create<Memory> = absent::gl_texture;
-        clGetGLObjectInfo(Handle<Memory>, HostPointer, HostPointer) status = absent::gl_object_info;
-        clGetGLTextureInfo(Handle<Memory>, cl_uint) info = absent::gl_texture_info;
-        clGetGLContextInfoKHR(In<isize>, cl_uint) info = absent::gl_context_info;
-        clEnqueueAcquireGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::gl_handover;
-        clEnqueueReleaseGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::gl_handover;
+            create<Memory> = gl::from_texture::<3>;
+        clGetGLObjectInfo(Handle<Memory>, Out<cl_uint>, Out<cl_uint>) status = gl::object_info;
+        clGetGLTextureInfo(Handle<Memory>, cl_uint) info = gl::texture_info;
+        clEnqueueAcquireGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>)
+            enqueue = gl::hand_over::<CL_COMMAND_ACQUIRE_GL_OBJECTS>;
+        clEnqueueReleaseGLObjects(Handle<Queue>, cl_uint, In<Handle<Memory>>)
+            enqueue = gl::hand_over::<CL_COMMAND_RELEASE_GL_OBJECTS>;
+        clCreateEventFromGLsyncKHR(Handle<Context>, HostPointer) create<Event> = gl::event_from_sync;
+        clCreateEventFromEGLSyncKHR(Handle<Context>, HostPointer, HostPointer) create<Event> = egl::event_from_sync;
+        clCreateFromEGLImageKHR(Handle<Context>, HostPointer, HostPointer, cl_mem_flags, In<isize>)
+            create<Memory> = egl::from_image;
+        clEnqueueAcquireEGLObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>)
+            enqueue = gl::hand_over::<CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR>;
+        clEnqueueReleaseEGLObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>)
+            enqueue = gl::hand_over::<CL_COMMAND_RELEASE_EGL_OBJECTS_KHR>;
     }
     absent {
         clRetainDeviceEXT(Handle<Device>) status = device::retain_or_release;
         clReleaseDeviceEXT(Handle<Device>) status = device::retain_or_release;
         clCreateSubDevicesEXT(Handle<Device>, In<isize>, cl_uint, Out<Handle<Device>>, Out<cl_uint>)
             status = device::partition;
-        clCreateEventFromGLsyncKHR(Handle<Context>, HostPointer) create<Event> = absent::gl_event;
-        clCreateEventFromEGLSyncKHR(Handle<Context>, HostPointer, HostPointer) create<Event> = absent::egl_event;
-        clCreateFromEGLImageKHR(Handle<Context>, HostPointer, HostPointer, cl_mem_flags, In<isize>)
-            create<Memory> = absent::egl_image;
         clGetDeviceIDsFromD3D10KHR(Handle<Platform>, cl_uint, HostPointer, cl_uint, cl_uint, HostPointer, Out<cl_uint>)
             status = absent::direct3d_devices;
         clCreateFromD3D10BufferKHR(Handle<Context>, cl_mem_flags, HostPointer) create<Memory> = absent::direct3d_buffer;
@@ -268,8 +280,6 @@ entry_points! {
         ) status = absent::media_adapter_devices;
         clCreateFromDX9MediaSurfaceKHR(Handle<Context>, cl_mem_flags, cl_uint, HostPointer, cl_uint)
             create<Memory> = absent::media_surface;
-        clEnqueueAcquireEGLObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::egl_handover;
-        clEnqueueReleaseEGLObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::egl_handover;
         clEnqueueAcquireD3D10ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
         clEnqueueReleaseD3D10ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
         clEnqueueAcquireD3D11ObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = absent::direct3d_handover;
@@ -303,6 +313,11 @@ entry_points! {
         clEnqueueReleaseExternalMemObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = external::release;
         clImportMemoryARM(Handle<Context>, cl_mem_flags, In<isize>, HostPointer, usize)
             create<Memory> = external::import_arm;
+
+        clCreateAcceleratorINTEL(Handle<Context>, cl_uint, usize, In<[cl_uint; 4]>) create<Accelerator> = motion::create;
+        clRetainAcceleratorINTEL(Handle<Accelerator>) status = Handle::retain;
+        clReleaseAcceleratorINTEL(Handle<Accelerator>) status = Handle::release;
+        clGetAcceleratorInfoINTEL(Handle<Accelerator>, cl_uint) info = motion::get_info;
 
         clHostMemAllocINTEL(Handle<Context>, In<u64>, usize, cl_uint) allocate = usm::allocate_host;
         clDeviceMemAllocINTEL(Handle<Context>, Handle<Device>, In<u64>, usize, cl_uint) allocate = usm::allocate_device;

@@ -10,12 +10,18 @@ pub fn typical_launch(kernel: &Kernel, local_size: [u32; 3]) -> Variant {
         ArgKind::Value { .. } => ArgFacts::Value,
         ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true },
         ArgKind::Local => ArgFacts::Local { bytes: 1024 },
-        ArgKind::Image { .. } => {
-            ArgFacts::Image { order: opencl_sys::CL_RGBA, channel_type: opencl_sys::CL_FLOAT, in_buffer: false }
-        }
-        ArgKind::Sampler => {
-            ArgFacts::Sampler(Sampler { normalized: false, addressing: Addressing::ClampToEdge, linear: false })
-        }
+        ArgKind::Image { .. } => ArgFacts::Image {
+            order: opencl_sys::CL_RGBA,
+            channel_type: opencl_sys::CL_FLOAT,
+            in_buffer: false,
+            levels: 1,
+        },
+        ArgKind::Sampler => ArgFacts::Sampler(Sampler {
+            normalized: false,
+            addressing: Addressing::ClampToEdge,
+            linear: false,
+            mipmaps: Default::default(),
+        }),
     });
     Variant {
         local_size,

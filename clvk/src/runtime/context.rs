@@ -16,7 +16,7 @@ use crate::runtime::process::callbacks;
 use crate::runtime::process::workers::JobQueue;
 
 /// How many types are used with [`Context::state`].
-const STATE_TYPES: usize = 4;
+const STATE_TYPES: usize = 8;
 
 pub type Listener = Box<dyn Fn(&str) + Send + Sync>;
 

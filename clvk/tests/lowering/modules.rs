@@ -31,8 +31,9 @@ pub fn variant(kernel: &Kernel) -> Variant {
         ArgKind::Value { .. } => ArgFacts::Value,
         ArgKind::Global | ArgKind::Constant => ArgFacts::Buffer { aligned: true, exclusive: true, one_high_word: true },
         ArgKind::Local => ArgFacts::Local { bytes: 256 },
-        ArgKind::Image { .. } => ArgFacts::Image { order: RGBA, channel_type: FLOAT, in_buffer: false },
+        ArgKind::Image { .. } => ArgFacts::Image { order: RGBA, channel_type: FLOAT, in_buffer: false, levels: 1 },
         ArgKind::Sampler => ArgFacts::Sampler(Sampler {
+            mipmaps: Default::default(),
             normalized: true,
             addressing: spirv_lowering::Addressing::Repeat,
             linear: true,

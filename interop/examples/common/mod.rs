@@ -30,7 +30,8 @@ fn load() -> Result<cl_icd_dispatch> {
             clCreateProgramWithSource clBuildProgram clGetProgramBuildInfo clCreateKernel clSetKernelArg clCreateBuffer
             clCreateImage clCreateImageWithProperties clEnqueueNDRangeKernel clEnqueueReadImage clFinish
             clGetExtensionFunctionAddressForPlatform clReleaseProgram clReleaseKernel clReleaseMemObject
-            clReleaseCommandQueue clReleaseContext
+            clReleaseCommandQueue clReleaseContext clCreateProgramWithBuiltInKernels clEnqueueReadBuffer
+            clCreateFromGLTexture clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects
         }
         Ok(table)
     }
@@ -90,6 +91,11 @@ pub struct OpenCl {
 impl OpenCl {
     /// Opens the first device that has `extension`, on a platform whose name contains `platform_name`.
     pub fn open(platform_name: &str, extension: &str) -> Result<Self> {
+        Self::open_with(platform_name, extension, &[])
+    }
+
+    /// With these pairs among the context's properties.
+    pub fn open_with(platform_name: &str, extension: &str, properties: &[isize]) -> Result<Self> {
         let table = load()?;
         API.get_or_init(|| table);
         let (mut platforms, mut count) = ([null_mut(); 16], 0);
@@ -104,7 +110,8 @@ impl OpenCl {
                 let found = call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut())).is_ok();
                 if found && name.contains(platform_name) && device_has(device, extension) {
                     println!("OpenCL: {} on {name}", text(device_info(device, CL_DEVICE_NAME)?));
-                    let context = create!(clCreateContext(null(), 1, &device, None, null_mut()))?;
+                    let properties = [properties, &[CL_CONTEXT_PLATFORM, platform.addr() as isize, 0]].concat();
+                    let context = create!(clCreateContext(properties.as_ptr(), 1, &device, None, null_mut()))?;
                     let queue = create!(clCreateCommandQueue(context, device, 0))?;
                     return Ok(Self { platform, device, context, queue });
                 }
@@ -171,22 +178,16 @@ pub unsafe fn set_arg<T>(kernel: cl_kernel, index: u32, value: T) -> Result<()> 
     unsafe { call!(clSetKernelArg(kernel, index, size_of::<T>(), (&raw const value).cast())) }
 }
 
-/// Describes a square 2D image.
-pub fn square_image(size: u32) -> cl_image_desc {
+pub fn image_2d(width: usize, height: usize) -> cl_image_desc {
     // SAFETY: the description is integers and a pointer.
     let nothing: cl_image_desc = unsafe { std::mem::zeroed() };
-    cl_image_desc {
-        image_type: CL_MEM_OBJECT_IMAGE2D,
-        image_width: size as usize,
-        image_height: size as usize,
-        ..nothing
-    }
+    cl_image_desc { image_type: CL_MEM_OBJECT_IMAGE2D, image_width: width, image_height: height, ..nothing }
 }
 
-/// Writes a square picture of RGBA pixels.
-pub fn write_png(path: &Path, size: u32, pixels: &[[u8; 4]]) -> Result<()> {
+/// Writes a picture of RGBA pixels.
+pub fn write_png(path: &Path, width: u32, pixels: &[[u8; 4]]) -> Result<()> {
     let file = std::fs::File::create(path).with_context(|| format!("creating {}", path.display()))?;
-    let mut encoder = png::Encoder::new(std::io::BufWriter::new(file), size, size);
+    let mut encoder = png::Encoder::new(std::io::BufWriter::new(file), width, pixels.len() as u32 / width);
     encoder.set_color(png::ColorType::Rgba);
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixels.as_flattened())?;

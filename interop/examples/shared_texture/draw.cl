@@ -1,4 +1,4 @@
-// Draws one frame of a moving pattern. `expected_pixel` in main.rs is its twin.
+// Draws one frame of a moving pattern. `expected_pixel` in pattern.rs is its twin.
 
 uchar4 pattern(uint frame)
 {

@@ -4,16 +4,18 @@
 //! `picture` shares the memory and `handover` the semaphores. `gpu` and `screen` are plain Vulkan.
 
 #[path = "../common/mod.rs"]
+#[allow(dead_code, reason = "other samples use the rest")]
 mod common;
 mod gpu;
 mod handover;
+mod pattern;
 mod picture;
 mod screen;
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use ash::vk;
 use clap::Parser;
 
@@ -34,6 +36,9 @@ struct Arguments {
     /// The picture's width and height.
     #[arg(long, default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..=4096))]
     size: u32,
+    /// Reads back and checks only the last frame, so that the time is that of drawing and sharing.
+    #[arg(long)]
+    check_last: bool,
     /// Writes the last frame to this PNG file.
     #[arg(long)]
     out: Option<PathBuf>,
@@ -56,12 +61,12 @@ struct Slot {
 }
 
 impl Slot {
-    fn new(gpu: &Gpu, picture: &Picture, screen: &Screen, size: u32) -> Result<Self> {
+    fn new(gpu: &Gpu, picture: &Picture, screen: &Screen, size: u32, reads_back: bool) -> Result<Self> {
         let count = size as usize * size as usize;
         let (readback, memory) = gpu.buffer(count as u64 * 4, Backing::Mapped)?;
         let commands = gpu.record(|commands| {
             picture.acquire(gpu, commands);
-            screen.draw(gpu, commands, readback);
+            screen.draw(gpu, commands, reads_back.then_some(readback));
             picture.release(gpu, commands);
         })?;
         // SAFETY: the fence is new.
@@ -80,7 +85,7 @@ impl Slot {
 }
 
 fn main() -> Result<()> {
-    let Arguments { frames, size, out, mode, sync, platform } = Arguments::parse();
+    let Arguments { frames, size, check_last, out, mode, sync, platform } = Arguments::parse();
     let (extension, shared) = match mode {
         Sharing::Image => ("cl_khr_external_memory_opaque_fd", "an image in opaque-fd memory"),
         Sharing::Buffer => ("cl_arm_import_memory_host", "a buffer in host memory"),
@@ -92,17 +97,23 @@ fn main() -> Result<()> {
 
     let picture = Picture::new(&cl, &gpu, mode, size)?;
     let screen = Screen::new(&gpu, picture.texture, size)?;
-    let slots = (0..FRAMES_IN_FLIGHT).map(|_| Slot::new(&gpu, &picture, &screen, size)).collect::<Result<Vec<_>>>()?;
-    let slot = |frame: u32| &slots[(frame % FRAMES_IN_FLIGHT) as usize];
+    // One more is for the last frame.
+    let new_slot = |index| Slot::new(&gpu, &picture, &screen, size, !check_last || index == FRAMES_IN_FLIGHT);
+    let slots = (0..=FRAMES_IN_FLIGHT).map(new_slot).collect::<Result<Vec<_>>>()?;
+    let slot =
+        |frame: u32| &slots[if frame + 1 == frames { FRAMES_IN_FLIGHT } else { frame % FRAMES_IN_FLIGHT } as usize];
     let handover = Handover::new(&cl, &gpu, method)?;
     handover.start_with_vulkan(gpu.record(|commands| picture.prepare(&gpu, commands))?)?;
 
     let mut started = Instant::now();
-    let mut last = &[][..];
+    let (mut last, mut elapsed) = (&[][..], Duration::ZERO);
     for step in 0..frames.saturating_add(FRAMES_IN_FLIGHT) {
         if let Some(finished) = step.checked_sub(FRAMES_IN_FLIGHT) {
             last = slot(finished).wait(&gpu)?;
-            check(last, size, finished)?;
+            elapsed = started.elapsed();
+            if !check_last || finished + 1 == frames {
+                pattern::check(last, size, finished)?;
+            }
         }
         if step < frames {
             picture.draw(step)?;
@@ -114,21 +125,8 @@ fn main() -> Result<()> {
             started = Instant::now();
         }
     }
-    let frame_time = started.elapsed() / (frames - 1).max(1);
+    let frame_time = elapsed / (frames - 1).max(1);
     cl.finish()?;
-    println!("{frames} frames of {size}x{size} are right; {:.1} µs a frame", frame_time.as_secs_f64() * 1e6);
+    println!("{}; {:.1} µs a frame", pattern::verdict(frames, size, check_last), frame_time.as_secs_f64() * 1e6);
     out.map_or(Ok(()), |path| common::write_png(&path, size, last))
-}
-
-fn expected_pixel(x: u32, y: u32, frame: u32) -> [u8; 4] {
-    [x.wrapping_add(frame) as u8, (y + (frame >> 8)) as u8, (x ^ y).wrapping_add(frame.wrapping_mul(3)) as u8, 255]
-}
-
-fn check(pixels: &[[u8; 4]], size: u32, frame: u32) -> Result<()> {
-    for (y, row) in (0..).zip(pixels.rchunks(size as usize)) {
-        if let Some((x, pixel)) = (0..).zip(row).find(|&(x, pixel)| *pixel != expected_pixel(x, y, frame)) {
-            bail!("frame {frame}: the pixel at {x}, {y} is {pixel:?}, not {:?}", expected_pixel(x, y, frame));
-        }
-    }
-    Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ash::vk::{self, ImageLayout, ImageUsageFlags as Usage};
 use opencl_sys::*;
 
-use crate::common::{OpenCl, call, create, set_arg, square_image};
+use crate::common::{OpenCl, call, create, image_2d, set_arg};
 use crate::gpu::{Backing, Gpu, whole_copy};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -51,7 +51,7 @@ impl<'a> Picture<'a> {
                         properties.as_ptr(),
                         CL_MEM_READ_WRITE,
                         &format,
-                        &square_image(size),
+                        &image_2d(size as usize, size as usize),
                         null_mut()
                     ))
                 }?;
@@ -69,7 +69,7 @@ impl<'a> Picture<'a> {
                 (gpu.image(size, usage, Backing::Device)?.0, Some(buffer), memory, c"draw_buffer")
             }
         };
-        let kernel = cl.kernel(include_str!("draw.cl"), name)?;
+        let kernel = cl.kernel(crate::pattern::SOURCE, name)?;
         // SAFETY: both are live.
         unsafe { set_arg(kernel, 0, memory) }?;
         Ok(Self { cl, size, texture, buffer, memory, kernel })

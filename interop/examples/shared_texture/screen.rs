@@ -38,7 +38,7 @@ impl Screen {
     }
 
     /// Records the drawing, and a copy of its result to `readback`.
-    pub fn draw(&self, gpu: &Gpu, commands: vk::CommandBuffer, readback: vk::Buffer) {
+    pub fn draw(&self, gpu: &Gpu, commands: vk::CommandBuffer, readback: Option<vk::Buffer>) {
         let (device, graphics) = (&gpu.device, vk::PipelineBindPoint::GRAPHICS);
         let begin = vk::RenderPassBeginInfo::default().render_pass(self.pass).framebuffer(self.framebuffer);
         gpu.transfer(commands, self.target, vk::ImageLayout::UNDEFINED, [gpu.family; 2]);
@@ -50,13 +50,15 @@ impl Screen {
             device.cmd_draw(commands, 3, 1, 0, 0);
             device.cmd_end_render_pass(commands);
             gpu.barrier(commands);
-            device.cmd_copy_image_to_buffer(
-                commands,
-                self.target,
-                vk::ImageLayout::GENERAL,
-                readback,
-                &whole_copy(self.size),
-            );
+            if let Some(readback) = readback {
+                device.cmd_copy_image_to_buffer(
+                    commands,
+                    self.target,
+                    vk::ImageLayout::GENERAL,
+                    readback,
+                    &whole_copy(self.size),
+                );
+            }
         }
         gpu.barrier(commands);
     }

@@ -3,6 +3,7 @@
 //! the recorded kernels, and checks each result against the host's.
 
 #[path = "../common/mod.rs"]
+#[allow(dead_code, reason = "other samples use the rest")]
 mod common;
 
 use std::ffi::c_void;
@@ -14,7 +15,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use opencl_sys::*;
 
-use crate::common::{OpenCl, call, create, set_arg, square_image};
+use crate::common::{OpenCl, call, create, image_2d, set_arg};
 
 /// As in diagonal.cl.
 const TILE: u32 = 16;
@@ -55,7 +56,7 @@ impl Wavefront {
                 cl.context,
                 CL_MEM_READ_WRITE,
                 &format,
-                &square_image(tiles * TILE),
+                &image_2d((tiles * TILE) as usize, (tiles * TILE) as usize),
                 null_mut()
             ))?;
             set_arg(kernel, 0, image)?;

@@ -46,12 +46,12 @@ pub fn translate(builder: &mut Builder, call: Overload) -> Option<Value> {
     }
     let options = if extension.is_empty() { &[][..] } else { &[extension.bits()] };
     match (action, call.parameters.get(1)?.base, &call.arguments[1..]) {
-        ("read", Base::Sampler, &[sampler, coordinates]) => {
+        ("read", Base::Sampler, &[sampler, coordinates, ref detail @ ..]) => {
             let (ty, sampler) =
                 (builder.types.get(Kind::SampledImage(handle.ty)), builder.coerce(sampler, Type::SAMPLER));
             let sampled = builder.op(Op::SampledImage, ty, &[handle, sampler]);
-            let level = builder.float(Type::F32, 0.0);
-            let operands = [sampled.id, coordinates.id, (extension | ImageOperands::LOD).bits(), level.id];
+            let (kind, detail) = level_of_detail(builder, detail)?;
+            let operands = [&[sampled.id, coordinates.id, (extension | kind).bits()], &detail[..]].concat();
             // This instruction always gives four channels, of which a depth image has only the first.
             let texel_type = builder.types.vector(builder.types.lane(call.result), 4);
             let texel = builder.op_with_literals(Op::ImageSampleExplicitLod, texel_type, &operands);
@@ -65,11 +65,36 @@ pub fn translate(builder: &mut Builder, call: Overload) -> Option<Value> {
         ("write", Base::Signed, &[coordinates, texel]) => {
             Some(builder.statement(Op::ImageWrite, &[&[handle.id, coordinates.id, texel.id], options].concat()))
         }
+        ("write", Base::Signed, &[coordinates, level, texel]) => {
+            builder.require(Capability::ImageMipmap);
+            let kind = (extension | ImageOperands::LOD).bits();
+            Some(builder.statement(Op::ImageWrite, &[handle.id, coordinates.id, texel.id, kind, level.id]))
+        }
         _ => None,
     }
 }
 
+/// The image operands for what follows a read's coordinates: nothing, a level of detail, or two gradients.
+fn level_of_detail(builder: &mut Builder, given: &[Value]) -> Option<(ImageOperands, Vec<u32>)> {
+    if !given.is_empty() {
+        builder.require(Capability::ImageMipmap);
+    }
+    let zero = builder.float(Type::F32, 0.0);
+    Some(match *given {
+        [] => (ImageOperands::LOD, vec![zero.id]),
+        // +0 stands for a read that names no level, to which a sampler's least level does not apply.
+        [lod] if lod.id == zero.id => (ImageOperands::LOD, vec![builder.float(Type::F32, -0.0).id]),
+        [lod] => (ImageOperands::LOD, vec![lod.id]),
+        [along_x, along_y] => (ImageOperands::GRAD, vec![along_x.id, along_y.id]),
+        _ => return None,
+    })
+}
+
 fn query(builder: &mut Builder, property: &str, image: Image, handle: Value) -> Option<Value> {
+    if property == "num_mip_levels" {
+        builder.require(Capability::ImageMipmap);
+        return Some(builder.op(Op::ImageQueryLevels, Type::I32, &[handle]));
+    }
     if let Some((op, first)) = match property {
         "channel_order" => Some((Op::ImageQueryOrder, FIRST_ORDER)),
         "channel_data_type" => Some((Op::ImageQueryFormat, FIRST_CHANNEL_TYPE)),

@@ -92,7 +92,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         match self {
             Op::Param | Op::Load(_) | Op::Restore(_) => false,
-            Op::Image(op) => matches!(op, ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer),
+            Op::Image(op) => !matches!(op, ImageOp::Read | ImageOp::Sample | ImageOp::Write),
             _ => !self.has_effect(),
         }
     }
@@ -463,10 +463,12 @@ pub enum ImageOp {
     ChannelType,
     /// (image): 1 if it is a 2D image that is bound as a texel buffer, which has no sampler.
     InBuffer,
-    /// (image, x, y, z).
+    /// (image): how many mip levels it has.
+    Levels,
+    /// (image, x, y, z, level).
     Read,
     /// (image, sampler state, x, y, z), with float coordinates.
     Sample,
-    /// (image, x, y, z, four lanes).
+    /// (image, x, y, z, level, four lanes).
     Write,
 }

@@ -76,10 +76,12 @@ pub fn is_well_typed(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool {
         (Op::Fence, _) => all(2, Ty::I32),
         (Op::Image(op), &[Ty::I64, ref rest @ ..]) => match op {
             ImageOp::Extent => rest == [Ty::I32] && ty == Ty::I32,
-            ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer => rest.is_empty() && ty == Ty::I32,
-            ImageOp::Read => rest == [Ty::I32; 3] && ty == Ty::I32,
+            ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer | ImageOp::Levels => {
+                rest.is_empty() && ty == Ty::I32
+            }
+            ImageOp::Read => rest == [Ty::I32; 4] && ty == Ty::I32,
             ImageOp::Sample => rest == [Ty::I32, Ty::F32, Ty::F32, Ty::F32] && ty == Ty::I32,
-            ImageOp::Write => rest == [Ty::I32; 7] && ty == Ty::Void,
+            ImageOp::Write => rest == [Ty::I32; 8] && ty == Ty::Void,
         },
         _ => false,
     }

@@ -114,8 +114,8 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
 /// These come late, so that no optimisation undoes them.
 const WORKAROUNDS: &[Step] = &[
     When(
-        |target| target.workarounds.miscompiles_beside_long_divisions && target.features.int64,
-        Pass::on_function("expand-long-divisions", expand_long_divisions::run),
+        |target| target.workarounds.ignores_bit_factors,
+        Pass::on_function("hide-single-bits", |func| hide_single_bits::run(&func)),
     ),
     When(
         |target| target.workarounds.negates_sign_bit_factors && target.features.int64,

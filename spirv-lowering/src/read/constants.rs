@@ -109,5 +109,5 @@ impl Reader<'_, '_> {
 fn sampler(inst: Instruction) -> Result<Sampler> {
     let addressing = Addressing::ALL.get(inst.word(0)? as usize).copied();
     let addressing = addressing.map_or_else(|| invalid("a sampler has an unknown addressing mode"), Ok)?;
-    Ok(Sampler { addressing, normalized: inst.word(1)? != 0, linear: inst.word(2)? != 0 })
+    Ok(Sampler { addressing, normalized: inst.word(1)? != 0, linear: inst.word(2)? != 0, mipmaps: Default::default() })
 }

@@ -112,7 +112,7 @@ impl Reader<'_, '_> {
             let fits = b.compare(IntCompare::ULt, coordinate, extent);
             is_inside = b.binary(IntOp::And, is_inside, fits);
         }
-        let addressing = b.binary_imm(IntOp::LShr, sampler, 2);
+        let addressing = b.binary_imm(IntOp::And, sampler, 7 << 2);
         let is_defined = b.compare_imm(IntCompare::Ne, addressing, 0);
         let holds = b.binary(IntOp::Or, is_inside, is_defined);
         self.expect(Expectation::Texel, holds);

@@ -97,6 +97,7 @@ fn operation(name: &str) -> Option<Op> {
         "imageorder" => return Some(Op::Image(ImageOp::Order)),
         "imagetype" => return Some(Op::Image(ImageOp::ChannelType)),
         "imageinbuffer" => return Some(Op::Image(ImageOp::InBuffer)),
+        "imagelevels" => return Some(Op::Image(ImageOp::Levels)),
         "imageread" => return Some(Op::Image(ImageOp::Read)),
         "imagesample" => return Some(Op::Image(ImageOp::Sample)),
         "imagewrite" => return Some(Op::Image(ImageOp::Write)),

@@ -30,7 +30,9 @@ impl Writer<'_> {
 
         let (lane_type, words_type) = (self.texel_lane(&image), self.m.vector(Ty::I32, 4));
         let texel_type = self.m.declare_type(Spv::TypeVector, &[lane_type, 4]);
-        let (variable, image_type) = self.image_binding(&image, lane_type)?;
+        let level = if is_sampled { Some(0) } else { self.func.constant(args[4]) };
+        let level = level.ok_or_else(|| Error::Unsupported("a level of detail for a `read_write` image".into()))?;
+        let (variable, image_type) = self.image_binding(&image, level as u8, lane_type)?;
         let handle = self.m.value(Spv::Load, image_type, &[variable]);
         let (first, ty) = if op == ImageOp::Sample { (2, Ty::F32) } else { (1, Ty::I32) };
         let coordinates = self.ids_of(&args[first..first + image.shape.coordinates()]);
@@ -44,7 +46,7 @@ impl Writer<'_> {
 
         let texel = match op {
             ImageOp::Write => {
-                let lanes = self.ids_of(&args[4..]);
+                let lanes = self.ids_of(&args[5..]);
                 let words = self.m.gather(Ty::I32, &lanes);
                 let texel = convert(self, texel_type, words);
                 self.m.statement(Spv::ImageWrite, &[&[handle, coordinates, texel], &storage_operands[..]].concat());
@@ -66,7 +68,7 @@ impl Writer<'_> {
             }
             _ if image.shape == ImageShape::Buffer => self.m.value(Spv::ImageFetch, texel_type, &[handle, coordinates]),
             _ => {
-                let level = self.m.word(0);
+                let level = self.ids_of(&args[4..])[0];
                 self.m.value(Spv::ImageFetch, texel_type, &[handle, coordinates, ImageOperands::LOD.bits(), level])
             }
         };
@@ -94,9 +96,10 @@ impl Writer<'_> {
         (variable, ty)
     }
 
-    fn image_binding(&mut self, image: &ImageArg, lane_type: Id) -> Result<(Id, Id)> {
+    fn image_binding(&mut self, image: &ImageArg, level: u8, lane_type: Id) -> Result<(Id, Id)> {
         let is_sampled = image.access == ImageAccess::Read;
-        let binding = if is_sampled { Binding::SampledImage(image.arg) } else { Binding::StorageImage(image.arg) };
+        let binding =
+            if is_sampled { Binding::SampledImage(image.arg) } else { Binding::StorageImage(image.arg, level) };
         if let Some(ids) = self.bound(binding) {
             return Ok(ids);
         }

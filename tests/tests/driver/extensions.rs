@@ -22,6 +22,9 @@ cl_ext_float_atomics                    builtins::extensions::atomic_float
 cl_ext_image_from_buffer                runtime::images::volumes_and_arrays_are_made_from_buffers
 cl_ext_image_requirements_info          runtime::images::volumes_and_arrays_are_made_from_buffers
 cl_ext_immutable_memory_objects         runtime::buffers::an_immutable_buffer_is_read_but_never_written
+cl_intel_accelerator                    runtime::video::a_wrong_motion_search_is_refused
+cl_intel_motion_estimation              runtime::video::costs_agree_with_a_plain_search
+cl_intel_planar_yuv                     runtime::video::an_nv12_image_and_its_planes_share_their_bytes
 cl_intel_required_subgroup_size         builtins::sub_group_sizes::sub_groups_of_every_size_go_their_own_ways
 cl_intel_subgroups                      builtins::extensions::image_blocks
 cl_intel_subgroups_char                 builtins::extensions::buffer_blocks
@@ -34,6 +37,8 @@ cl_khr_command_buffer_mutable_dispatch  interop::command_buffers::an_update_chan
 cl_khr_create_command_queue             extensions::a_queue_and_a_program_come_from_the_khr_calls
 cl_khr_depth_images                     runtime::images::depth_images_are_written_and_read_as_single_floats
 cl_khr_device_uuid                      interop::memory::a_buffer_is_shared_without_a_copy
+cl_khr_egl_event                        interop::opengl::egl::an_image_is_changed_after_a_fence::egl
+cl_khr_egl_image                        interop::opengl::egl::an_image_is_changed_after_a_fence::egl
 cl_khr_expect_assume                    programs::il::spirv_extensions_are_listed_and_run
 cl_khr_extended_bit_ops                 builtins::extensions::int_fields
 cl_khr_extended_versioning              extensions::versioned_queries_agree_with_the_strings
@@ -45,6 +50,9 @@ cl_khr_external_semaphore_opaque_fd     interop::semaphores::a_wait_for_vulkan_h
 cl_khr_external_semaphore_sync_fd       interop::semaphores::an_exported_semaphore_orders_another_context
 cl_khr_fp16                             builtins::math::half_arithmetic
 cl_khr_fp64                             builtins::math::double_arithmetic
+cl_khr_gl_depth_images                  interop::opengl::objects::depth_changes_and_stencil_stays::egl
+cl_khr_gl_event                         interop::opengl::order::another_thread_waits_for_a_fence::egl
+cl_khr_gl_sharing                       interop::opengl::objects::textures_of_every_target_and_level::egl
 cl_khr_global_int32_base_atomics        atomics/extension_names.cl
 cl_khr_global_int32_extended_atomics    atomics/extension_names.cl
 cl_khr_icd                              loading::through_a_vendors_folder
@@ -56,6 +64,8 @@ cl_khr_integer_dot_product              builtins::extensions::integer_dot_produc
 cl_khr_kernel_clock                     builtins::extensions::clocks_advance
 cl_khr_local_int32_base_atomics         atomics/extension_names.cl
 cl_khr_local_int32_extended_atomics     atomics/extension_names.cl
+cl_khr_mipmap_image                     runtime::mipmaps::every_level_of_every_shape_keeps_its_own_texels
+cl_khr_mipmap_image_writes              runtime::mipmaps::kernels_write_each_level_and_sample_between_them
 cl_khr_pci_bus_info                     extensions::the_pci_address_is_vulkans
 cl_khr_semaphore                        interop::semaphores::two_queues_take_turns_even_when_the_wait_comes_first
 cl_khr_spirv_linkonce_odr               programs::il::spirv_extensions_are_listed_and_run

@@ -120,7 +120,7 @@ fn every_slot_of_the_dispatch_table_answers() {
         let mut code = CL_SUCCESS;
         let event = table.clCreateEventFromGLsyncKHR.unwrap()(cl.context, null_mut(), &mut code);
         assert_eq!((event, code), (null_mut(), CL_INVALID_CONTEXT));
-        let by_name = table.clGetExtensionFunctionAddress.unwrap()(c"clCreateFromEGLImageKHR".as_ptr());
+        let by_name = table.clGetExtensionFunctionAddress.unwrap()(c"clCreateFromD3D11BufferKHR".as_ptr());
         assert!(by_name.is_null());
     }
 }

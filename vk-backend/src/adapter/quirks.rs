@@ -165,8 +165,8 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: NVIDIA,
         releases: ALL,
-        reason: "a product with one bit is wrong in a shader that also divides longs",
-        apply: |quirks, _| quirks.workarounds.miscompiles_beside_long_divisions = true,
+        reason: "a product with one bit is wrong in a shader that also divides longs or doubles",
+        apply: |quirks, _| quirks.workarounds.ignores_bit_factors = true,
     },
     Quirk {
         driver: NVIDIA,

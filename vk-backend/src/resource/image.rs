@@ -20,13 +20,16 @@ pub struct ImageDesc {
     pub texel_bytes: u64,
     /// Width, height, and depth or layers. Commands address layers by their third coordinate too.
     pub size: [u32; 3],
+    /// Commands address mip levels as a stack of boxes that all have the first one's size. So level `n` starts where
+    /// the third coordinate is `n * size[2]`.
+    pub levels: u32,
 }
 
 pub struct Image {
     device: &'static Device,
     pub(crate) raw: vk::Image,
-    /// Null until a kernel uses the image.
-    view: Mutex<vk::ImageView>,
+    /// Those that kernels have used: of all levels, or of one.
+    views: Mutex<Vec<(Option<u8>, vk::ImageView)>>,
     pub(crate) desc: ImageDesc,
     backing: Option<Backing>,
     /// Where the host finds the first texel, if it reaches them.
@@ -39,15 +42,22 @@ pub struct Image {
 const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
     base_mip_level: 0,
-    level_count: 1,
+    level_count: vk::REMAINING_MIP_LEVELS,
     base_array_layer: 0,
     layer_count: vk::REMAINING_ARRAY_LAYERS,
 };
 
 impl ImageDesc {
-    pub fn extent(&self) -> Extent {
-        let [width, height, depth] = self.size.map(u64::from);
-        Extent([width * self.texel_bytes, height, depth])
+    /// The size of a mip level in texels. An array has all of its layers at each.
+    pub fn size_at(&self, level: u32) -> [u32; 3] {
+        let [width, height, depth] = self.size.map(|side| (side >> level).max(1));
+        [width, height, if self.view_type == vk::ImageViewType::TYPE_3D { depth } else { self.size[2] }]
+    }
+
+    /// Where a mip level starts, and its size.
+    pub fn level(&self, level: u32) -> ([u64; 3], Extent) {
+        let [width, height, depth] = self.size_at(level).map(u64::from);
+        ([0, 0, u64::from(level * self.size[2])], Extent([width * self.texel_bytes, height, depth]))
     }
 
     /// A box of the image as Vulkan wants it, with layers apart from depth.
@@ -56,12 +66,13 @@ impl ImageDesc {
         origin: [u32; 3],
         size: [u32; 3],
     ) -> (vk::ImageSubresourceLayers, vk::Offset3D, vk::Extent3D) {
-        let third = (origin[2], size[2]);
+        let (level, third) = (origin[2] / self.size[2], (origin[2] % self.size[2], size[2]));
         let is_volume = self.view_type == vk::ImageViewType::TYPE_3D;
         let ((z, depth), (layer, layers)) = if is_volume { (third, (0, 1)) } else { ((0, 1), third) };
         (
             vk::ImageSubresourceLayers::default()
                 .aspect_mask(WHOLE.aspect_mask)
+                .mip_level(level)
                 .base_array_layer(layer)
                 .layer_count(layers),
             vk::Offset3D { x: origin[0] as i32, y: origin[1] as i32, z: z as i32 },
@@ -121,6 +132,7 @@ impl ImageDesc {
             || extent.height > most.height
             || extent.depth > most.depth
             || layers.layer_count > limits.max_array_layers
+            || self.levels > limits.max_mip_levels
         {
             return Err(Error::Unsupported(format!("the device has no images of {:?} texels", self.size)));
         }
@@ -128,7 +140,7 @@ impl ImageDesc {
             .image_type(image_type)
             .format(self.format)
             .extent(extent)
-            .mip_levels(1)
+            .mip_levels(self.levels)
             .array_layers(layers.layer_count)
             .samples(vk::SampleCountFlags::TYPE_1)
             .tiling(tiling)
@@ -147,6 +159,7 @@ impl Image {
         let optimal = with(vk::ImageTiling::OPTIMAL)?;
         // A software device is as fast on rows, and the host then copies without waking it.
         let wants_rows = device.adapter.identity.kind == Kind::Software
+            && desc.levels == 1
             && device.adapter.capabilities.unified_memory
             && device.heaps.is_coherent(MemoryUsage::Device);
         let linear = wants_rows.then(|| with(vk::ImageTiling::LINEAR).ok()).flatten();
@@ -161,8 +174,8 @@ impl Image {
         Ok((image, info.initial_layout))
     }
 
-    /// An image at the start of the memory that `import` makes from another program's handle. It owns that memory,
-    /// and the other program gives it the general layout.
+    /// An image at the start of the memory that `import` makes for sharing with another program. It owns that
+    /// memory, and the caller sees to it that it gets the general layout.
     ///
     /// # Safety
     /// The memory meets the requirements that `import` is given.
@@ -199,7 +212,7 @@ impl Image {
         let image = Self {
             device,
             raw,
-            view: Mutex::default(),
+            views: Mutex::default(),
             desc,
             backing: None,
             on_host: None,
@@ -238,18 +251,20 @@ impl Image {
         self.on_host.map(|first| first.moved(origin))
     }
 
-    /// Made when first needed, since lavapipe searches every kind of view that it has seen for each new one.
-    pub(crate) fn view(&self) -> Result<vk::ImageView> {
-        let mut view = self.view.lock();
-        if *view == vk::ImageView::null() {
-            let info = vk::ImageViewCreateInfo::default()
-                .image(self.raw)
-                .view_type(self.desc.view_type)
-                .format(self.desc.format);
-            // SAFETY: the image is bound, and the view matches it.
-            *view = unsafe { self.device.raw.create_image_view(&info.subresource_range(WHOLE), None) }?;
+    /// A view of one level, or of all. It is made when first needed, since lavapipe searches every kind of view that it
+    /// has seen for each new one.
+    pub(crate) fn view(&self, level: Option<u8>) -> Result<vk::ImageView> {
+        let (mut views, level) = (self.views.lock(), level.filter(|_| self.desc.levels > 1));
+        if let Some(&(_, view)) = views.iter().find(|(of, _)| *of == level) {
+            return Ok(view);
         }
-        Ok(*view)
+        let range = level.map_or(WHOLE, |level| WHOLE.base_mip_level(level.into()).level_count(1));
+        let info =
+            vk::ImageViewCreateInfo::default().image(self.raw).view_type(self.desc.view_type).format(self.desc.format);
+        // SAFETY: the image is bound, and the view matches it.
+        let view = unsafe { self.device.raw.create_image_view(&info.subresource_range(range), None) }?;
+        views.push((level, view));
+        Ok(view)
     }
 
     pub fn raw(&self) -> vk::Image {
@@ -269,10 +284,10 @@ impl Image {
 
 impl Drop for Image {
     fn drop(&mut self) {
-        let (raw, view, backing) = (self.raw, *self.view.get_mut(), self.backing.take());
+        let (raw, views, backing) = (self.raw, std::mem::take(self.views.get_mut()), self.backing.take());
         // SAFETY: this runs once the last commands that could use the image have finished.
         self.device.destroy_after(self.busy_until(), move |device| unsafe {
-            device.raw.destroy_image_view(view, None);
+            views.into_iter().for_each(|(_, view)| device.raw.destroy_image_view(view, None));
             device.raw.destroy_image(raw, None);
             if let Some(backing) = backing {
                 backing.free(device);

@@ -96,7 +96,9 @@ impl<'a> DeviceRegion<'a> {
         let holds = match self {
             Self::Buffer(buffer, layout) => layout.span(extent).end <= buffer.size(),
             Self::Image(image, origin) => {
-                (0..3).all(|axis| origin[axis] + extent.0[axis] <= image.desc.extent().0[axis])
+                let level = (origin[2] / u64::from(image.desc.size[2])) as u32;
+                let (start, whole) = image.desc.level(level.min(image.desc.levels - 1));
+                (0..3).all(|axis| origin[axis] + extent.0[axis] <= start[axis] + whole.0[axis])
             }
         };
         assert!(holds, "a box of {extent:?} is outside its buffer or image");

@@ -28,7 +28,8 @@ pub struct Dispatch<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Descriptor<'a> {
-    Image(&'a Image),
+    /// One of its mip levels, or all.
+    Image(&'a Image, Option<u8>),
     Texels(&'a TexelView),
     Sampler(vk::Sampler),
     /// All of the buffer.
@@ -104,8 +105,8 @@ impl Recorder<'_> {
             let (info, range) = (vk::DescriptorImageInfo::default(), vk::DescriptorBufferInfo::default());
             let longest = device.adapter.capabilities.limits.max_storage_buffer_range.into();
             Ok(match *descriptor {
-                Descriptor::Image(image) => {
-                    (info.image_view(image.view()?).image_layout(vk::ImageLayout::GENERAL), range)
+                Descriptor::Image(image, level) => {
+                    (info.image_view(image.view(level)?).image_layout(vk::ImageLayout::GENERAL), range)
                 }
                 Descriptor::Sampler(sampler) => (info.sampler(sampler), range),
                 Descriptor::Buffer(buffer) => (info, range.buffer(buffer.raw()).range(buffer.length.min(longest))),

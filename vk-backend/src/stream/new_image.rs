@@ -10,7 +10,12 @@ use crate::resource::image::{Image, ImageDesc};
 impl Stream {
     /// The image is ready at a point of this stream.
     pub fn new_image(&self, desc: ImageDesc) -> Result<Image> {
-        let (mut image, first_layout) = Image::unprepared(self.device, desc)?;
+        let (image, first_layout) = Image::unprepared(self.device, desc)?;
+        self.prepare_image(image, first_layout)
+    }
+
+    /// Gives the general layout to an image that nothing has used yet.
+    pub fn prepare_image(&self, mut image: Image, first_layout: vk::ImageLayout) -> Result<Image> {
         let ((), ticket) = self.record(&Work::default(), |recorder| {
             let (_, after, memory) = Barrier::Full.scope();
             let barrier = vk::ImageMemoryBarrier::default()

@@ -5,13 +5,14 @@ use std::ffi::{CString, c_char, c_void};
 use opencl_sys::*;
 
 use crate::api::device;
+use crate::api::ext::gl;
 use crate::api::ffi::args::{Callback, Handle, In, UserData};
 use crate::api::ffi::info::Info;
 use crate::api::ffi::property_list::PropertyList;
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
 use crate::runtime::context::{Context, Listener};
-use crate::runtime::device::{Device, platform};
+use crate::runtime::device::{Device, DeviceRef, platform};
 
 pub type Notify = Option<extern "C" fn(*const c_char, *const c_void, usize, UserData)>;
 
@@ -22,7 +23,7 @@ pub fn create(
     notify: Notify,
     data: UserData,
 ) -> Result<Ref<Context>> {
-    let properties = check_properties(properties)?;
+    let properties = check_properties(properties, CL_INVALID_PROPERTY)?;
     ensure!(count > 0 && !list.is_null(), CL_INVALID_VALUE, "the list of devices is empty");
     let listener = listener(notify, data)?;
     let mut devices = Vec::new();
@@ -33,7 +34,7 @@ pub fn create(
             devices.push(device);
         }
     }
-    Context::new(devices, properties, listener)
+    new(devices, properties, listener)
 }
 
 pub fn create_from_type(
@@ -42,13 +43,22 @@ pub fn create_from_type(
     notify: Notify,
     data: UserData,
 ) -> Result<Ref<Context>> {
-    let properties = check_properties(properties)?;
+    let properties = check_properties(properties, CL_INVALID_PROPERTY)?;
     let listener = listener(notify, data)?;
-    Context::new(device::of_type(device_type, false)?, properties, listener)
+    new(device::of_type(device_type, false)?, properties, listener)
 }
 
-fn check_properties(list: In<isize>) -> Result<Vec<isize>> {
-    let mut list = PropertyList::new(list, CL_INVALID_PROPERTY);
+fn new(devices: Vec<DeviceRef>, properties: Vec<isize>, listener: Option<Listener>) -> Result<Ref<Context>> {
+    let peer =
+        gl::peer(&properties).inspect_err(|cause| listener.iter().for_each(|listener| listener(&cause.message)))?;
+    let context = Context::new(devices, properties, listener)?;
+    peer.into_iter().for_each(|peer| context.share_with(peer));
+    Ok(context)
+}
+
+/// `code` is for a name that is unknown or comes twice.
+pub fn check_properties(list: In<isize>, code: cl_int) -> Result<Vec<isize>> {
+    let mut list = PropertyList::new(list, code);
     while let Some(name) = list.name()? {
         match name as isize {
             CL_CONTEXT_PLATFORM => {
@@ -56,6 +66,7 @@ fn check_properties(list: In<isize>) -> Result<Vec<isize>> {
                 ensure!(given == ours as u64, CL_INVALID_PLATFORM, "{given:#x} is not this platform");
             }
             CL_CONTEXT_INTEROP_USER_SYNC => drop(list.flags(CL_TRUE.into())?),
+            CL_GL_CONTEXT_KHR..=CL_CGL_SHAREGROUP_KHR => drop(list.value()),
             _ => return Err(list.unknown()),
         }
     }

@@ -6,6 +6,7 @@ pub mod platform;
 use opencl_sys::*;
 
 use crate::api::device::platform::{check_listing, profile};
+use crate::api::ext::motion;
 use crate::api::ffi::args::{Handle, In, Out};
 use crate::api::ffi::info::Info;
 use crate::error::{Result, ensure, fail};
@@ -177,13 +178,19 @@ fn images(device: &Device, name: cl_uint) -> Option<Info> {
     let limits = &device.capabilities().limits;
     let size = |limit: u32| Info::of(limit as usize);
     Some(match name {
+        CL_DEVICE_BUILT_IN_KERNELS => Info::text(motion::KERNEL.name),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::versioned(&[motion::KERNEL]),
         CL_DEVICE_IMAGE_SUPPORT => Info::flag(true),
         CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::of(limits.max_per_stage_descriptor_sampled_images.min(128)),
         CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
             Info::of(limits.max_per_stage_descriptor_storage_images.min(64))
         }
         CL_DEVICE_MAX_SAMPLERS => Info::of(limits.max_per_stage_descriptor_samplers.min(32)),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
+        // The image holds half as many rows again.
+        CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL => {
+            size(limits.max_image_dimension2_d.min(limits.max_image_dimension1_d) / 6 * 4)
+        }
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL => {
             size(limits.max_image_dimension2_d.min(limits.max_image_dimension1_d))
         }
         CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
@@ -304,8 +311,7 @@ fn absent_features(_: &Device, name: cl_uint) -> Option<Info> {
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => Info::of(0u64),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES => Info::of(0usize),
-        CL_DEVICE_PARTITION_TYPE | CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::list::<u8>(&[]),
-        CL_DEVICE_BUILT_IN_KERNELS => Info::text(""),
+        CL_DEVICE_PARTITION_TYPE => Info::list::<u8>(&[]),
         _ => return None,
     })
 }

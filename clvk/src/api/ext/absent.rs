@@ -12,7 +12,6 @@ use crate::runtime::context::Context;
 use crate::runtime::device::Device;
 use crate::runtime::device::platform::Platform;
 use crate::runtime::memory::Memory;
-use crate::runtime::schedule::event::Event;
 use crate::runtime::schedule::queue::Queue;
 
 pub fn create_pipe(
@@ -33,54 +32,6 @@ pub fn pipe_info(_: Handle<Memory>, _: cl_uint) -> Result<Info> {
 pub fn set_default_device_queue(context: Handle<Context>, _: Handle<Device>, _: Handle<Queue>) -> Result<()> {
     context.get()?;
     fail!(CL_INVALID_OPERATION, "device-side queues are not supported")
-}
-
-fn no_gl<T>(code: cl_int) -> Result<T> {
-    fail!(code, "sharing with OpenGL is not supported")
-}
-
-pub fn gl_buffer(_: Handle<Context>, _: cl_mem_flags, _: cl_uint) -> Result<Ref<Memory>> {
-    no_gl(CL_INVALID_CONTEXT)
-}
-
-pub fn gl_texture(_: Handle<Context>, _: cl_mem_flags, _: cl_uint, _: cl_int, _: cl_uint) -> Result<Ref<Memory>> {
-    no_gl(CL_INVALID_CONTEXT)
-}
-
-pub fn gl_object_info(_: Handle<Memory>, _: Any, _: Any) -> Result<()> {
-    no_gl(CL_INVALID_GL_OBJECT)
-}
-
-pub fn gl_texture_info(_: Handle<Memory>, _: cl_uint) -> Result<Info> {
-    no_gl(CL_INVALID_GL_OBJECT)
-}
-
-pub fn gl_context_info(_: In<isize>, _: cl_uint) -> Result<Info> {
-    no_gl(CL_INVALID_OPERATION)
-}
-
-pub fn gl_handover(_: &Ref<Queue>, _: cl_uint, _: In<Handle<Memory>>) -> Result<Command> {
-    no_gl(CL_INVALID_CONTEXT)
-}
-
-pub fn gl_event(_: Handle<Context>, _: Any) -> Result<Ref<Event>> {
-    no_gl(CL_INVALID_CONTEXT)
-}
-
-fn no_egl<T>() -> Result<T> {
-    fail!(CL_INVALID_OPERATION, "sharing with EGL is not supported")
-}
-
-pub fn egl_event(_: Handle<Context>, _: Any, _: Any) -> Result<Ref<Event>> {
-    no_egl()
-}
-
-pub fn egl_image(_: Handle<Context>, _: Any, _: Any, _: cl_mem_flags, _: In<isize>) -> Result<Ref<Memory>> {
-    no_egl()
-}
-
-pub fn egl_handover(_: &Ref<Queue>, _: cl_uint, _: In<Handle<Memory>>) -> Result<Command> {
-    no_egl()
 }
 
 fn no_direct3d<T>(code: cl_int) -> Result<T> {

@@ -142,6 +142,11 @@ pub fn kernel(
     recorded.add(|buffer| {
         let (kernel, device) = (kernel.get()?, buffer.queue.device);
         buffer.queue.context.check_owns(&kernel)?;
+        ensure!(
+            !kernel.attachment.program().is_built_in(),
+            CL_INVALID_OPERATION,
+            "a built-in kernel cannot be recorded"
+        );
         let mut list = PropertyList::new(recorded.properties, CL_INVALID_VALUE);
         let (mut updatable, mut asserts) = (UPDATABLE_FIELDS, buffer.asserts);
         while let Some(name) = list.name()? {

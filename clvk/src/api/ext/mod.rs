@@ -2,9 +2,12 @@
 
 pub mod absent;
 pub mod command_buffer;
+pub mod egl;
 pub mod external;
+pub mod gl;
 pub mod image_requirements;
 pub mod interop_info;
+pub mod motion;
 pub mod mutable_dispatch;
 pub mod nvidia;
 pub mod semaphore;

@@ -2,13 +2,14 @@
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
 
 use opencl_sys::*;
+use spirv_lowering::image_format::CL_DEPTH_STENCIL;
 use spirv_lowering::{ImageAccess, ImageShape};
 use vk_backend::{Extent, Layout};
 
 use crate::api::ext::external::MemoryProperties;
 use crate::api::ffi::args::{Handle, HostPointer, In, Out};
 use crate::api::ffi::info::Info;
-use crate::api::memory::flags;
+use crate::api::memory::{flags, planar};
 use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::context::Context;
@@ -59,8 +60,11 @@ pub struct Description {
 /// `cl_image_format`: the order, then the type.
 pub type RawFormat = [cl_uint; 2];
 
-fn allows(format: Format, device: &Device, shape: ImageShape, flags: cl_mem_flags) -> bool {
+pub fn allows(format: Format, device: &Device, shape: ImageShape, flags: cl_mem_flags) -> bool {
     let needs: &[ImageAccess] = match flags {
+        _ if flags & flags::NO_ACCESS != 0 => &[ImageAccess::Read],
+        // Kernels write it through its planes.
+        _ if format.is_planar() && flags & CL_MEM_WRITE_ONLY == 0 => &[ImageAccess::Read],
         _ if flags & CL_MEM_KERNEL_READ_AND_WRITE != 0 => &[ImageAccess::Read, ImageAccess::ReadWrite],
         _ if flags & (CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT) != 0 => &[ImageAccess::Read],
         _ if flags & CL_MEM_WRITE_ONLY != 0 => &[ImageAccess::Write],
@@ -81,8 +85,10 @@ pub fn supported_formats(
     flags::check(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
     let shape = shape_of(image_type).ok_or_else(|| error!(CL_INVALID_VALUE, "{image_type:#x} is not an image type"))?;
     ensure!(capacity > 0 || list.is_null(), CL_INVALID_VALUE, "the list has room for no entry");
-    let supported =
-        Format::all().filter(|&format| context.devices.iter().any(|device| allows(format, device, shape, flags)));
+    let planar = (flags & flags::NO_ACCESS != 0).then_some(Format::NV12);
+    let supported = Format::all()
+        .chain(planar)
+        .filter(|&format| context.devices.iter().any(|device| allows(format, device, shape, flags)));
     let formats: Vec<_> = supported.map(|format| [format.order, format.channel_type]).collect();
     // SAFETY: the application has made this much room at `list`.
     unsafe { list.set_all(capacity as usize, &formats) };
@@ -127,14 +133,17 @@ fn geometry(context: &Context, format: In<RawFormat>, description: &Description)
     let Description { image_type, width, height, depth, array_size, .. } = *description;
     let shape = shape_of(image_type)
         .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{image_type:#x} is not an image type"))?;
-    let is_plain = description.mip_levels == 0 && description.samples == 0;
-    ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "mipmaps and multisampling are not supported");
+    ensure!(description.samples == 0, CL_INVALID_IMAGE_DESCRIPTOR, "multisampling is not supported");
     let (has_height, has_slices) = axes(shape);
     let slices = if shape == ImageShape::D3 { depth } else { array_size };
     let size =
         [width, if has_height { height } else { 1 }, if has_slices { slices } else { 1 }].map(|side| side as u64);
     ensure!(!size.contains(&0), CL_INVALID_IMAGE_DESCRIPTOR, "an image of {size:?} texels is empty");
-    let geometry = Geometry { shape, format, size };
+    let geometry = Geometry { shape, format, size, levels: description.mip_levels.max(1) };
+    let (levels, most) = (geometry.levels, if format.is_planar() { 1 } else { geometry.most_levels() });
+    ensure!(levels <= most, CL_INVALID_IMAGE_DESCRIPTOR, "this image can have {most} mip levels, not {levels}");
+    let has_whole_planes = !format.is_planar() || (width.is_multiple_of(4) && height.is_multiple_of(4));
+    ensure!(has_whole_planes, CL_INVALID_IMAGE_DESCRIPTOR, "the sides of an NV12 image are multiples of 4");
     ensure!(
         context.devices.iter().any(|device| geometry.fits(device)),
         CL_INVALID_IMAGE_SIZE,
@@ -151,17 +160,26 @@ fn create_from(
     host: HostPointer,
 ) -> Result<Memory> {
     flags::check(flags)?;
-    let geometry = geometry(&context, format, description)?;
     let parent =
         (!description.parent.is_null()).then(|| description.parent.get_or(CL_INVALID_IMAGE_DESCRIPTOR)).transpose()?;
+    if let Some(parent) = parent.as_ref().filter(|parent| planar::is_planar(parent)) {
+        context.check_owns(parent).map_err(|cause| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{cause}"))?;
+        ensure!(host.is_null(), CL_INVALID_HOST_PTR, "a plane takes no host pointer");
+        return planar::plane(parent, flags, checked_format(format)?, description.image_type, description.depth);
+    }
+    let geometry = geometry(&context, format, description)?;
     let flags = match &parent {
         Some(parent) => flags::for_child(flags, parent)?,
         None => flags::for_new(flags, host)?,
     };
+    let is_hidden = !geometry.format.is_planar() || flags & CL_MEM_HOST_NO_ACCESS != 0;
+    ensure!(is_hidden, CL_INVALID_VALUE, "an NV12 image needs CL_MEM_HOST_NO_ACCESS: the host reaches its planes");
 
     let (Geometry { shape, format, .. }, extent) = (geometry, geometry.extent());
     let (row_pitch, slice_pitch) = (description.row_pitch, if axes(shape).1 { description.slice_pitch } else { 0 });
     let has_memory = parent.is_some() || !host.is_null();
+    let can_have_levels = geometry.levels == 1 || !has_memory;
+    ensure!(can_have_levels, CL_INVALID_IMAGE_DESCRIPTOR, "an image with mip levels takes no host pointer or parent");
     ensure!(
         has_memory || (row_pitch, slice_pitch) == (0, 0),
         CL_INVALID_IMAGE_DESCRIPTOR,
@@ -183,9 +201,13 @@ fn create_from(
         format.channel_type
     );
 
+    let contents = |extent| has_memory.then(|| host.place(layout, extent)).transpose();
     match parent {
         Some(parent) => Image::alias(&parent, flags, geometry, layout),
-        None => Image::create(context, flags, geometry, has_memory.then(|| host.place(layout, extent)).transpose()?),
+        None if format.is_planar() => {
+            Image::planar(context, flags, geometry, layout, contents(Extent::line(layout.slice_pitch))?)
+        }
+        None => Image::create(context, flags, geometry, contents(extent)?),
     }
 }
 
@@ -211,7 +233,8 @@ fn check_parent(
         }
         (ImageShape::D2, Some(Image { geometry: other, .. })) => {
             ensure!(
-                (other.shape, other.size) == (geometry.shape, geometry.size),
+                (other.shape, other.size, other.levels) == (geometry.shape, geometry.size, 1)
+                    && !geometry.format.is_planar(),
                 code,
                 "the two images differ in shape"
             );
@@ -266,11 +289,18 @@ fn import(
     let geometry = geometry(&context, format, description)?;
     let stands_alone = description.parent.is_null() && geometry.shape != ImageShape::Buffer;
     ensure!(stands_alone, CL_INVALID_IMAGE_DESCRIPTOR, "an imported image cannot be made from a memory object");
+    let is_plain = geometry.levels == 1 && !geometry.format.is_planar();
+    ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "an imported image has one level and one plane");
     let layout = pitched(description.row_pitch, 0, geometry.extent(), CL_INVALID_IMAGE_DESCRIPTOR)?;
     let import = properties.import()?;
     let supported = import.devices.iter().all(|device| allows(geometry.format, device, geometry.shape, flags));
     ensure!(supported, CL_IMAGE_FORMAT_NOT_SUPPORTED, "a device lacks the image's format for this use");
-    Image::import(context, flags, geometry, &import, layout.row_pitch)
+    Image::shared(
+        context,
+        flags,
+        geometry,
+        import.image(geometry.desc()?, geometry.extent().bytes(), layout.row_pitch)?,
+    )
 }
 
 /// The calls of OpenCL 1.0 have no description, and another code for what is wrong with one.
@@ -336,11 +366,14 @@ pub fn geometry_of(memory: &Memory) -> Result<Geometry> {
 
 pub fn get_info(image: Handle<Memory>, name: cl_uint) -> Result<Info> {
     let image = image.get()?;
-    let Geometry { shape, format, size: [width, height, slices] } = geometry_of(&image)?;
+    let Geometry { shape, format, size: [width, height, slices], levels } = geometry_of(&image)?;
     let (has_height, has_slices) = axes(shape);
     let size_if = |present: bool, value: u64| Info::of(if present { value as usize } else { 0 });
     Ok(match name {
         CL_IMAGE_FORMAT => Info::of([format.order, format.channel_type]),
+        CL_IMAGE_ELEMENT_SIZE if (format.order, format.channel_type) == (CL_DEPTH_STENCIL, CL_FLOAT) => {
+            size_if(true, 8)
+        }
         CL_IMAGE_ELEMENT_SIZE => size_if(true, format.bytes()),
         CL_IMAGE_ROW_PITCH => size_if(true, image.layout.row_pitch),
         CL_IMAGE_SLICE_PITCH => size_if(has_slices, image.layout.slice_pitch),
@@ -349,7 +382,8 @@ pub fn get_info(image: Handle<Memory>, name: cl_uint) -> Result<Info> {
         CL_IMAGE_DEPTH => size_if(shape == ImageShape::D3, slices),
         CL_IMAGE_ARRAY_SIZE => size_if(has_slices && shape != ImageShape::D3, slices),
         CL_IMAGE_BUFFER => Info::optional_handle(image.parent.as_deref().filter(|parent| parent.image.is_none())),
-        CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => Info::of(0u32),
+        CL_IMAGE_NUM_MIP_LEVELS => Info::of(if levels > 1 { levels } else { 0 }),
+        CL_IMAGE_NUM_SAMPLES => Info::of(0u32),
         _ => return Err(Info::unknown(name)),
     })
 }

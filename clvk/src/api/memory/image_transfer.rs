@@ -34,7 +34,9 @@ impl Region {
     fn new(queue: &Queue, image: Handle<Memory>, origin: Triple, region: Triple) -> Result<Self> {
         let image = image.on(queue)?;
         let geometry = geometry_of(&image)?;
-        let Geometry { shape, format, size } = geometry;
+        let Geometry { shape, format, levels, .. } = geometry;
+        let is_plain = format == format.as_stored();
+        ensure!(is_plain, CL_INVALID_OPERATION, "only kernels can use a whole NV12 image, or one with a stencil");
         ensure!(geometry.fits(queue.device), CL_INVALID_IMAGE_SIZE, "the image is too large for the queue's device");
         let usable = [ImageAccess::Read, ImageAccess::Write]
             .iter()
@@ -43,8 +45,14 @@ impl Region {
 
         // OpenCL counts a 1D array's layers by its second coordinate, and the runtime all layers by the third.
         let arranged = |[x, y, z]: [u64; 3]| if shape == ImageShape::D1Array { [x, z, y] } else { [x, y, z] };
-        let (origin, region) = (triple(origin, "origin")?, triple(region, "region")?);
-        let (start, count) = (arranged(origin), arranged(region));
+        let level = if levels > 1 { level_of(shape, origin)? } else { 0 };
+        ensure!(level < levels as usize, CL_INVALID_MIP_LEVEL, "the image has {levels} levels, and none is {level}");
+        let (mut origin, region) = (triple(origin, "origin")?, triple(region, "region")?);
+        if let Some(coordinate) = origin.get_mut(level_axis(shape)).filter(|_| levels > 1) {
+            *coordinate = 0;
+        }
+        let desc = geometry.desc()?;
+        let (mut start, count, size) = (arranged(origin), arranged(region), desc.size_at(level as u32).map(u64::from));
         let inside = (0..3).all(|axis| count[axis] > 0 && start[axis].saturating_add(count[axis]) <= size[axis]);
         ensure!(
             inside,
@@ -52,6 +60,7 @@ impl Region {
             "{region:?} texels at {origin:?} are not a part of an image of {:?}",
             arranged(size)
         );
+        start[2] += desc.level(level as u32).0[2];
         Ok(Self { origin: geometry.in_bytes(start), extent: Extent(geometry.in_bytes(count)), image, geometry })
     }
 
@@ -66,6 +75,18 @@ impl Region {
         let range = checked_range(buffer, offset, self.extent.bytes() as usize)?;
         Ok(buffer_endpoint(buffer, Layout::packed(range.start, self.extent)))
     }
+}
+
+/// Which element of an origin names the mip level: the one after the shape's coordinates.
+fn level_axis(shape: ImageShape) -> usize {
+    let (has_height, has_slices) = axes(shape);
+    1 + usize::from(has_height) + usize::from(has_slices)
+}
+
+fn level_of(shape: ImageShape, origin: Triple) -> Result<usize> {
+    ensure!(!origin.is_null(), CL_INVALID_VALUE, "the origin is null");
+    // SAFETY: the origin of an image with mip levels has that element, even where it is a fourth.
+    Ok(unsafe { origin.cast::<usize>().slice(level_axis(shape) + 1) }[level_axis(shape)])
 }
 
 /// `KIND` says whether it is a read or a write.
@@ -101,7 +122,7 @@ pub fn copy(
         return device_copy(CL_COMMAND_COPY_IMAGE, queue, from.endpoint(), (&to.image, to.endpoint()), from.extent);
     }
     // One side is a 1D array, whose layers are the other's rows.
-    flags::check_mutable(&to.image)?;
+    flags::take_as_target(&to.image)?;
     let row = Extent::line(from.extent.0[0]);
     let endpoint = |side: &Region, index: u64| {
         let mut origin = side.origin;
@@ -161,7 +182,7 @@ pub fn fill(
     // A depth image's colour is a single float.
     let color = if format.order == CL_DEPTH { color.read().map(|depth| [depth; 4]) } else { color.cast().read() };
     let Some(color) = color else { fail!(CL_INVALID_VALUE, "the colour is null") };
-    flags::check_mutable(&region.image)?;
+    flags::take_as_target(&region.image)?;
     let fill = Fill::new(region.endpoint(), region.extent, &format.texel(color), queue.device)?;
     Ok(Command::new(CL_COMMAND_FILL_IMAGE, Action::Fill(fill)))
 }

@@ -3,6 +3,7 @@
 pub mod flags;
 pub mod image;
 pub mod image_transfer;
+mod planar;
 pub mod sampler;
 pub mod svm;
 pub mod transfer;

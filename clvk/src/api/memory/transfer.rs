@@ -96,7 +96,7 @@ pub fn device_copy(
     extent: Extent,
 ) -> Result<Command> {
     ensure!(!from.overlaps(&to, extent), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-    flags::check_mutable(target)?;
+    flags::take_as_target(target)?;
     copy_command(kind, queue, from, to, extent)
 }
 
@@ -209,7 +209,7 @@ pub fn fill(
 ) -> Result<Command> {
     let buffer = buffer.buffer_on(queue)?;
     let pattern = pattern(&bytes, length, offset as u64, size)?;
-    flags::check_mutable(&buffer)?;
+    flags::take_as_target(&buffer)?;
     if size == 0 && offset as u64 <= buffer.size {
         return Ok(Command::new(CL_COMMAND_FILL_BUFFER, Action::Marker));
     }

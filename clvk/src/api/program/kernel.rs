@@ -6,9 +6,9 @@ use std::sync::Arc;
 use opencl_sys::*;
 use spirv_lowering::{Arg, ArgKind, ImageAccess};
 
-use crate::api::ext::usm;
+use crate::api::ext::{motion, usm};
 use crate::api::ffi::args::{Handle, HostPointer, In, Out};
-use crate::api::memory::svm;
+use crate::api::memory::{flags, svm};
 use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::device::DeviceRef;
@@ -62,7 +62,10 @@ pub fn declared(kernel: &Kernel, index: cl_uint) -> Result<&Arg> {
 
 /// Checks what `clSetKernelArg` is given.
 pub fn argument(kernel: &Kernel, index: cl_uint, size: usize, value: In<u8>) -> Result<Value> {
-    let checked = value_for(kernel, declared(kernel, index)?, size, value);
+    let checked = match declared(kernel, index)? {
+        _ if index == 0 && kernel.attachment.program().is_built_in() => motion::argument(kernel, size, value),
+        arg => value_for(kernel, arg, size, value),
+    };
     checked.map_err(|cause| error!(cause.code, "kernel `{}`, argument {index}: {cause}", kernel.info().name))
 }
 
@@ -111,6 +114,9 @@ fn value_for(kernel: &Kernel, arg: &Arg, size: usize, value: In<u8>) -> Result<V
                 ImageAccess::Write => CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT,
                 ImageAccess::ReadWrite => CL_MEM_IMMUTABLE_EXT,
             };
+            let forbidding = forbidding | flags::NO_ACCESS;
+            let is_writable = access == ImageAccess::Read || !geometry.format.is_planar();
+            ensure!(is_writable, CL_INVALID_ARG_VALUE, "kernels write an NV12 image through its planes");
             ensure!(memory.flags & forbidding == 0, CL_INVALID_ARG_VALUE, "the image's flags do not allow this access");
             // Creating the image showed that its format has the accesses that its flags name.
             let can = |device: &DeviceRef| geometry.format.is_supported(device, shape, access);

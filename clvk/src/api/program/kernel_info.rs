@@ -2,7 +2,7 @@
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
 
 use opencl_sys::*;
-use spirv_lowering::{ArgKind, ImageAccess};
+use spirv_lowering::{ArgKind, ImageAccess, ImageShape};
 
 use crate::api::ffi::args::{Handle, In, Out};
 use crate::api::ffi::info::Info;
@@ -11,6 +11,7 @@ use crate::api::queue::launch::nd_range;
 use crate::error::{Result, ensure, fail};
 use crate::runtime::command::range::volume;
 use crate::runtime::device::Device;
+use crate::runtime::memory::image::Geometry;
 use crate::runtime::program::Origin;
 use crate::runtime::program::kernel::{DeviceKernel, Kernel};
 use crate::runtime::schedule::queue::Queue;
@@ -111,6 +112,10 @@ pub fn get_work_group_info(kernel: Handle<Kernel>, device: Handle<Device>, name:
                 entry.info().required_subgroup_size.or(has.forced_subgroup_size).unwrap_or(has.subgroup_size).max(1)
                     as usize,
             )
+        }
+        CL_KERNEL_GLOBAL_WORK_SIZE if kernel.attachment.program().is_built_in() => {
+            let [width, height, _] = Geometry::largest(ImageShape::D2, entry.built.device);
+            Info::of([width as usize, height as usize, 1])
         }
         CL_KERNEL_PRIVATE_MEM_SIZE => Info::of(entry.private_bytes()?),
         // Vulkan does not tell what its driver spills.

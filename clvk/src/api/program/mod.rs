@@ -9,6 +9,7 @@ use std::sync::Arc;
 use locks::Mutex;
 use opencl_sys::*;
 
+use crate::api::ext::motion;
 use crate::api::ffi::args::{Callback, Handle, In, Out, UserData};
 use crate::api::ffi::boundary;
 use crate::api::ffi::info::Info;
@@ -91,10 +92,15 @@ pub fn create_with_built_in_kernels(
     context: Handle<Context>,
     count: cl_uint,
     list: In<Handle<Device>>,
-    _names: In<c_char>,
+    names: In<c_char>,
 ) -> Result<Ref<Program>> {
-    required_devices(&*context.get()?, count, list)?;
-    fail!(CL_INVALID_VALUE, "the devices have no built-in kernels")
+    let context = context.get()?;
+    let devices = required_devices(&context, count, list)?;
+    let Some(names) = names.text() else { fail!(CL_INVALID_VALUE, "the list of names is null") };
+    for name in names.to_string_lossy().trim_end_matches(';').split(';').map(str::trim) {
+        ensure!(name == motion::KERNEL.name, CL_INVALID_VALUE, "the devices have no built-in kernel `{name}`");
+    }
+    Program::built_in(context, devices, motion::SOURCE)
 }
 
 pub fn build(

@@ -23,6 +23,13 @@ pub struct Events {
 
 impl Events {
     pub fn waits(&self, queue: &Queue) -> Result<WaitList> {
+        let waits = self.waits_with_fences(queue)?;
+        let has_fence = waits.iter().any(|event| event.queue.is_none() && event.command_type != CL_COMMAND_USER);
+        ensure!(!has_fence, CL_INVALID_EVENT, "only an acquire or a release can wait for a fence of OpenGL or EGL");
+        Ok(waits)
+    }
+
+    pub fn waits_with_fences(&self, queue: &Queue) -> Result<WaitList> {
         let agree = self.list.is_null() == (self.count == 0);
         ensure!(agree, CL_INVALID_EVENT_WAIT_LIST, "the wait list does not match its count of {}", self.count);
         let mut waits = WaitList::new();
@@ -87,7 +94,7 @@ pub fn create_user(context: Handle<Context>) -> Result<Ref<Event>> {
 
 pub fn set_user_status(event: Handle<Event>, status: cl_int) -> Result<()> {
     let event = event.get()?;
-    ensure!(event.queue.is_none(), CL_INVALID_EVENT, "the event is not a user event");
+    ensure!(event.command_type == CL_COMMAND_USER, CL_INVALID_EVENT, "the event is not a user event");
     ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "{status} is neither CL_COMPLETE nor an error");
     event.set_by_user(status)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
+use crate::api::ext::motion;
 use crate::api::ffi::args::{Handle, HostPointer, In};
 use crate::error::{Result, ensure, fail};
 use crate::object::Ref;
@@ -76,12 +77,12 @@ fn launch(
     kind: cl_command_type,
     queue: &Queue,
     kernel: Handle<Kernel>,
-    range: impl FnOnce(&DeviceKernel) -> Result<NdRange>,
+    range: impl FnOnce(&Kernel, &DeviceKernel) -> Result<NdRange>,
 ) -> Result<Command> {
     let kernel = kernel.get()?;
     queue.context.check_owns(&kernel)?;
     let entry = kernel.on(queue.device)?;
-    let range = range(entry)?;
+    let range = range(&kernel, entry)?;
     if range.is_empty() {
         return Ok(Command::new(kind, Action::Marker));
     }
@@ -100,11 +101,21 @@ pub fn nd_range_kernel(
     global: In<usize>,
     local: In<usize>,
 ) -> Result<Command> {
-    launch(CL_COMMAND_NDRANGE_KERNEL, queue, kernel, |entry| nd_range(entry, dimensions, offset, global, local))
+    launch(CL_COMMAND_NDRANGE_KERNEL, queue, kernel, |kernel, entry| match kernel.attachment.program().is_built_in() {
+        true => motion::range(kernel, dimensions, offset, global, local),
+        false => nd_range(entry, dimensions, offset, global, local),
+    })
 }
 
 pub fn task(queue: &Ref<Queue>, kernel: Handle<Kernel>) -> Result<Command> {
-    launch(CL_COMMAND_TASK, queue, kernel, |entry| checked(entry, NdRange::SINGLE))
+    launch(CL_COMMAND_TASK, queue, kernel, |kernel, entry| {
+        ensure!(
+            !kernel.attachment.program().is_built_in(),
+            CL_INVALID_WORK_DIMENSION,
+            "a built-in kernel needs a range"
+        );
+        checked(entry, NdRange::SINGLE)
+    })
 }
 
 /// The buffers are mapped around the call, and their pointers put into a copy of the argument block.

@@ -230,7 +230,12 @@ impl Launch {
                     let (format, bound) = (image.geometry.format, image::bind(memory, self.device()));
                     let in_buffer = image.geometry.shape != ImageShape::Buffer
                         && bound.is_ok_and(|bound| matches!(bound.descriptor, Descriptor::Texels(_)));
-                    return ArgFacts::Image { order: format.order, channel_type: format.channel_type, in_buffer };
+                    return ArgFacts::Image {
+                        order: format.order,
+                        channel_type: format.channel_type,
+                        in_buffer,
+                        levels: image.geometry.levels as u8,
+                    };
                 }
                 let own = self.addresses(memory).unwrap_or_default();
                 let overlaps = |(other, memory): (usize, &Option<Ref<Memory>>)| {
@@ -355,7 +360,9 @@ impl Launch {
             }
             let bound = image::bind(memory, device).expect("images are bound when the launch is made");
             // Validation takes every storage image to be written.
-            let writes = writes || self.parts[0].1.shader.bindings.contains(&Binding::StorageImage(index as u32));
+            let is_storage =
+                |binding: &Binding| matches!(*binding, Binding::StorageImage(arg, _) if arg as usize == index);
+            let writes = writes || self.parts[0].1.shader.bindings.iter().any(is_storage);
             if let Some(stand_in) = bound.stand_in {
                 recorder.copy(bound.home, stand_in, bound.extent)?;
             }
@@ -412,10 +419,10 @@ impl Launch {
 
                 let is_null = |binding: &Binding| matches!(*binding, Binding::Buffer(BufferSource::Arg(arg)) if self.memory[usize::from(arg)].is_none());
                 let nothing = shader.bindings.iter().any(is_null).then(|| recorder.stage(16, |_| ())).transpose()?;
+                let image_of = |arg: u32| images.iter().find(|image| image.0 == arg).map(|image| &image.1);
                 let descriptor = |(binding, &sampler): (&Binding, _)| match *binding {
-                    Binding::SampledImage(arg) | Binding::StorageImage(arg) => {
-                        images.iter().find(|image| image.0 == arg).map(|image| image.1.descriptor)
-                    }
+                    Binding::SampledImage(arg) => image_of(arg).map(|image| image.descriptor),
+                    Binding::StorageImage(arg, level) => image_of(arg).map(|image| image.at_level(level)),
                     Binding::Sampler(_) => Some(Descriptor::Sampler(sampler)),
                     Binding::Buffer(BufferSource::Arg(arg)) => match &self.memory[usize::from(arg)] {
                         Some(memory) => Some(Descriptor::Buffer(memory.storage.buffer(device))),

@@ -3,7 +3,7 @@
 
 use opencl_sys::*;
 use smallvec::SmallVec;
-use spirv_lowering::image_format::{self, CHANNEL_TYPES, ChannelClass as Class, ChannelType, ORDERS};
+use spirv_lowering::image_format::{self, CHANNEL_TYPES, CL_DEPTH_STENCIL, ChannelClass as Class, ChannelType, ORDERS};
 use spirv_lowering::{ImageAccess, ImageShape};
 use vk_backend::vk::{Format as F, FormatFeatureFlags as Features};
 
@@ -42,7 +42,22 @@ const PACKED: [(cl_channel_type, usize, [u32; 3], F); 3] = [
 ];
 
 impl Format {
-    /// Every format that [`Format::is_supported`] can accept.
+    pub const NV12: Self = Self { order: CL_NV12_INTEL, channel_type: CL_UNORM_INT8 };
+
+    pub fn is_planar(self) -> bool {
+        self == Self::NV12
+    }
+
+    /// The plain format in which the driver keeps the texels. Kernels cannot reach a stencil, so that stays in OpenGL.
+    pub fn as_stored(self) -> Self {
+        match self.order {
+            CL_NV12_INTEL => Self { order: CL_R, ..self },
+            CL_DEPTH_STENCIL => Self { order: CL_DEPTH, channel_type: CL_FLOAT },
+            _ => self,
+        }
+    }
+
+    /// Every plain format that [`Format::is_supported`] can accept.
     pub fn all() -> impl Iterator<Item = Self> {
         let types = || CHANNEL_TYPES.iter().map(|row| row.code).chain(PACKED.iter().map(|row| row.0));
         let all =
@@ -51,11 +66,11 @@ impl Format {
     }
 
     fn components(self) -> Option<&'static [Option<usize>]> {
-        image_format::components(self.order)
+        image_format::components(self.as_stored().order)
     }
 
     fn plain(self) -> Option<ChannelType> {
-        image_format::channel_type(self.channel_type)
+        image_format::channel_type(self.as_stored().channel_type)
     }
 
     fn packed(self) -> Option<(usize, [u32; 3], F)> {
@@ -78,6 +93,9 @@ impl Format {
             && self.plain().is_some_and(|ChannelType { class, bytes, .. }| match self.order {
                 CL_INTENSITY | CL_LUMINANCE => !matches!(class, Class::Signed | Class::Unsigned),
                 CL_DEPTH => matches!(self.channel_type, CL_UNORM_INT16 | CL_FLOAT),
+                CL_NV12_INTEL => self.is_planar(),
+                // Only OpenGL makes these.
+                CL_DEPTH_STENCIL => false,
                 CL_BGRA | CL_ARGB | CL_ABGR => bytes == 1,
                 _ => !self.is_srgb() || self.channel_type == CL_UNORM_INT8,
             })
@@ -105,7 +123,8 @@ impl Format {
         let Some(format) = self.vulkan() else { return false };
         let is_depth_image =
             matches!(shape, ImageShape::D2 | ImageShape::D2Array) && device.has(Extension::cl_khr_depth_images);
-        if self.order == CL_DEPTH && !is_depth_image {
+        let is_planar_read = shape == ImageShape::D2 && access == ImageAccess::Read;
+        if (self.as_stored().order == CL_DEPTH && !is_depth_image) || (self.is_planar() && !is_planar_read) {
             return false;
         }
         let (has, offered) = (device.capabilities(), device.adapter.format_features(format));

@@ -14,7 +14,7 @@ use vk_backend::{
 };
 
 use super::format::Format;
-use super::import::Import;
+use super::storage::Storage;
 use super::{Memory, filled_storage};
 use crate::error::{Result, ensure, error};
 use crate::object::Ref;
@@ -27,11 +27,13 @@ pub struct Geometry {
     pub format: Format,
     /// Width, height, and depth or layers. A 1D array has a height of 1.
     pub size: [u64; 3],
+    /// How many mip levels there are, the first included.
+    pub levels: u32,
 }
 
 pub struct Image {
     pub geometry: Geometry,
-    desc: ImageDesc,
+    pub desc: ImageDesc,
     /// One for each of the context's devices.
     bindings: Vec<OnceLock<Binding>>,
 }
@@ -57,11 +59,24 @@ impl Geometry {
 
     /// Whether the size is within the device's limits.
     pub fn fits(&self, device: &Device) -> bool {
-        self.size.into_iter().zip(Self::largest(self.shape, device)).all(|(side, most)| side <= most.into())
+        self.stored_size().into_iter().zip(Self::largest(self.shape, device)).all(|(side, most)| side <= most.into())
     }
 
+    /// An NV12 image has half as many rows again, for U and V.
+    fn stored_size(&self) -> [u64; 3] {
+        let [width, height, depth] = self.size;
+        [width, if self.format.is_planar() { height.saturating_add(height / 2) } else { height }, depth]
+    }
+
+    /// The box of the first level.
     pub fn extent(&self) -> Extent {
-        Extent(self.in_bytes(self.size))
+        Extent(self.in_bytes(self.stored_size()))
+    }
+
+    /// How many levels it takes to get down to one texel.
+    pub fn most_levels(&self) -> u32 {
+        let sides = &self.size[..if self.shape == ImageShape::D3 { 3 } else { 2 }];
+        sides.iter().map(|side| side.max(&1).ilog2() + 1).max().unwrap_or(1)
     }
 
     /// Coordinates or a size in texels, with the first turned into bytes.
@@ -70,9 +85,10 @@ impl Geometry {
     }
 }
 
-impl Image {
-    fn new(context: &Context, geometry: Geometry) -> Result<Self> {
-        let view_type = match geometry.shape {
+impl Geometry {
+    /// The Vulkan image that holds it.
+    pub fn desc(&self) -> Result<ImageDesc> {
+        let view_type = match self.shape {
             ImageShape::Buffer | ImageShape::D1 => vk::ImageViewType::TYPE_1D,
             ImageShape::D1Array => vk::ImageViewType::TYPE_1D_ARRAY,
             ImageShape::D2 => vk::ImageViewType::TYPE_2D,
@@ -80,13 +96,15 @@ impl Image {
             ImageShape::D3 => vk::ImageViewType::TYPE_3D,
         };
         let format =
-            geometry.format.vulkan().ok_or_else(|| error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "Vulkan lacks the format"))?;
-        let desc = ImageDesc {
-            view_type,
-            format,
-            texel_bytes: geometry.format.bytes(),
-            size: geometry.size.map(|side| side as u32),
-        };
+            self.format.vulkan().ok_or_else(|| error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "Vulkan lacks the format"))?;
+        let size = self.stored_size().map(|side| side as u32);
+        Ok(ImageDesc { view_type, format, texel_bytes: self.format.bytes(), size, levels: self.levels })
+    }
+}
+
+impl Image {
+    fn new(context: &Context, geometry: Geometry) -> Result<Self> {
+        let desc = geometry.desc()?;
         Ok(Self { geometry, desc, bindings: context.devices.iter().map(|_| OnceLock::new()).collect() })
     }
 
@@ -98,27 +116,46 @@ impl Image {
         host: Option<HostRegion>,
     ) -> Result<Memory> {
         let (image, extent) = (Self::new(&context, geometry)?, geometry.extent());
-        let storage = filled_storage(&context, flags, extent.bytes(), Some(image.desc), host)?;
+        let storage =
+            filled_storage(&context, flags, extent.bytes() * u64::from(geometry.levels), Some(image.desc), host)?;
         let used = host.filter(|_| flags & CL_MEM_USE_HOST_PTR != 0).map(HostRegion::layout);
         let mut memory = Memory::over(context, flags, Arc::new(storage));
         memory.layout = used.map_or(Layout::packed(0, extent), |layout| Layout { offset: 0, ..layout });
-        memory.size = memory.layout.slice_pitch * extent.0[2];
+        let smaller_levels: u64 = (1..geometry.levels).map(|level| image.desc.level(level).1.bytes()).sum();
+        memory.size = memory.layout.slice_pitch * extent.0[2] + smaller_levels;
         memory.host_address = used.map_or(0, |layout| layout.offset);
         memory.image = Some(image);
         Ok(memory)
     }
 
-    /// An image in another program's memory.
-    pub fn import(
+    /// An image whose storage is shared with another program.
+    pub fn shared(context: Ref<Context>, flags: cl_mem_flags, geometry: Geometry, storage: Storage) -> Result<Memory> {
+        let image = Self::new(&context, geometry)?;
+        let mut memory = Memory::over(context, flags, Arc::new(storage));
+        (memory.layout, memory.image) = (Layout::packed(0, geometry.extent()), Some(image));
+        Ok(memory)
+    }
+
+    /// An NV12 image. It lies in a buffer, so that each plane is an image of that buffer's bytes.
+    pub fn planar(
         context: Ref<Context>,
         flags: cl_mem_flags,
         geometry: Geometry,
-        import: &Import,
-        row_pitch: u64,
+        pitches: Layout,
+        host: Option<HostRegion>,
     ) -> Result<Memory> {
-        let (image, extent) = (Self::new(&context, geometry)?, geometry.extent());
-        let mut memory = Memory::over(context, flags, Arc::new(import.image(image.desc, extent.bytes(), row_pitch)?));
-        (memory.layout, memory.image) = (Layout::packed(0, extent), Some(image));
+        let image = Self::new(&context, geometry)?;
+        let mut memory = Memory::buffer(context, flags, pitches.slice_pitch, host, false)?;
+        (memory.layout, memory.image) = (pitches.moved([memory.layout.offset, 0, 0]), Some(image));
+        Ok(memory)
+    }
+
+    /// The plane of an NV12 image that has this geometry, and starts at this row.
+    pub fn plane(parent: &Ref<Memory>, flags: cl_mem_flags, geometry: Geometry, row: u64) -> Result<Memory> {
+        let (start, bytes) = (row * parent.layout.row_pitch, geometry.size[1] * parent.layout.row_pitch);
+        let mut memory = Memory::child(parent, flags, start..start + bytes);
+        memory.layout.slice_pitch = bytes;
+        memory.image = Some(Self::new(&parent.context, geometry)?);
         Ok(memory)
     }
 
@@ -145,6 +182,14 @@ pub(crate) struct Bound<'a> {
 }
 
 impl<'a> Bound<'a> {
+    pub fn at_level(&self, level: u8) -> Descriptor<'a> {
+        if let Descriptor::Image(image, _) = self.descriptor {
+            Descriptor::Image(image, Some(level))
+        } else {
+            self.descriptor
+        }
+    }
+
     pub fn access(&self, writes: bool) -> Access<'a> {
         Access::region(self.stand_in.unwrap_or(self.home), self.extent, writes)
     }
@@ -166,12 +211,12 @@ pub(crate) fn bind(memory: &Memory, device: DeviceRef) -> Result<Bound<'_>> {
         None => DeviceRegion::Buffer(storage.buffer(device), memory.layout),
     };
     let (descriptor, stand_in) = match cell.wait() {
-        Binding::Storage => (Descriptor::Image(storage.image(device)), None),
+        Binding::Storage => (Descriptor::Image(storage.image(device), None), None),
         Binding::Texels(view) => (Descriptor::Texels(view), None),
         Binding::CopiedTexels(view, buffer) => {
             (Descriptor::Texels(view), Some(DeviceRegion::Buffer(buffer, Layout::packed(0, extent))))
         }
-        Binding::Copied(copy) => (Descriptor::Image(copy), Some(DeviceRegion::Image(copy, [0; 3]))),
+        Binding::Copied(copy) => (Descriptor::Image(copy, None), Some(DeviceRegion::Image(copy, [0; 3]))),
     };
     Ok(Bound { descriptor, extent, home, stand_in })
 }
@@ -197,12 +242,12 @@ fn make_binding(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Bin
 
 /// The rows of a 2D image that lies in a buffer, with the gaps between them, as a texel buffer.
 fn view_of_rows(memory: &Memory, image: &Image, device: DeviceRef) -> Result<Option<TexelView>> {
-    let (Geometry { format, size: [width, height, _], .. }, Layout { offset, row_pitch, .. }) =
-        (image.geometry, memory.layout);
+    let (format, [width, height, _]) = (image.geometry.format, image.geometry.stored_size());
+    let Layout { offset, row_pitch, .. } = memory.layout;
     let texels = (height - 1) * (row_pitch / format.bytes()) + width;
     let is_possible = image.geometry.shape == ImageShape::D2
         && memory.storage.image_desc().is_none()
-        && format.is_supported(device, ImageShape::Buffer, ImageAccess::Read)
+        && format.as_stored().is_supported(device, ImageShape::Buffer, ImageAccess::Read)
         && row_pitch.is_multiple_of(format.bytes())
         && texels <= device.capabilities().limits.max_texel_buffer_elements.into();
     if !is_possible {

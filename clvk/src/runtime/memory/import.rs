@@ -48,6 +48,13 @@ impl Import<'_> {
     }
 }
 
+/// Storage in memory of the driver's own that another API has imported.
+pub fn exported(device: DeviceRef, replica: Replica, size: u64, image: Option<ImageDesc>) -> Storage {
+    let mut storage = Storage::shared(size, [(device, replica)]);
+    (storage.image, storage.imported_as, storage.is_exposed) = (image, Some(MemoryKind::OpaqueFd), false);
+    storage
+}
+
 fn shared(
     devices: &[DeviceRef],
     size: u64,

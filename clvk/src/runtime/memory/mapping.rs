@@ -42,7 +42,10 @@ impl View {
             {
                 return Ok((place, None));
             }
-            let pinned = storage.has_one_device().then(|| Pinned::new(device, storage.size)).flatten();
+            // The window of an image with levels is mostly gaps, which cost nothing only in ordinary pages.
+            let pinned = (storage.has_one_device() && storage.levels() == 1)
+                .then(|| Pinned::new(device, storage.size))
+                .flatten();
             let window = pinned
                 .map_or_else(|| Pages::new(storage.size).map(Window::Pages), |pinned| Ok(Window::Pinned(pinned)))?;
             storage.window.get_or_init(|| window);

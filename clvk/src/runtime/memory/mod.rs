@@ -16,7 +16,9 @@ pub mod storage;
 pub mod svm;
 mod window;
 
+use std::any::Any;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use locks::Mutex;
@@ -49,6 +51,8 @@ pub struct Memory {
     /// `None` for a buffer.
     pub image: Option<Image>,
     pub mappings: Mappings,
+    /// What a higher layer knows of the object of another API that this one stands for.
+    pub foreign: Option<Box<dyn Any + Send + Sync>>,
     /// Last, so that it is dropped after the storage.
     finalizer: Option<Finalizer>,
 }
@@ -89,6 +93,7 @@ impl Memory {
             parent: None,
             image: None,
             mappings,
+            foreign: None,
             finalizer: None,
         }
     }
@@ -148,6 +153,11 @@ impl Memory {
             addressed.push(Arc::downgrade(&memory));
         }
         memory
+    }
+
+    /// False if kernels may only read it, and no other command has ever written it.
+    pub fn may_have_changed(&self) -> bool {
+        self.flags & (CL_MEM_READ_ONLY | CL_MEM_IMMUTABLE_EXT) == 0 || self.storage.has_been_target.load(Relaxed)
     }
 
     /// The object's bytes within its storage.

@@ -18,6 +18,8 @@ pub const ADDRESSING_MODES: [(cl_addressing_mode, Addressing); 5] = [
 pub struct Sampler {
     pub context: Ref<Context>,
     pub state: spirv_lowering::Sampler,
+    /// The least and the greatest level of detail, before `state` rounds them.
+    pub lod_bounds: [f32; 2],
     /// As the application gave them, with the closing 0.
     pub properties: Vec<cl_sampler_properties>,
 }

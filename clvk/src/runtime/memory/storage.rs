@@ -1,6 +1,7 @@
 //! The contents of a buffer or an image: a replica on each device that uses it, and moving them between those.
 
 use std::ops::{Deref, Range};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock, Weak};
 
 use locks::{Mutex, rank};
@@ -36,6 +37,7 @@ struct Policy {
 }
 
 pub struct Storage {
+    /// For an image with mip levels, as if each were as large as the first.
     pub size: u64,
     pub(super) image: Option<ImageDesc>,
     replicas: Vec<(DeviceRef, OnceLock<Replica>)>,
@@ -52,7 +54,9 @@ pub struct Storage {
     pub shared_address: Option<u64>,
     /// That address on the host, if the host has no memory there.
     pub(super) reservation: Option<os::pages::Reservation>,
-    /// The kind of handle that it was imported from.
+    /// A copy, a fill or a map for writing has named it, at some time.
+    pub has_been_target: AtomicBool,
+    /// The kind of handle by which it is shared.
     pub imported_as: Option<interop::MemoryKind>,
     /// Alive for as long as Vulkan has the application's memory, if the storage is that.
     pub(super) loan: Weak<Loan>,
@@ -143,6 +147,7 @@ impl Storage {
             is_exposed: true,
             shared_address: None,
             reservation: None,
+            has_been_target: AtomicBool::new(false),
             imported_as: None,
             loan: Weak::new(),
             history: History::default(),
@@ -179,6 +184,10 @@ impl Storage {
         });
     }
 
+    pub(super) fn levels(&self) -> u64 {
+        self.image.map_or(1, |desc| desc.levels.into())
+    }
+
     pub fn has_one_device(&self) -> bool {
         self.replicas.len() == 1
     }
@@ -196,7 +205,7 @@ impl Storage {
             let usage = if is_on_host { MemoryUsage::Host } else { MemoryUsage::Device };
             let allocate = |usage| Buffer::new(streams.device, self.size, device.base_alignment(), usage, reuse);
             let replica = match self.image {
-                _ if self.size > device.max_allocation() => Err(vk_backend::Error::OutOfDeviceMemory)?,
+                _ if self.size / self.levels() > device.max_allocation() => Err(vk_backend::Error::OutOfDeviceMemory)?,
                 Some(desc) => Replica::Image(streams.get(stream)?.new_image(desc)?),
                 None => Replica::Buffer(
                     allocate(usage)
@@ -281,10 +290,13 @@ impl Storage {
         Ok(())
     }
 
-    /// A range of a buffer as a box. An image is always whole.
+    /// A range of a buffer as a box. Of an image, it is the whole level in which the range starts.
     fn part(&self, device: DeviceRef, range: Range<u64>) -> (DeviceRegion<'_>, Extent) {
         match self.image {
-            Some(desc) => (DeviceRegion::Image(self.image(device), [0; 3]), desc.extent()),
+            Some(desc) => {
+                let (origin, extent) = desc.level((range.start / (self.size / self.levels())) as u32);
+                (DeviceRegion::Image(self.image(device), origin), extent)
+            }
             None => {
                 let extent = Extent::line(range.end - range.start);
                 (DeviceRegion::Buffer(self.buffer(device), Layout::packed(range.start, extent)), extent)
@@ -328,7 +340,7 @@ impl Storage {
             let residency = residency.lock();
             (residency.stale(slot, range), residency.claims())
         };
-        let step = if self.image.is_some() { self.size } else { MIGRATION_BYTES };
+        let step = if self.image.is_some() { self.size / self.levels() } else { MIGRATION_BYTES };
         for (run, holders) in stale {
             let source = self.replicas[holders.trailing_zeros() as usize].0;
             for start in run.clone().step_by(step as usize) {

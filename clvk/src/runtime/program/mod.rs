@@ -28,6 +28,8 @@ pub enum Origin {
     /// One binary for each of the program's devices.
     Binaries(Vec<Arc<Binary>>),
     Link,
+    /// Kernels of the driver's own, with their source.
+    BuiltIn(&'static str),
 }
 
 pub struct Program {
@@ -100,6 +102,18 @@ impl Program {
         Object::new(Self { context, devices, origin, state: Mutex::new(State { builds, attachments: 0 }) })
     }
 
+    /// A program of built-in kernels, which is ready to run.
+    pub fn built_in(context: Ref<Context>, devices: Vec<DeviceRef>, source: &'static str) -> Result<Ref<Self>> {
+        let program = Self::new(context, devices, Origin::BuiltIn(source));
+        let outcome = program.compile_and_link(&program.devices, b"")?;
+        outcome.map_err(|cause| error!(CL_OUT_OF_RESOURCES, "the built-in kernels cannot be built: {cause}"))?;
+        Ok(program)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        matches!(self.origin, Origin::BuiltIn(_))
+    }
+
     fn slot(&self, device: DeviceRef) -> Result<usize> {
         let slot = self.devices.iter().position(|&own| own == device);
         slot.ok_or_else(|| error!(CL_INVALID_DEVICE, "{} is not a device of the program", device.name()))
@@ -111,7 +125,7 @@ impl Program {
 
     /// Each device's binary, if it has one.
     pub fn binaries(&self) -> Vec<Option<Arc<Binary>>> {
-        self.state.lock().builds.iter().map(|build| build.binary.clone()).collect()
+        self.state.lock().builds.iter().map(|build| build.binary.clone().filter(|_| !self.is_built_in())).collect()
     }
 
     /// The specification gives argument information for source only if a build asked for it.
@@ -128,6 +142,11 @@ impl Program {
     /// The outer error means that nothing was started, and the inner one that the build failed.
     pub fn build(&self, devices: &[DeviceRef], options: &[u8]) -> Result<Result<()>> {
         ensure!(!matches!(self.origin, Origin::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
+        ensure!(!self.is_built_in(), CL_INVALID_OPERATION, "built-in kernels need no build");
+        self.compile_and_link(devices, options)
+    }
+
+    fn compile_and_link(&self, devices: &[DeviceRef], options: &[u8]) -> Result<Result<()>> {
         self.run(devices, options, BUILD, |slot, log| {
             let options = CompileOptions::parse(options)?;
             let input = match self.origin.given_binary(slot) {
@@ -174,18 +193,15 @@ impl Program {
         log: &mut String,
     ) -> frontend::Result<Binary> {
         let environment = self.devices[slot].environment();
-        match &self.origin {
-            Origin::Source(source) => {
-                frontend::compile(source, headers, options, environment, &|| self.devices[slot].warm_up()).map(
-                    |(object, warnings)| {
-                        *log = warnings;
-                        object
-                    },
-                )
-            }
-            Origin::Il(_, module) => module.lock().compile(options, environment),
-            Origin::Binaries(_) | Origin::Link => Err(frontend::Error::Internal("nothing to compile".into())),
-        }
+        let source = match &self.origin {
+            Origin::Source(source) => source,
+            Origin::BuiltIn(source) => source.as_bytes(),
+            Origin::Il(_, module) => return module.lock().compile(options, environment),
+            Origin::Binaries(_) | Origin::Link => return Err(frontend::Error::Internal("nothing to compile".into())),
+        };
+        let object;
+        (object, *log) = frontend::compile(source, headers, options, environment, &|| self.devices[slot].warm_up())?;
+        Ok(object)
     }
 
     /// Marks the devices as busy, runs `make` for each with no lock held, and records what came of it.

@@ -168,10 +168,10 @@ fn compile(built: &DeviceProgram, kernel: usize, variant: &Variant) -> Result<Ke
     for (binding, handle) in shader.bindings.iter().zip(&mut samplers) {
         bindings.push(match *binding {
             Binding::SampledImage(arg) if is_buffer(arg) => DescriptorType::UNIFORM_TEXEL_BUFFER,
-            Binding::StorageImage(arg) if is_buffer(arg) => DescriptorType::STORAGE_TEXEL_BUFFER,
+            Binding::StorageImage(arg, _) if is_buffer(arg) => DescriptorType::STORAGE_TEXEL_BUFFER,
             Binding::Buffer(_) => DescriptorType::STORAGE_BUFFER,
             Binding::SampledImage(_) => DescriptorType::SAMPLED_IMAGE,
-            Binding::StorageImage(_) => DescriptorType::STORAGE_IMAGE,
+            Binding::StorageImage(..) => DescriptorType::STORAGE_IMAGE,
             Binding::Sampler(state) => {
                 *handle = gpu.sampler(sampler::to_vulkan(state))?;
                 DescriptorType::SAMPLER

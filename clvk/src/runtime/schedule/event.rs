@@ -25,7 +25,7 @@ type Callback = Box<dyn FnOnce(cl_int, Option<Arc<Failure>>) + Send>;
 
 pub struct Event {
     pub context: Ref<Context>,
-    /// `None` for a user event.
+    /// `None` for a user event, and for one that stands for a fence.
     pub queue: Option<Ref<Queue>>,
     pub command_type: cl_command_type,
     is_profiled: bool,
@@ -84,9 +84,15 @@ impl Event {
     }
 
     pub fn user(context: Ref<Context>) -> Ref<Self> {
+        let event = Self::without_queue(context, CL_COMMAND_USER);
+        super::user_events::note(&event);
+        event
+    }
+
+    /// An event that ends when its status is set.
+    pub fn without_queue(context: Ref<Context>, command_type: cl_command_type) -> Ref<Self> {
         context.open_user_events.fetch_add(1, Relaxed);
         let state = Mutex::new(State { status: CL_SUBMITTED, ..State::default() });
-        let command_type = CL_COMMAND_USER;
         Object::new(Self {
             context,
             queue: None,
@@ -240,6 +246,11 @@ impl Event {
         }
         state.callbacks.push((status, Box::new(callback)));
         self.changed_to(state, CL_QUEUED);
+    }
+
+    /// The events of the commands that are held behind this one.
+    pub(super) fn dependants(&self) -> Vec<Ref<Self>> {
+        self.state.lock().dependants.iter().map(|held| held.event.clone()).collect()
     }
 
     /// Makes `held` wait until this event is released. False if it already is.

@@ -9,4 +9,5 @@ mod held;
 pub mod pointer_uses;
 pub mod queue;
 mod unordered;
+pub mod user_events;
 mod watcher;

@@ -31,13 +31,17 @@ impl Step for Transfer {
     fn effects(&self, _: &mut dyn FnMut(Effect)) {}
 
     fn record(&self, recorder: &mut Recorder, device: DeviceRef) -> vk_backend::Result<Option<Epilogue>> {
-        for storage in self.objects.iter().map(|object| &object.storage) {
-            let shared = match storage.image_desc() {
-                Some(_) => Shared::Image(storage.image(device)),
-                None => Shared::Buffer(storage.buffer(device)),
-            };
-            shared.transfer(recorder, storage.imported_as.expect("only imports are acquired"), self.direction);
-        }
+        record(&self.objects, self.direction, recorder, device);
         Ok(None)
+    }
+}
+
+pub(super) fn record(objects: &[Ref<Memory>], direction: Direction, recorder: &mut Recorder, device: DeviceRef) {
+    for storage in objects.iter().map(|object| &object.storage) {
+        let shared = match storage.image_desc() {
+            Some(_) => Shared::Image(storage.image(device)),
+            None => Shared::Buffer(storage.buffer(device)),
+        };
+        shared.transfer(recorder, storage.imported_as.expect("only shared storage is acquired"), direction);
     }
 }

@@ -59,8 +59,8 @@ keywords! {
     Expectation { Divisor "divisor", Texel "texel", Element "element", Loaded "loaded" }
     SubgroupOp { Ballot "ballot", Shuffle "shuffle", Combine "combine" }
     ImageOp {
-        Extent "extent", Order "order", ChannelType "channel_type", InBuffer "in_buffer", Read "read", Sample "sample",
-        Write "write"
+        Extent "extent", Order "order", ChannelType "channel_type", InBuffer "in_buffer", Levels "levels",
+        Read "read", Sample "sample", Write "write"
     }
     Query {
         WorkDim "work_dim", GlobalId "global_id", GlobalSize "global_size", GlobalOffset "global_offset",

@@ -162,13 +162,17 @@ impl Stamp {
         let old = self.access(b, Atomic::Load, writer, None);
         let cell = self.after_atomic_write(b, old);
         let changes = b.compare(IntCompare::Ne, old, cell);
-        b.when(changes, |b| {
+        b.choose(changes, b.ty(old), |b, changes| {
+            if !changes {
+                return old;
+            }
             let replaced = self.access(b, Atomic::Exchange, writer, Some(cell));
             let (merged, was_overtaken) =
                 (self.after_atomic_write(b, replaced), b.compare(IntCompare::Ne, replaced, old));
             b.when(was_overtaken, |b| _ = self.access(b, Atomic::Store, writer, Some(merged)));
-        });
-        old
+            // A plain write that came in between has seen nothing of this access, so this one must see that.
+            replaced
+        })
     }
 
     fn after_atomic_write(self, b: &mut Builder, old: Value) -> Value {

@@ -35,19 +35,29 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
                 let is_aligned = matches!(launch.variant.args[arg as usize], ArgFacts::Buffer { aligned: true, .. });
                 Some(b.address(object, if is_aligned { 16 } else { 1 }))
             }
-            Op::Image(op @ (ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer)) => {
+            Op::Image(
+                op @ (ImageOp::Extent | ImageOp::Order | ImageOp::ChannelType | ImageOp::InBuffer | ImageOp::Levels),
+            ) => {
                 let image = launch.image(b, args[0])?;
                 Some(match (op, args.last().and_then(|&axis| b.constant(axis))) {
                     (ImageOp::Order, _) => b.word(image.order),
                     (ImageOp::ChannelType, _) => b.word(image.channel_type),
                     (ImageOp::InBuffer, _) => b.word(image.in_buffer.into()),
+                    (ImageOp::Levels, _) => b.word(image.levels.into()),
                     (_, Some(axis @ 0..3)) => b.param(Param::ImageExtent(image.arg, axis as u8), 0, Ty::I32),
                     _ => b.word(1),
                 })
             }
             Op::Image(op @ (ImageOp::Read | ImageOp::Write)) => {
                 let image = launch.image(b, args[0])?;
-                image.in_buffer.then(|| access_texel_buffer(b, op, image.arg, args))
+                let access = |b: &mut Builder, args: &[Value]| match image.in_buffer {
+                    true => access_texel_buffer(b, op, image.arg, args),
+                    false => b.ins(Op::Image(op), ty, args),
+                };
+                if op == ImageOp::Write && b.constant(args[4]) != Some(0) {
+                    return Ok(Some(for_each_level(b, image.levels, args, access)));
+                }
+                Some(access(b, args))
             }
             _ => None,
         })
@@ -56,6 +66,22 @@ pub fn run(func: &Function, launch: &Launch, shader: &mut Shader) -> Result<Func
         return rewrite(func, rule);
     }
     rewrite_under(func, |b| Range { b, launch, is_linear }.is_inside(), rule)
+}
+
+/// Vulkan writes each level through a descriptor of its own. A write to a level that the image lacks does nothing.
+fn for_each_level(
+    b: &mut Builder,
+    levels: u8,
+    args: &[Value],
+    write: impl Fn(&mut Builder, &[Value]) -> Value,
+) -> Value {
+    let (wanted, mut args) = (args[4], Values::from_slice(args));
+    for level in 0..levels {
+        args[4] = b.word(level.into());
+        let is_wanted = b.compare(IntCompare::Eq, wanted, args[4]);
+        b.when(is_wanted, |b| _ = write(b, &args));
+    }
+    b.int(Ty::Void, 0)
 }
 
 /// A read or a write of a 2D image that is bound as a texel buffer. The library has clamped a read's coordinates.

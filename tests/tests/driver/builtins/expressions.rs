@@ -25,6 +25,16 @@ const OPERATIONS: &[Operation] = &[
     ("X * Y", u64::wrapping_mul),
     ("X * Y", u64::wrapping_mul),
     ("(X & 1) * Y", |x, y| (x & 1) * y),
+    ("((uint)X & 1) * (uint)Y", |x, y| (x & 1) * (y as u32 as u64)),
+    ("((X & 2) >> 1) * Y", |x, y| (x >> 1 & 1) * y),
+    ("((uchar)X >> 7) * Y", |x, y| (x >> 7 & 1) * y),
+    ("(X << 63 >> 63) * Y", |x, y| (x & 1) * y),
+    ("(X - X / 2 * 2) * Y", |x, y| (x & 1) * y),
+    ("(long)X % 2 * Y", |x, y| ((x as i64 % 2) as u64).wrapping_mul(y)),
+    ("((X & 1) != 0) * Y", |x, y| (x & 1) * y),
+    ("X * Y * Y << 63", |x, y| (x & y) << 63),
+    ("-(X & 1) & Y", |x, y| (x & 1) * y),
+    ("X & 1 ? Y : 0", |x, y| (x & 1) * y),
     ("X & Y", |x, y| x & y),
     ("X | Y", |x, y| x | y),
     ("X ^ Y", |x, y| x ^ y),
@@ -77,7 +87,7 @@ impl Tree {
             return made[random.usize(..made.len())].clone();
         }
         let (operation, left) = (OPERATIONS[random.usize(..OPERATIONS.len())], Self::random(random, depth - 1, made));
-        let shifts = ["<<", ">>", "rotate"].iter().any(|sign| operation.0.contains(sign));
+        let shifts = ["<< Y", ">> Y", "rotate"].iter().any(|sign| operation.0.contains(sign));
         let right = match random.u32(..5) {
             0..4 if shifts => Self::Constant(COUNTS[random.usize(..COUNTS.len())]),
             0..2 => Self::Constant(CONSTANTS[random.usize(..CONSTANTS.len())]),
@@ -162,24 +172,19 @@ fn node(text: &str, left: Tree, right: Tree) -> Tree {
 
 #[test]
 fn a_product_with_one_bit_is_right_beside_any_other_code() {
-    let product = node("(X & 1) * Y", Tree::Name(1), Tree::Name(4));
-    check(&tests::open(), &BYSTANDERS.iter().map(|&bystander| (product.clone(), bystander)).collect::<Vec<_>>());
+    let products = OPERATIONS.iter().filter(|(_, function)| [function(0, 5), function(0x83, 5)] == [0, 5]);
+    let products: Vec<_> = products.map(|(text, _)| node(text, Tree::Name(1), Tree::Name(4))).collect();
+    let with_division = products.iter().map(|product| (product.clone(), BYSTANDERS[0]));
+    let with_each = BYSTANDERS.iter().map(|&bystander| (products[0].clone(), bystander));
+    check(&tests::open(), &with_division.chain(with_each).collect::<Vec<_>>());
 }
 
 #[test]
 fn an_int_times_two_to_the_31_keeps_its_sign() {
     let operations = [("X << Y", 31), ("X * Y", 1 << 31), ("X * Y", !0 << 31)];
-    let int = || node("(int)X", Tree::Name(1), Tree::Name(1));
-    check(&tests::open(), &operations.map(|(text, right)| (node(text, int(), Tree::Constant(right)), "0")));
-}
-
-#[test]
-fn longs_of_every_length_divide_exactly() {
-    let other = || node("rotate(X, Y)", Tree::Name(1), Tree::Constant(33));
-    let divisors = [Tree::Name(0), Tree::Name(1), Tree::Name(5), node("X >> Y", other(), Tree::Name(0))];
-    let divisions = OPERATIONS.iter().filter(|operation| operation.0.contains(['/', '%']));
-    let cases = divisions.flat_map(|&(text, _)| divisors.clone().map(|right| (node(text, Tree::Name(1), right), "0")));
-    check(&tests::open(), &cases.collect::<Vec<_>>());
+    let ints = [node("(int)X", Tree::Name(1), Tree::Name(1)), Tree::Name(2), Tree::Name(3)];
+    let cases = ints.map(|int| operations.map(|(text, right)| (node(text, int.clone(), Tree::Constant(right)), "0")));
+    check(&tests::open(), cases.as_flattened());
 }
 
 #[test]

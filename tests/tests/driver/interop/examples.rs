@@ -37,3 +37,15 @@ fn wavefront() {
     let output = run("wavefront", "--tiles 6 --runs 2");
     assert!(output.contains("11 dependent kernels are right"), "{output}");
 }
+
+#[test]
+fn gl_texture() {
+    let output = run("gl_texture", "--frames 20 --size 100");
+    assert!(output.contains("20 frames of 100x100 are right"), "{output}");
+}
+
+#[test]
+fn motion() {
+    let output = run("motion", "--width 160 --height 64");
+    assert!(output.contains("40 vectors are right"), "{output}");
+}

@@ -1,4 +1,4 @@
-//! Memory and semaphores shared with Vulkan and with other processes, and command buffers.
+//! Memory and semaphores shared with Vulkan, OpenGL and other processes, and command buffers.
 
 /// Calls an extension's function, of the type given, and gives a `Result`. Needs `unsafe`.
 macro_rules! extension {
@@ -20,6 +20,7 @@ mod foreign;
 #[allow(dead_code, reason = "the sample uses the rest")]
 mod gpu;
 mod memory;
+mod opengl;
 mod semaphores;
 
 use std::os::fd::RawFd;

@@ -10,6 +10,7 @@ mod graphs;
 mod images;
 mod large_kernels;
 mod lifetimes;
+mod mipmaps;
 mod private_memory;
 mod process;
 mod ranges;
@@ -17,6 +18,7 @@ mod streams;
 mod svm;
 mod tiers;
 mod usm;
+mod video;
 mod watchdog;
 
 use std::ffi::c_void;
