@@ -1,10 +1,12 @@
 //! OpenGL's constants, without their `GL_`.
 
+pub const ALL_BARRIER_BITS: u32 = 0xFFFFFFFF;
 pub const BUFFER_SIZE: u32 = 0x8764;
 pub const BYTE: u32 = 0x1400;
 pub const CLAMP_READ_COLOR: u32 = 0x891C;
 pub const COLOR_ATTACHMENT0: u32 = 0x8CE0;
 pub const COLOR_BUFFER_BIT: u32 = 0x4000;
+pub const COMPUTE_SHADER: u32 = 0x91B9;
 pub const COPY_READ_BUFFER: u32 = 0x8F36;
 pub const COPY_WRITE_BUFFER: u32 = 0x8F37;
 pub const DEDICATED_MEMORY_OBJECT_EXT: u32 = 0x9581;
@@ -22,7 +24,6 @@ pub const FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE: u32 = 0x8211;
 pub const HALF_FLOAT: u32 = 0x140B;
 pub const HANDLE_TYPE_OPAQUE_FD_EXT: u32 = 0x9586;
 pub const INT: u32 = 0x1404;
-pub const INVALID_VALUE: u32 = 0x0501;
 pub const LAYOUT_GENERAL_EXT: u32 = 0x958D;
 pub const MAJOR_VERSION: u32 = 0x821B;
 pub const MAP_READ_BIT: u32 = 0x0001;
@@ -45,6 +46,7 @@ pub const R8I: u32 = 0x8231;
 pub const R8UI: u32 = 0x8232;
 pub const R8_SNORM: u32 = 0x8F94;
 pub const READ_FRAMEBUFFER: u32 = 0x8CA8;
+pub const READ_WRITE: u32 = 0x88BA;
 pub const RED: u32 = 0x1903;
 pub const RED_INTEGER: u32 = 0x8D94;
 pub const RENDERBUFFER: u32 = 0x8D41;

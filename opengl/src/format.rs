@@ -117,6 +117,15 @@ impl Format {
         (layouts[usize::from(is_integer)], self.row().map_or(0, |row| row.0))
     }
 
+    /// The same for the very bits of a depth of 24 bits, or of one with a stencil.
+    pub(crate) fn packed_depth(self) -> (u32, u32) {
+        match (self.channels, self.is_depth_24) {
+            (Channels::DepthStencil, true) => (DEPTH_STENCIL, UNSIGNED_INT_24_8),
+            (Channels::DepthStencil, false) => (DEPTH_STENCIL, FLOAT_32_UNSIGNED_INT_24_8_REV),
+            _ => (DEPTH_COMPONENT, UNSIGNED_INT),
+        }
+    }
+
     /// The sized internal format of a texture that has the object's very bits, if the plain format does.
     pub(crate) fn exact(self) -> Option<u32> {
         let sized = match COLORS.iter().position(|&channels| channels == self.channels) {

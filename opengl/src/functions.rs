@@ -89,6 +89,13 @@ functions! {
     [unsafe] ReadPixels(x: i32, y: i32, w: i32, h: i32, format: u32, kind: u32, to: *mut u8);
     BlitFramebuffer(x0: i32, y0: i32, x1: i32, y1: i32, u0: i32, v0: i32, u1: i32, v1: i32, mask: u32, filter: u32);
 
+    [unsafe] CreateShaderProgramv(stage: u32, one: i32, source: &*const c_char) -> u32;
+    DeleteProgram(program: u32);
+    UseProgram(program: u32);
+    BindImageTexture(unit: u32, name: u32, level: i32, is_layered: u8, layer: i32, access: u32, format: u32);
+    DispatchCompute(x: u32, y: u32, z: u32);
+    MemoryBarrier(kinds: u32);
+
     FenceSync(condition: u32, flags: u32) -> usize;
     IsSync(sync: usize) -> u8;
     DeleteSync(sync: usize);

@@ -6,6 +6,9 @@ use crate::constants::*;
 use crate::functions::fetch;
 use crate::{Channels, Error, Gl, Object, Result, Span, Surface, Target};
 
+/// The largest depth of 24 bits.
+const DEEPEST: f64 = 0xff_ffff as f64;
+
 /// How a surface lies in the host's memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Pitches {
@@ -100,9 +103,17 @@ impl Gl {
 
     pub fn read_texels(&self, surface: &Surface, pitches: Pitches, to: &mut [u8]) -> Result<()> {
         let to = &mut to[..surface.span(pitches)];
-        // SAFETY: the memory has room for the texels, in their plain format.
-        self.with_unchanged(surface, "read texels", || unsafe {
-            self.download(surface, pitches, surface.format.transfer(), to);
+        let transfer =
+            if surface.format.is_depth_24 { surface.format.packed_depth() } else { surface.format.transfer() };
+        self.with_unchanged(surface, "read texels", || {
+            // SAFETY: the memory has room for the texels, which are as large as in their plain format.
+            unsafe { self.download(surface, pitches, transfer, to) };
+            // Drivers' own conversions do not always come back to the same depth.
+            for place in surface.places(pitches).take_while(|_| surface.format.is_depth_24) {
+                let texel = &mut to[4 * place..][..4];
+                let depth = f64::from(bytemuck::pod_read_unaligned::<u32>(texel) >> 8) / DEEPEST;
+                texel.copy_from_slice(&(depth as f32).to_ne_bytes());
+            }
             Ok(())
         })
     }
@@ -157,12 +168,8 @@ impl Gl {
             // SAFETY: `from` has the texels in their plain format.
             return unsafe { self.upload(surface, target, pitches, format.transfer(), from) };
         }
-        // The stencil has to be written again as it was. Drivers round a depth down, so that is done here.
-        let (transfer, words) = match (has_stencil, format.is_depth_24) {
-            (false, _) => ((DEPTH_COMPONENT, UNSIGNED_INT), 1),
-            (true, true) => ((DEPTH_STENCIL, UNSIGNED_INT_24_8), 1),
-            (true, false) => ((DEPTH_STENCIL, FLOAT_32_UNSIGNED_INT_24_8_REV), 2),
-        };
+        // The stencil has to be written again as it was.
+        let (transfer, words) = (format.packed_depth(), if format.is_depth_24 { 1 } else { 2 });
         let mut texels = vec![0u32; surface.span(surface.packed()) / format.texel_bytes() * words];
         if has_stencil {
             // SAFETY: there are that many words for each texel.
@@ -170,7 +177,7 @@ impl Gl {
         }
         for (texel, place) in texels.chunks_mut(words).zip(surface.places(pitches)) {
             let depth: f32 = bytemuck::pod_read_unaligned(&from[4 * place..][..4]);
-            let fixed = (f64::from(depth.clamp(0.0, 1.0)) * f64::from(0xff_ffff)).round() as u32;
+            let fixed = (f64::from(depth.clamp(0.0, 1.0)) * DEEPEST).round() as u32;
             let low_byte = if has_stencil { texel[0] & 0xff } else { fixed >> 16 };
             texel[0] = if format.is_depth_24 { fixed << 8 | low_byte } else { depth.to_bits() };
         }

@@ -11,6 +11,33 @@ use crate::{Contents, Error, Gl, Object, Result, Span, Surface, Target};
 pub struct Twin {
     pub contents: Contents,
     memory: u32,
+    /// The program that copies to and from it, if OpenGL's own copy is not used.
+    copier: Option<u32>,
+}
+
+/// A copy between an object and its twin.
+#[derive(Clone, Debug)]
+pub struct DeviceCopy {
+    from: Contents,
+    to: Contents,
+    copier: Option<u32>,
+}
+
+impl Twin {
+    pub fn filling_from(&self, theirs: &Contents) -> DeviceCopy {
+        DeviceCopy { from: theirs.clone(), to: self.contents.clone(), copier: self.copier }
+    }
+
+    pub fn emptying_into(&self, theirs: &Contents) -> DeviceCopy {
+        DeviceCopy { from: self.contents.clone(), to: theirs.clone(), copier: self.copier }
+    }
+}
+
+impl DeviceCopy {
+    /// Whether it touches no state from OpenGL 4.5 on, and so can run in the application's own context.
+    pub fn suits_any_context(&self) -> bool {
+        self.copier.is_none()
+    }
 }
 
 impl Contents {
@@ -49,7 +76,7 @@ impl Gl {
             }
             Contents::Texels(levels) => Contents::Texels(vec![self.texture_in(name, &levels[0])]),
         };
-        let twin = Twin { contents, memory: name };
+        let twin = Twin { contents, memory: name, copier: None };
         self.check("imported memory").inspect_err(|_| self.delete_twin(&twin))?;
         Ok(twin)
     }
@@ -74,11 +101,28 @@ impl Gl {
 
     pub fn delete_twin(&self, twin: &Twin) {
         self.delete(twin.contents.object());
+        twin.copier.into_iter().for_each(|program| self.DeleteProgram(program));
         self.DeleteMemoryObjectsEXT(1, &twin.memory);
     }
 
-    /// Copies between an object and its twin. From OpenGL 4.5 on it touches no state, and so suits any context.
-    pub fn copy(&self, from: &Contents, to: &Contents) {
+    /// Fails if OpenGL will not copy the object to its twin, and otherwise finds the faster way to.
+    pub fn try_copying(&self, theirs: &Contents, twin: &mut Twin) -> Result<()> {
+        self.copy_plainly(theirs, &twin.contents);
+        self.finish_copies()?;
+        twin.copier = self.faster_copier(theirs, &twin.contents);
+        Ok(())
+    }
+
+    pub fn copy(&self, copy: &DeviceCopy) {
+        match (copy.copier, &copy.from, &copy.to) {
+            (Some(program), Contents::Texels(from), Contents::Texels(to)) => {
+                self.copy_by_shader(program, &from[0], &to[0])
+            }
+            (_, from, to) => self.copy_plainly(from, to),
+        }
+    }
+
+    pub(crate) fn copy_plainly(&self, from: &Contents, to: &Contents) {
         match (from, to) {
             (Contents::Bytes(from, _), Contents::Bytes(to, _)) => {
                 let [from_offset, to_offset, bytes] = [from.offset, to.offset, from.bytes].map(|count| count as isize);
@@ -122,13 +166,13 @@ impl Gl {
     }
 
     /// Hands the twins to Vulkan after the commands so far, and submits those.
-    pub fn signal(&self, semaphore: Semaphore, twins: &[&Twin]) {
+    pub fn signal(&self, semaphore: Semaphore, twins: &[Twin]) {
         self.take_turn(Self::SignalSemaphoreEXT, semaphore, twins);
         self.Flush();
     }
 
     /// Makes later commands wait until Vulkan hands the twins back. Its signal has been submitted.
-    pub fn wait(&self, semaphore: Semaphore, twins: &[&Twin]) {
+    pub fn wait(&self, semaphore: Semaphore, twins: &[Twin]) {
         self.take_turn(Self::WaitSemaphoreEXT, semaphore, twins);
     }
 
@@ -136,7 +180,7 @@ impl Gl {
         &self,
         operation: unsafe fn(&Self, u32, u32, *const u32, u32, *const u32, *const u32),
         semaphore: Semaphore,
-        twins: &[&Twin],
+        twins: &[Twin],
     ) {
         let (mut buffers, mut textures) = (Vec::new(), Vec::new());
         for twin in twins {

@@ -12,13 +12,14 @@ mod host;
 mod import;
 mod object;
 mod session;
+mod shader_copy;
 
 pub use binding::Source;
 pub use fence::Fence;
 pub use format::{Channels, Class, Format};
 pub use functions::Gl;
 pub use host::Pitches;
-pub use import::{Semaphore, Twin};
+pub use import::{DeviceCopy, Semaphore, Twin};
 pub use object::{Contents, Object, Span, Surface, Target};
 pub use session::Session;
 

@@ -250,14 +250,19 @@ impl Gl {
             return Err(Error::Format("this OpenGL cannot use EGL images".into()));
         }
         let texture = self.new_texture(Target::D2);
-        let bound = self.with_bound(texture, || {
+        let attach = |image: usize| {
             // SAFETY: OpenGL looks the image up in its display.
             unsafe { self.EGLImageTargetTexture2DOES(TEXTURE_2D, image) };
-            match self.take_error() {
-                None => Ok(texture),
-                Some(INVALID_VALUE) => Err(Error::Object(format!("{image:#x} is not an image of the EGL display"))),
-                Some(_) => Err(Error::Format("OpenGL cannot use the EGL image as a 2D texture".into())),
+            self.take_error()
+        };
+        // Drivers differ in the code for what is no image, so this compares with that for something which is none.
+        let nothing = [0u64; 64];
+        let bound = self.with_bound(texture, || match attach(image) {
+            None => Ok(texture),
+            code if image == 0 || code == attach(nothing.as_ptr().expose_provenance()) => {
+                Err(Error::Object(format!("{image:#x} is not a usable image of the EGL display")))
             }
+            Some(_) => Err(Error::Format("OpenGL cannot use the EGL image as a 2D texture".into())),
         });
         bound.inspect_err(|_| self.delete(texture))
     }

@@ -208,6 +208,7 @@ impl Semaphore {
         let mut waits = self.context.state::<ForeignWaits>().0.lock();
         waits.retain(|(gate, _)| gate.strong_count() > 0);
         waits.push((Arc::downgrade(&gate), self.waits_in_stream.clone()));
+        drop(waits);
         let opened = gate.clone();
         workers::spawn(move || {
             sleep();

@@ -1,9 +1,8 @@
-//! For a driver that makes `(long)i * 2³¹` a product of two ints, in which that factor is negative: hides the other
-//! factor, so that the driver cannot tell that it came from an int.
+//! For a driver that makes `(long)i * 2³¹` a product of two ints, in which that factor is negative: hides the factor.
 //!
 //! ```text
-//! y: i64 = shl x, 31                  y = shl (xor x, a run-time zero), 31
-//! p = offset.4 base, (shl x, 29)  =>  p = offset.4 base, (xor (shl x, 29), a run-time zero)
+//! y: i64 = shl x, 31                  y = shl x, (xor 31, a run-time zero)
+//! p = offset.4 base, (shl x, 29)  =>  p = offset.1 base, (mul (shl x, 29), (xor 4, a run-time zero))
 //! ```
 
 use super::opaque::opaque;
@@ -15,11 +14,18 @@ pub fn run(func: &Function) -> Result<Function> {
         if func.ty(value) != Ty::I64 || factor(func, value) != 1 << 31 {
             return Ok(None);
         }
-        let (op, mut args) = (func.op(value), args.to_vec());
-        let scaled = &mut args[usize::from(matches!(op, Op::Offset(_)))];
-        let wide = b.sext(*scaled, Ty::I64);
-        *scaled = opaque(b, wide);
-        Ok(Some(b.ins(op, Ty::I64, &args)))
+        Ok(Some(match func.op(value) {
+            Op::Offset(stride) => {
+                let (index, stride) = (b.sext(args[1], Ty::I64), b.int(Ty::I64, stride as u64));
+                let stride = opaque(b, stride);
+                let bytes = b.binary(IntOp::Mul, index, stride);
+                b.offset(args[0], bytes, 1)
+            }
+            op => {
+                let constant = opaque(b, args[1]);
+                b.ins(op, Ty::I64, &[args[0], constant])
+            }
+        }))
     })
 }
 

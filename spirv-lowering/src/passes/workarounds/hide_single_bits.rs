@@ -2,8 +2,8 @@
 //! it from seeing that a factor is one bit.
 //!
 //! ```text
-//! bit = and x, 1          =>    bit = and x, (xor 1, a run-time zero)
-//! z = mul (lshr x, 7), y  =>    z = mul (xor (lshr x, 7), a run-time zero), y      where x is a byte
+//! bit = and x, 1          =>    bit = and x, (or 1, a run-time zero)
+//! z = mul (lshr x, 7), y  =>    z = mul (or (lshr x, 7), a run-time zero), y      where x is a byte
 //! ```
 //!
 //! The first form covers a bit that reaches its product through a branch. The second covers what the driver itself
@@ -11,7 +11,7 @@
 
 use cranelift_entity::EntitySet;
 
-use super::opaque::opaque;
+use super::opaque::with_unknown_bits;
 use crate::analysis::Flow;
 use crate::error::Result;
 use crate::ir::*;
@@ -43,7 +43,7 @@ pub fn run(func: &Function) -> Result<Function> {
         if !(0..args.len()).any(is_hidden) {
             return Ok(None);
         }
-        let hide = |(index, &arg)| if is_hidden(index) { opaque(b, arg) } else { arg };
+        let hide = |(index, &arg)| if is_hidden(index) { with_unknown_bits(b, arg) } else { arg };
         let args: Values = args.iter().enumerate().map(hide).collect();
         Ok(Some(b.ins(op, ty, &args)))
     })
@@ -56,6 +56,7 @@ fn is_derived_bit(func: &Function, value: Value) -> bool {
         Op::Const(_) => false,
         Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc) => is_derived_bit(func, func.args(value)[0]),
         Op::Int(IntOp::And, _) if has_constant(value, 1) => false,
+        Op::Int(IntOp::SRem, _) => has_constant(value, 2),
         // `x - x / 2 * 2`, or `x - (x & -2)`.
         Op::Int(IntOp::Sub, _) => {
             let even = func.args(value)[1];

@@ -10,3 +10,10 @@ pub fn opaque(b: &mut Builder, value: Value) -> Value {
     let bits = b.binary(IntOp::Xor, bits, zero);
     b.bitcast(bits, ty)
 }
+
+/// An integer of which any clear bit may be set, for all that the driver knows. Two of these do not cancel.
+pub fn with_unknown_bits(b: &mut Builder, value: Value) -> Value {
+    let (ty, zero) = (b.ty(value), b.param(Param::Zero, 0, Ty::I32));
+    let zero = b.sext(zero, ty);
+    b.binary(IntOp::Or, value, zero)
+}

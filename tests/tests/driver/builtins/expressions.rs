@@ -182,7 +182,9 @@ fn a_product_with_one_bit_is_right_beside_any_other_code() {
 #[test]
 fn an_int_times_two_to_the_31_keeps_its_sign() {
     let operations = [("X << Y", 31), ("X * Y", 1 << 31), ("X * Y", !0 << 31)];
-    let ints = [node("(int)X", Tree::Name(1), Tree::Name(1)), Tree::Name(2), Tree::Name(3)];
+    let minus_one = node("-(long)((int)X < (int)Y)", Tree::Name(1), Tree::Constant(2));
+    let remainder = node("(long)X % 2 * Y", minus_one, Tree::Constant(1));
+    let ints = [node("(int)X", Tree::Name(1), Tree::Name(1)), Tree::Name(2), Tree::Name(3), remainder];
     let cases = ints.map(|int| operations.map(|(text, right)| (node(text, int.clone(), Tree::Constant(right)), "0")));
     check(&tests::open(), cases.as_flattened());
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use interop::Direction;
 use opencl_sys::cl_egl::*;
 use opencl_sys::*;
-use opengl::{Contents, Gl, Pitches, Twin};
+use opengl::{Contents, DeviceCopy, Gl, Pitches};
 use vk_backend::{Extent, HostRegion, Recorder};
 
 use super::Peer;
@@ -63,7 +63,7 @@ impl Handover<'_> {
         let check_names = move |gl: &Gl| names.iter().try_for_each(|&object| gl.check_exists(object));
         if let Some(gl) = session.current_with_semaphores().filter(|_| self.can_stay_on_device(&first.peer)) {
             check_names(gl)?;
-            return self.in_callers_context(gl, &first.peer, waits);
+            return self.with_semaphores(gl, &first.peer, waits);
         }
         // A context that is current on this thread must be in step with no more than this call.
         let is_current = session.current().inspect(|gl| gl.finish()).is_some();
@@ -83,31 +83,40 @@ impl Handover<'_> {
             && peer.pending_copies.load(Acquire) == 0
     }
 
-    fn in_callers_context(&self, gl: &Gl, peer: &Arc<Peer>, mut waits: WaitList) -> Result<Ref<Event>> {
-        let twins: Vec<&Twin> = self.objects.iter().filter_map(|memory| link(memory).twin.as_ref()).collect();
+    /// OpenGL's commands go after an acquire's earlier ones, and before a release's later ones. No thread waits for them.
+    fn with_semaphores(&self, caller: &Gl, peer: &Arc<Peer>, mut waits: WaitList) -> Result<Ref<Event>> {
         let take = || peer.semaphores.take(&peer.session, self.queue.device);
         let (direction, copied) = (self.direction(), take()?);
-        let mut last = Turn { wait: Some((peer.clone(), vec![copied.clone()])), ..Turn::default() };
-        if direction == Direction::Acquire {
-            last.transfer = Some((self.objects.clone(), direction));
-        } else {
-            let released = take()?;
-            let transfer = Some((self.objects.clone(), direction));
-            let first = Turn { transfer, signal: Some(released.clone()), ..Turn::default() };
+        let mut transfer = Some((self.objects.clone(), direction));
+        let released = (direction == Direction::Release).then(take).transpose()?;
+        if released.is_some() {
+            let first = Turn { transfer: transfer.take(), signal: released.clone(), wait: None };
             let event = self.enqueue_after(waits, Action::Step(Arc::new(first)))?;
             event.await_recording(|| false);
             if !event.is_recorded() {
                 return Ok(event);
             }
-            gl.wait(released.in_gl, &twins);
-            // The release is complete, for other contexts too, only once OpenGL has copied.
-            last.wait.iter_mut().for_each(|(_, finished)| finished.push(released.clone()));
             waits = [event].into_iter().collect();
         }
-        self.copied()
-            .filter_map(|memory| Transfer::on_device(memory, direction))
-            .for_each(|(from, to)| gl.copy(&from, &to));
-        gl.signal(copied.in_gl, if direction == Direction::Acquire { &twins } else { &[] });
+
+        let twins: Vec<_> = self.objects.iter().filter_map(|memory| link(memory).twin.clone()).collect();
+        let copies: Vec<_> = self.copied().filter_map(|memory| device_copy(memory, direction)).collect();
+        let suits_caller = copies.iter().all(DeviceCopy::suits_any_context);
+        let (awaited, signalled) = (released.as_ref().map(|semaphore| semaphore.in_gl), copied.in_gl);
+        let job = move |gl: &Gl| {
+            awaited.into_iter().for_each(|semaphore| gl.wait(semaphore, &twins));
+            copies.iter().for_each(|copy| gl.copy(copy));
+            gl.signal(signalled, if awaited.is_none() { &twins } else { &[] });
+        };
+        match direction {
+            _ if suits_caller => job(caller),
+            Direction::Acquire => peer.session.run_after(caller, job)?,
+            Direction::Release => peer.session.run_before(caller, job)?,
+        }
+
+        // A release too waits for OpenGL's copy, since other contexts may use the object once it is complete.
+        let last =
+            Turn { wait: Some((peer.clone(), [copied].into_iter().chain(released).collect())), transfer, signal: None };
         // Vulkan waits at the start of a batch, which would hold up the commands that are already in it.
         self.queue.stream.flush(self.queue.stream.recorded())?;
         self.enqueue_after(waits, Action::Step(Arc::new(last)))
@@ -167,25 +176,24 @@ impl Drop for Pending {
 /// One object's copy, as a job for OpenGL.
 #[derive(Clone)]
 enum Transfer {
-    /// From the first to the second.
-    Device(Contents, Contents),
+    Device(DeviceCopy),
     /// With the mapped box of the buffer, or of each level.
     Host(Contents, Vec<(HostRegion, Extent)>),
 }
 
-impl Transfer {
-    fn on_device(memory: &Memory, direction: Direction) -> Option<(Contents, Contents)> {
-        let (theirs, ours) = (link(memory).contents.clone(), link(memory).twin.as_ref()?.contents.clone());
-        Some(if direction == Direction::Acquire { (theirs, ours) } else { (ours, theirs) })
-    }
+fn device_copy(memory: &Memory, direction: Direction) -> Option<DeviceCopy> {
+    let (theirs, twin) = (&link(memory).contents, link(memory).twin.as_ref()?);
+    Some(if direction == Direction::Acquire { twin.filling_from(theirs) } else { twin.emptying_into(theirs) })
+}
 
+impl Transfer {
     fn plan(
         memory: &Memory,
         direction: Direction,
         map: &mut impl FnMut([u64; 3], Extent) -> Result<(HostRegion, Extent)>,
     ) -> Result<Self> {
-        if let Some((from, to)) = Self::on_device(memory, direction) {
-            return Ok(Self::Device(from, to));
+        if let Some(copy) = device_copy(memory, direction) {
+            return Ok(Self::Device(copy));
         }
         let contents = link(memory).contents.clone();
         let boxes = match (&contents, &memory.image) {
@@ -199,8 +207,8 @@ impl Transfer {
     /// The boxes are mapped, and nothing else uses them.
     unsafe fn run(&self, gl: &Gl, direction: Direction) -> opengl::Result<()> {
         let (contents, boxes) = match self {
-            Self::Device(from, to) => {
-                gl.copy(from, to);
+            Self::Device(copy) => {
+                gl.copy(copy);
                 return gl.finish_copies();
             }
             Self::Host(contents, boxes) => (contents, boxes),

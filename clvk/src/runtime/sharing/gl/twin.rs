@@ -45,9 +45,8 @@ fn try_create(context: &Context, peer: &Peer, contents: &Contents) -> Result<(St
     let (storage, Exported { fd, bytes }) = export(device, contents, None)?;
     let theirs = contents.clone();
     let twin = peer.session.run(move |gl| {
-        let twin = gl.import(fd, bytes, &theirs)?;
-        gl.copy(&theirs, &twin.contents);
-        gl.finish_copies().inspect_err(|_| gl.delete_twin(&twin))?;
+        let mut twin = gl.import(fd, bytes, &theirs)?;
+        gl.try_copying(&theirs, &mut twin).inspect_err(|_| gl.delete_twin(&twin))?;
         Ok(twin)
     })?;
     Ok((storage, twin))
