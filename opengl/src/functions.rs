@@ -135,8 +135,8 @@ impl Gl {
         // SAFETY: by the caller's promise.
         let table = unsafe { Table::load(find) };
         let mut gl = Self { table, is_es: false, version: (0, 0), extensions: Vec::new(), uuids: None };
-        // SAFETY: OpenGL's strings are terminated.
         let text = |text: *const c_char| {
+            // SAFETY: OpenGL's strings are terminated.
             (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
         };
         gl.is_es = text(gl.GetString(VERSION)).is_some_and(|version| version.starts_with("OpenGL ES"));

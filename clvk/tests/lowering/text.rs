@@ -17,6 +17,8 @@ fn targets() -> [Target; 3] {
     small.workarounds = Workarounds {
         speculates_uniform_loads: true,
         drops_shift_masks: true,
+        ignores_bit_factors: true,
+        negates_sign_bit_factors: true,
         misreads_private_indices: true,
         hangs_on_packed_shorts: true,
         rounds_uints_twice: true,

@@ -230,8 +230,6 @@ fn depth_changes_and_stencil_stays(shared: Shared) {
     assert!((cl.read::<f32>(&out)[0] - 0.25).abs() < 1e-6);
     assert_eq!(gl_texels(&shared, TEXTURE_2D, 0, PACKED, 12), bytemuck::bytes_of(&[texels[0], 0xffff_ff22, texels[2]]));
     // SAFETY: the image is live.
-    assert_eq!(
-        unsafe { info!(u32, clGetImageInfo(image.raw(), CL_IMAGE_FORMAT)) }.unwrap(),
-        [CL_DEPTH_STENCIL, CL_UNORM_INT24]
-    );
+    let format = unsafe { info!(u32, clGetImageInfo(image.raw(), CL_IMAGE_FORMAT)) };
+    assert_eq!(format.unwrap(), [CL_DEPTH_STENCIL, CL_UNORM_INT24]);
 }
