@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use tests::sys::*;
-use tests::{Cl, Code, Kernel, Mem, Picture, Program, check, create, enqueue, open, read_image};
+use tests::{Cl, Code, Kernel, Mem, Picture, Program, check, create, enqueue, open, read_image, require};
 
 const UNRESTRICTED: u64 = CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL as u64;
 
@@ -27,6 +27,8 @@ fn an_nv12_image_and_its_planes_share_their_bytes() {
         out[at.y * get_image_width(frame) + at.x] = convert_uchar4_rte(255 * read_imagef(frame, at));
     }";
     let cl = open();
+    let chroma = Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_RG, CL_UNSIGNED_INT8, [1; 3]);
+    require!(chroma.try_create(&cl, CL_MEM_WRITE_ONLY, &[]).is_ok(), "kernels cannot write pairs of bytes");
     let program = cl.build(source, "");
     // The second's chroma starts where a texel buffer cannot.
     for (width, row_pitch) in [(16, 16), (12, 13)] {
@@ -119,7 +121,8 @@ impl Frame {
 
     fn image(&self, cl: &Cl) -> Mem {
         Picture::new(CL_MEM_OBJECT_IMAGE2D, CL_R, CL_UNORM_INT8, [WIDTH as usize, HEIGHT as usize, 1])
-            .create(cl, &self.0)
+            .try_create(cl, CL_MEM_READ_ONLY, &self.0)
+            .unwrap()
     }
 }
 

@@ -204,7 +204,13 @@ fn texels_keep_their_values_in_any_format(shared: Shared) {
         let (name, texels) = (gl.texture(TEXTURE_2D), texel.repeat(8));
         // SAFETY: these are the function's types, and there are eight texels.
         unsafe { gl!(gl, glTexImage2D(TEXTURE_2D, 0, internal, 4, 2, 0, transfer.0, transfer.1, texels.as_ptr())) };
-        let image = shared.texture(TEXTURE_2D, 0, name).unwrap();
+        let image = shared.texture(TEXTURE_2D, 0, name);
+        if tests::Picture::new(CL_MEM_OBJECT_IMAGE2D, format[0], format[1], [1; 3]).try_create(cl, 0, &[]).is_err() {
+            // A small device's kernels cannot write this format.
+            assert_eq!(image.unwrap_err().0, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
+            continue;
+        }
+        let image = image.unwrap();
         // SAFETY: the image is live.
         assert_eq!(unsafe { info!(u32, clGetImageInfo(image.raw(), CL_IMAGE_FORMAT)) }.unwrap(), format);
         assert_eq!(shared.holding(&image, || read_image(cl, &image, [4, 2, 1])), texels, "{internal:#x}");
