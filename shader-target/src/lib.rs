@@ -191,6 +191,8 @@ pub struct Workarounds {
     pub ignores_bit_factors: bool,
     /// The driver gives `(long)i << 31` the wrong sign.
     pub negates_sign_bit_factors: bool,
+    /// The driver takes addresses that come from different 64-bit remainders to be the same.
+    pub confuses_long_remainders: bool,
     /// The driver can crash or go wrong as it moves a private array with computed indices to registers.
     pub misreads_private_indices: bool,
     /// The driver's compiler never finishes on a long that is made of four shorts.

@@ -19,6 +19,7 @@ fn targets() -> [Target; 3] {
         drops_shift_masks: true,
         ignores_bit_factors: true,
         negates_sign_bit_factors: true,
+        confuses_long_remainders: true,
         misreads_private_indices: true,
         hangs_on_packed_shorts: true,
         rounds_uints_twice: true,

@@ -122,6 +122,10 @@ const WORKAROUNDS: &[Step] = &[
         Pass::on_function("hide-sign-bit-factors", |func| hide_sign_bit_factors::run(&func)),
     ),
     When(
+        |target| target.workarounds.confuses_long_remainders,
+        Pass::on_function("hide-long-remainders", |func| hide_long_remainders::run(&func)),
+    ),
+    When(
         |target| target.workarounds.speculates_uniform_loads,
         Pass::on_function("hide-uniform-addresses", |func| hide_uniform_addresses::run(&func)),
     ),

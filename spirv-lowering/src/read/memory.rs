@@ -176,7 +176,9 @@ impl Reader<'_, '_> {
             match (&ty.kind, self.b.constant(index)) {
                 (_, Some(0)) if position == 1 && steps_over_elements => {}
                 _ if position == 1 && steps_over_elements => path = Path::default(),
-                (&Kind::Array(ref element, length) | &Kind::Vector(ref element, length), _) => {
+                (&Kind::Array(ref element, length) | &Kind::Vector(ref element, length), constant) => {
+                    // Clang folds `((int *)&variable)[6]` into one long chain, which need not stay within a member.
+                    path.is_member &= constant.is_none() || position <= 2;
                     (path, ty) = (self.index_into(path, index, length), element.clone());
                 }
                 (Kind::Struct(members), Some(index)) => {

@@ -23,10 +23,9 @@ impl Writer<'_> {
             Op::Int(IntOp::Xor, _) if ty == Ty::Bool && self.func.constant(inst.args[1]) == Some(1) => {
                 return Ok(self.m.scalar_value(Spv::LogicalNot, ty, &args[..1]));
             }
-            // Vulkan leaves OpSRem undefined for negative operands. NVIDIA's compiler gets addresses wrong that come
-            // from an OpUMod of 64 bits.
-            Op::Int(op @ (IntOp::SRem | IntOp::URem), _) if op == IntOp::SRem || ty == Ty::I64 => {
-                let quotient = self.m.scalar_value(if op == IntOp::SRem { Spv::SDiv } else { Spv::UDiv }, ty, &args);
+            // Vulkan leaves OpSRem undefined for negative operands.
+            Op::Int(IntOp::SRem, _) => {
+                let quotient = self.m.scalar_value(Spv::SDiv, ty, &args);
                 let product = self.m.scalar_value(Spv::IMul, ty, &[quotient, args[1]]);
                 return Ok(self.m.scalar_value(Spv::ISub, ty, &[args[0], product]));
             }

@@ -177,6 +177,12 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: NVIDIA,
         releases: ALL,
+        reason: "addresses that come from remainders of longs can be wrong",
+        apply: |quirks, _| quirks.workarounds.confuses_long_remainders = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
         reason: "the compiler can crash or go wrong on computed indices into private arrays",
         apply: |quirks, _| quirks.workarounds.misreads_private_indices = true,
     },

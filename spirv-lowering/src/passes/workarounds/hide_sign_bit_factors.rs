@@ -1,7 +1,7 @@
 //! For a driver that makes `(long)i * 2³¹` a product of two ints, in which that factor is negative: hides the factor.
 //!
 //! ```text
-//! y: i64 = shl x, 31                  y = shl x, (xor 31, a run-time zero)
+//! y: i64 = shl x, 31                  y = mul x, (xor 2³¹, a run-time zero)
 //! p = offset.4 base, (shl x, 29)  =>  p = offset.1 base, (mul (shl x, 29), (xor 4, a run-time zero))
 //! ```
 
@@ -21,9 +21,11 @@ pub fn run(func: &Function) -> Result<Function> {
                 let bytes = b.binary(IntOp::Mul, index, stride);
                 b.offset(args[0], bytes, 1)
             }
+            // A hidden count would show again once `hide-shift-counts` had mixed in the same zero.
             op => {
-                let constant = opaque(b, args[1]);
-                b.ins(op, Ty::I64, &[args[0], constant])
+                let factor = if let Op::Int(IntOp::Shl, _) = op { b.int(Ty::I64, 1 << 31) } else { args[1] };
+                let factor = opaque(b, factor);
+                b.binary(IntOp::Mul, args[0], factor)
             }
         }))
     })

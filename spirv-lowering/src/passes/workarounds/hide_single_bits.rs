@@ -55,8 +55,12 @@ fn is_derived_bit(func: &Function, value: Value) -> bool {
     match func.op(value) {
         Op::Const(_) => false,
         Op::Cast(Cast::ZExt | Cast::SExt | Cast::Trunc) => is_derived_bit(func, func.args(value)[0]),
-        Op::Int(IntOp::And, _) if has_constant(value, 1) => false,
+        Op::Int(IntOp::And, _) if has_constant(value, 1) => is_derived_bit(func, func.args(value)[0]),
         Op::Int(IntOp::SRem, _) => has_constant(value, 2),
+        // The driver moves a negation out of the product.
+        Op::Int(IntOp::Sub, _) if func.constant(func.args(value)[0]) == Some(0) => {
+            is_derived_bit(func, func.args(value)[1])
+        }
         // `x - x / 2 * 2`, or `x - (x & -2)`.
         Op::Int(IntOp::Sub, _) => {
             let even = func.args(value)[1];

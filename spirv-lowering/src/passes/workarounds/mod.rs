@@ -3,6 +3,7 @@
 pub mod detect_cut_loops;
 pub mod forward_progress;
 pub mod hide_float_zeros;
+pub mod hide_long_remainders;
 pub mod hide_packed_shorts;
 pub mod hide_private_indices;
 pub mod hide_shift_counts;

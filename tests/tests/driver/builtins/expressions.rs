@@ -174,9 +174,12 @@ fn node(text: &str, left: Tree, right: Tree) -> Tree {
 fn a_product_with_one_bit_is_right_beside_any_other_code() {
     let products = OPERATIONS.iter().filter(|(_, function)| [function(0, 5), function(0x83, 5)] == [0, 5]);
     let products: Vec<_> = products.map(|(text, _)| node(text, Tree::Name(1), Tree::Name(4))).collect();
+    let bit = node("(X - X / 2 * 2) * Y", Tree::Name(1), Tree::Constant(1));
+    let quotient = node("X / max(Y, 1ul)", Tree::Name(5), Tree::Name(0));
+    let negated = node("(uint)X * (uint)Y", quotient, node("-(X & 1) & Y", bit, Tree::Constant(!0)));
     let with_division = products.iter().map(|product| (product.clone(), BYSTANDERS[0]));
     let with_each = BYSTANDERS.iter().map(|&bystander| (products[0].clone(), bystander));
-    check(&tests::open(), &with_division.chain(with_each).collect::<Vec<_>>());
+    check(&tests::open(), &with_division.chain(with_each).chain([(negated, "0")]).collect::<Vec<_>>());
 }
 
 #[test]

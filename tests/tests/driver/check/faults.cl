@@ -189,3 +189,5 @@ KERNEL(many_barriers) {
         barrier(CLK_GLOBAL_MEM_FENCE);
     }
 }
+constant struct { int first[6]; long second; } record = {{1, 2}, 6};
+KERNEL(struct_as_words) { data[ID] = ((constant int *)&record)[6]; }
