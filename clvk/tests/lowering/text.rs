@@ -12,14 +12,13 @@ use crate::smallest_target;
 fn targets() -> [Target; 3] {
     let (mut large, mut small) = (Target::with_everything(), smallest_target());
     (large.features.is_software, large.features.shared_int64_atomics) = (true, false);
+    (large.workarounds.negates_sign_bit_factors, large.workarounds.confuses_long_remainders) = (true, true);
     small.features.max_push_constant_bytes = 16;
     (small.features.buffer_descriptors, small.features.storage16) = (true, true);
     small.workarounds = Workarounds {
         speculates_uniform_loads: true,
         drops_shift_masks: true,
         ignores_bit_factors: true,
-        negates_sign_bit_factors: true,
-        confuses_long_remainders: true,
         misreads_private_indices: true,
         hangs_on_packed_shorts: true,
         rounds_uints_twice: true,
