@@ -22,7 +22,7 @@ cl_ext_float_atomics                    builtins::extensions::atomic_float
 cl_ext_image_from_buffer                runtime::images::volumes_and_arrays_are_made_from_buffers
 cl_ext_image_requirements_info          runtime::images::volumes_and_arrays_are_made_from_buffers
 cl_ext_immutable_memory_objects         runtime::buffers::an_immutable_buffer_is_read_but_never_written
-cl_intel_accelerator                    runtime::video::a_wrong_motion_search_is_refused
+cl_intel_accelerator                    runtime::video::costs_agree_with_a_plain_search
 cl_intel_motion_estimation              runtime::video::costs_agree_with_a_plain_search
 cl_intel_planar_yuv                     runtime::video::an_nv12_image_and_its_planes_share_their_bytes
 cl_intel_required_subgroup_size         builtins::sub_group_sizes::sub_groups_of_every_size_go_their_own_ways
