@@ -193,6 +193,10 @@ pub struct Workarounds {
     pub negates_sign_bit_factors: bool,
     /// The driver takes addresses that come from different 64-bit remainders to be the same.
     pub confuses_long_remainders: bool,
+    /// The driver negates an integer after widening it, so `(long)(short)-x` can be 32,768.
+    pub widens_negations: bool,
+    /// The driver takes `(int)(((long)i - 2) >> 1)` to be `(-i - 2) >> 1`.
+    pub negates_halved_terms: bool,
     /// The driver can crash or go wrong as it moves a private array with computed indices to registers.
     pub misreads_private_indices: bool,
     /// The driver's compiler never finishes on a long that is made of four shorts.

@@ -126,6 +126,14 @@ const WORKAROUNDS: &[Step] = &[
         Pass::on_function("hide-long-remainders", |func| hide_long_remainders::run(&func)),
     ),
     When(
+        |target| target.workarounds.widens_negations,
+        Pass::on_function("hide-negations", |func| hide_negations::run(&func)),
+    ),
+    When(
+        |target| target.workarounds.negates_halved_terms,
+        Pass::on_function("hide-halvings", |func| hide_halvings::run(&func)),
+    ),
+    When(
         |target| target.workarounds.speculates_uniform_loads,
         Pass::on_function("hide-uniform-addresses", |func| hide_uniform_addresses::run(&func)),
     ),

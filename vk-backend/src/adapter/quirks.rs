@@ -183,6 +183,18 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: NVIDIA,
         releases: ALL,
+        reason: "the negation of the least char or short is positive once it is widened",
+        apply: |quirks, _| quirks.workarounds.widens_negations = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
+        reason: "half the sum of a widened int and a negative constant is wrong",
+        apply: |quirks, _| quirks.workarounds.negates_halved_terms = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
         reason: "the compiler can crash or go wrong on computed indices into private arrays",
         apply: |quirks, _| quirks.workarounds.misreads_private_indices = true,
     },

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! The driver would fold such an operation with another error than the device has, and whether it unrolls depends on
-//! the size of the loop, which differs between tiers. Constants stay as they are, since every tier folds them alike.
+//! the size of the loop, which differs between tiers. One iteration is enough: a variable that starts as a constant is
+//! known in the first. Constants stay as they are, since every tier folds them alike.
 
 use cranelift_entity::SecondaryMap;
 
@@ -20,12 +21,15 @@ pub fn run(func: Function) -> Result<Function> {
     if !func.values.values().any(|inst| is_inexact(inst.op)) {
         return Ok(func);
     }
-    let varies = varying_values(&func);
-    let is_foldable = |&arg: &Value| !varies[arg] && func.constant(arg).is_none();
+    let flow = Flow::new(&func, &Cfg::new(&func));
+    let (varies, may_be_known) = (varying_values(&func, &flow), sometimes_known_values(&func, &flow));
+    let is_foldable = |&arg: &Value| may_be_known[arg] && func.constant(arg).is_none();
     let operand_to_hide = |value: Value| match (func.op(value), func.args(value)) {
         // A known divisor is enough to turn a division into a product.
         (Op::Float(FloatOp::Div, _), [_, divisor]) if is_foldable(divisor) => Some(1),
-        (op, args) if is_inexact(op) && !varies[value] => args.iter().position(is_foldable),
+        (op, args) if is_approximate(op) && may_be_known[value] => args.iter().position(is_foldable),
+        // Hiding costs as much as this operation does, so it is left alone in a recurrence over data.
+        (Op::Math(Math::Mad), args) if !varies[value] => args.iter().position(is_foldable),
         _ => None,
     };
     if func.values.keys().all(|value| operand_to_hide(value).is_none()) {
@@ -41,8 +45,7 @@ pub fn run(func: Function) -> Result<Function> {
 }
 
 /// The values that are made from something which is surely unknown until the shader runs.
-fn varying_values(func: &Function) -> SecondaryMap<Value, bool> {
-    let flow = Flow::new(func, &Cfg::new(func));
+fn varying_values(func: &Function, flow: &Flow) -> SecondaryMap<Value, bool> {
     let mut varies = SecondaryMap::new();
     for (value, inst) in &func.values {
         varies[value] = matches!(inst.op, Op::Input(_));
@@ -58,4 +61,23 @@ fn varying_values(func: &Function) -> SecondaryMap<Value, bool> {
         found && !std::mem::replace(&mut varies[value], true)
     });
     varies
+}
+
+/// The values that are made from constants alone on some path.
+fn sometimes_known_values(func: &Function, flow: &Flow) -> SecondaryMap<Value, bool> {
+    let mut is_known = SecondaryMap::new();
+    for (value, inst) in &func.values {
+        is_known[value] = matches!(inst.op, Op::Const(_));
+    }
+    flow.settle(|value| {
+        let any = |values: &[Value]| values.iter().any(|&value| is_known[value]);
+        let found = match func.op(value) {
+            Op::Param | Op::Restore(_) => any(&flow.incoming[value]),
+            Op::Select => any(&func.args(value)[1..]),
+            Op::Load(Access { space: Space::Private | Space::Generic, .. }) => true,
+            op => op.is_pure() && func.args(value).iter().all(|&arg| is_known[arg]),
+        };
+        found && !std::mem::replace(&mut is_known[value], true)
+    });
+    is_known
 }

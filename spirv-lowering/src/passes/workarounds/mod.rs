@@ -3,7 +3,9 @@
 pub mod detect_cut_loops;
 pub mod forward_progress;
 pub mod hide_float_zeros;
+pub mod hide_halvings;
 pub mod hide_long_remainders;
+pub mod hide_negations;
 pub mod hide_packed_shorts;
 pub mod hide_private_indices;
 pub mod hide_shift_counts;

@@ -58,6 +58,9 @@ const OPERATIONS: &[Operation] = &[
     ("min((long)X, (long)Y)", |x, y| (x as i64).min(y as i64) as u64),
     ("(int)X", |x, _| x as i32 as u64),
     ("(short)X", |x, _| x as i16 as u64),
+    ("(char)X", |x, _| x as i8 as u64),
+    ("-X", |x, _| x.wrapping_neg()),
+    ("~X", |x, _| !x),
     ("(uchar)X", |x, _| (x as u8).into()),
     ("popcount(X) + clz(Y)", |x, y| (x.count_ones() + y.leading_zeros()).into()),
 ];
@@ -189,6 +192,29 @@ fn an_int_times_two_to_the_31_keeps_its_sign() {
     let remainder = node("(long)X % 2 * Y", minus_one, Tree::Constant(1));
     let ints = [node("(int)X", Tree::Name(1), Tree::Name(1)), Tree::Name(2), Tree::Name(3), remainder];
     let cases = ints.map(|int| operations.map(|(text, right)| (node(text, int.clone(), Tree::Constant(right)), "0")));
+    check(&tests::open(), cases.as_flattened());
+}
+
+#[test]
+fn the_least_integer_stays_negative_when_it_is_negated() {
+    let widths = [("(char)X", 7), ("(short)X", 15), ("(int)X", 31)];
+    let cases = widths.map(|(narrow, sign)| {
+        // Some of these have the sign bit alone.
+        let x = node("X << Y", Tree::Constant(1), node("X & Y", Tree::Name(0), Tree::Constant(sign)));
+        let complement = node("X + Y", node("~X", x.clone(), Tree::Name(0)), Tree::Constant(1));
+        let negations = [node("-X", x.clone(), Tree::Name(0)), node("X * Y", x, Tree::Constant(!0)), complement];
+        negations.map(|negation| (node(narrow, negation, Tree::Name(0)), "0"))
+    });
+    check(&tests::open(), cases.as_flattened());
+}
+
+#[test]
+fn half_the_sum_of_an_int_and_a_constant_is_right() {
+    let int = |value| node("(int)X", value, Tree::Name(0));
+    let cases = [("X + Y", !0), ("X + Y", !0 << 31), ("X - Y", 2), ("X + Y", 7)].map(|(sum, constant)| {
+        let sum = node(sum, int(Tree::Name(1)), Tree::Constant(constant));
+        ["X >> Y", "(long)X >> Y"].map(|shift| (int(node(shift, sum.clone(), Tree::Constant(1))), "0"))
+    });
     check(&tests::open(), cases.as_flattened());
 }
 
