@@ -26,7 +26,7 @@ use crate::limits::{MAX_LOCAL_BYTES, MAX_PRIVATE_BYTES};
 use crate::{ArgFacts, BufferSource, MemoryUse, Param, Shader, Target};
 
 /// A driver may try to keep an array of up to this many elements in registers.
-const REGISTER_ARRAY_ELEMENTS: u64 = 16;
+const REGISTER_ARRAY_ELEMENTS: u64 = 64;
 /// A software driver writes each indexed access to its own private memory out lane by lane, and its time to compile
 /// grows with the square of their number. Past the first count, the arrays that have more than the second are moved.
 const INDEXED_IN_KERNEL: usize = 96;

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The first form covers a bit that reaches its product through a branch. The second covers what the driver itself
-//! would rewrite into a mask.
+//! would rewrite into a mask. A shift counts as a product, since the driver makes one of `bit - (bit << 32)`.
 
 use cranelift_entity::EntitySet;
 
@@ -21,7 +21,10 @@ pub fn run(func: &Function) -> Result<Function> {
     let mut is_tested = EntitySet::new();
     let mut is_computed_with = EntitySet::new();
     for &value in &flow.values {
-        let users = if let Op::IntCompare(_) = func.op(value) { &mut is_tested } else { &mut is_computed_with };
+        // The driver sees through a test whose outcome becomes a number.
+        let is_test = matches!(func.op(value), Op::IntCompare(_))
+            && !flow.users[value].iter().any(|&user| matches!(func.op(user), Op::Cast(_)));
+        let users = if is_test { &mut is_tested } else { &mut is_computed_with };
         func.args(value).iter().for_each(|&arg| _ = users.insert(arg));
     }
     rewrite(func, |b, value, args| {
@@ -33,7 +36,9 @@ pub fn run(func: &Function) -> Result<Function> {
                     && (is_computed_with.contains(value) || !is_tested.contains(value))
             }
             // Of a square that is shifted so far, the driver keeps one bit.
-            Op::Int(IntOp::Shl, _) if index == 0 => func.constant(func.args(value)[1]) == Some(ty.bits() - 1),
+            Op::Int(IntOp::Shl, _) if index == 0 => {
+                func.constant(func.args(value)[1]) == Some(ty.bits() - 1) || is_derived_bit(func, func.args(value)[0])
+            }
             Op::Int(IntOp::Mul, _) => is_derived_bit(func, func.args(value)[index]),
             Op::Offset(stride) if index == 1 && !stride.unsigned_abs().is_power_of_two() => {
                 is_derived_bit(func, func.args(value)[1])

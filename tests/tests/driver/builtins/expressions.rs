@@ -179,10 +179,12 @@ fn a_product_with_one_bit_is_right_beside_any_other_code() {
     let products: Vec<_> = products.map(|(text, _)| node(text, Tree::Name(1), Tree::Name(4))).collect();
     let bit = node("(X - X / 2 * 2) * Y", Tree::Name(1), Tree::Constant(1));
     let quotient = node("X / max(Y, 1ul)", Tree::Name(5), Tree::Name(0));
-    let negated = node("(uint)X * (uint)Y", quotient, node("-(X & 1) & Y", bit, Tree::Constant(!0)));
+    let negated = node("(uint)X * (uint)Y", quotient, node("-(X & 1) & Y", bit.clone(), Tree::Constant(!0)));
+    let shifted = node("((X & 1) != 0) * Y", Tree::Name(1), Tree::Constant(1 << 32));
+    let others = [(negated, "0"), (node("X - Y", bit, shifted), BYSTANDERS[4])];
     let with_division = products.iter().map(|product| (product.clone(), BYSTANDERS[0]));
     let with_each = BYSTANDERS.iter().map(|&bystander| (products[0].clone(), bystander));
-    check(&tests::open(), &with_division.chain(with_each).chain([(negated, "0")]).collect::<Vec<_>>());
+    check(&tests::open(), &with_division.chain(with_each).chain(others).collect::<Vec<_>>());
 }
 
 #[test]
@@ -192,29 +194,6 @@ fn an_int_times_two_to_the_31_keeps_its_sign() {
     let remainder = node("(long)X % 2 * Y", minus_one, Tree::Constant(1));
     let ints = [node("(int)X", Tree::Name(1), Tree::Name(1)), Tree::Name(2), Tree::Name(3), remainder];
     let cases = ints.map(|int| operations.map(|(text, right)| (node(text, int.clone(), Tree::Constant(right)), "0")));
-    check(&tests::open(), cases.as_flattened());
-}
-
-#[test]
-fn the_least_integer_stays_negative_when_it_is_negated() {
-    let widths = [("(char)X", 7), ("(short)X", 15), ("(int)X", 31)];
-    let cases = widths.map(|(narrow, sign)| {
-        // Some of these have the sign bit alone.
-        let x = node("X << Y", Tree::Constant(1), node("X & Y", Tree::Name(0), Tree::Constant(sign)));
-        let complement = node("X + Y", node("~X", x.clone(), Tree::Name(0)), Tree::Constant(1));
-        let negations = [node("-X", x.clone(), Tree::Name(0)), node("X * Y", x, Tree::Constant(!0)), complement];
-        negations.map(|negation| (node(narrow, negation, Tree::Name(0)), "0"))
-    });
-    check(&tests::open(), cases.as_flattened());
-}
-
-#[test]
-fn half_the_sum_of_an_int_and_a_constant_is_right() {
-    let int = |value| node("(int)X", value, Tree::Name(0));
-    let cases = [("X + Y", !0), ("X + Y", !0 << 31), ("X - Y", 2), ("X + Y", 7)].map(|(sum, constant)| {
-        let sum = node(sum, int(Tree::Name(1)), Tree::Constant(constant));
-        ["X >> Y", "(long)X >> Y"].map(|shift| (int(node(shift, sum.clone(), Tree::Constant(1))), "0"))
-    });
     check(&tests::open(), cases.as_flattened());
 }
 

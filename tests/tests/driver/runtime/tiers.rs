@@ -189,16 +189,22 @@ fn floats_that_come_from_integers_have_the_same_bits_in_both_tiers() {
     let child = Child::of(|| {
         let cl = open();
         let source = "kernel void k(global float *out, int n) {
-            float x = out[0], product = 1;
+            float x = out[0], product = 1, divisor = 3;
             for (int i = 0; i < n - 6; i++) product *= out[1];
             out[0] = x / n;
             out[1] = product;
             out[2] = native_sin((float)n) + native_exp(n > 2 ? 0.3f : x);
             out[3] = pow(1.1f, (float)n) + x * n;
             out[4] = native_rsqrt((float)(n * get_global_size(0)));
+            for (int i = 0; i < 9; i++) {
+                for (int j = 0; j < n; j++) out[5] /= rint(divisor);
+                divisor += x / 16 - out[5];
+            }
+            for (int i = 0; i < 4 * n + 3; i++) x /= 1.7f;
+            out[6] = x;
         }";
         for options in ["", "-cl-fast-relaxed-math"] {
-            let out = cl.buffer(&[1.2345f32, 1e-40, 0.0, 0.0, 0.0]);
+            let out = cl.buffer(&[1.2345f32, 1e-40, 0.0, 0.0, 0.0, 77.7, 0.0]);
             cl.run(cl.build(source, options).kernel("k").set(&[&out, &7]), &[1], &[1]);
             assert!((cl.read::<f32>(&out)[0] - 1.2345 / 7.0).abs() < 1e-6);
             println!("{:x?}", cl.read::<u32>(&out));
