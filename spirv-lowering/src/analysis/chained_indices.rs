@@ -1,55 +1,63 @@
-//! Finds the small private arrays that are indexed by what was read from a small private array at a computed index.
+//! Finds the small private arrays that are indexed by what was read from a small private array.
 //!
 //! ```text
 //! p = pointers[i]; *p = x        the array that `p` points into
 //! y = values[order[i]]           `values`
+//! y = values[order[2]]           `values`, if `order` has a computed index elsewhere
+//! state.bytes[state.length]      nothing: a fixed place may index its own array
 //! ```
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::SecondaryMap;
 
-use super::{Pointee, Provenance};
+use super::{Flow, Pointee, Provenance};
 use crate::ir::*;
 
-/// Returns classes. `is_small` picks the classes to look at.
+/// Where in the arrays a value was read.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Source {
+    #[default]
+    Nowhere,
+    FixedPlacesOf(usize),
+    Anywhere,
+}
+
+impl Source {
+    fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Nowhere, source) | (source, Self::Nowhere) => source,
+            _ if self == other => self,
+            _ => Self::Anywhere,
+        }
+    }
+}
+
+/// Returns classes. `is_small` picks the classes to look at, each of which has a computed index somewhere.
 pub fn chained_indices(
     func: &Function,
     cfg: &Cfg,
     provenance: &Provenance,
     is_small: impl Fn(usize) -> bool,
 ) -> BTreeSet<usize> {
-    let (mut derived, mut found) = (EntitySet::new(), BTreeSet::new());
-    let saved = func.saved_and_restored(cfg);
-    // Each round follows values once more round their loops.
-    let mut has_grown = true;
-    while std::mem::take(&mut has_grown) {
-        for &block in &cfg.order {
-            for &value in &func.blocks[block].insts {
-                let args = func.args(value);
-                let Some(access) = func.op(value).access() else {
-                    if args.iter().any(|&arg| derived.contains(arg)) {
-                        derived.insert(value);
-                    }
-                    continue;
-                };
-                let is_fixed = func.is_fixed_place(args[0]);
-                for pointee in provenance.pointees(args[0], access.space).into_iter().filter(|_| !is_fixed) {
-                    if let Pointee::Class(class) = pointee
-                        && is_small(class)
-                    {
-                        derived.insert(value);
-                        found.extend(derived.contains(args[0]).then_some(class));
-                    }
+    let (mut sources, mut found) = (SecondaryMap::<Value, Source>::new(), BTreeSet::new());
+    let flow = Flow::new(func, cfg);
+    flow.settle(|value| {
+        let (args, mut source) = (func.args(value), sources[value]);
+        if let Some(access) = func.op(value).access() {
+            for pointee in provenance.pointees(args[0], access.space) {
+                if let Pointee::Class(class) = pointee
+                    && is_small(class)
+                {
+                    let own = Source::FixedPlacesOf(class);
+                    source = source.join(if func.is_fixed_place(args[0]) { own } else { Source::Anywhere });
+                    found.extend((sources[args[0]].join(own) != own).then_some(class));
                 }
             }
-            for edge in func.blocks[block].terminator.edges() {
-                for (&param, &arg) in func.blocks[edge.to].params.iter().zip(&edge.args) {
-                    has_grown |= derived.contains(arg) && derived.insert(param) && cfg.is_backward(block, edge.to);
-                }
-            }
+        } else {
+            source = args.iter().chain(&flow.incoming[value]).fold(source, |all, &arg| all.join(sources[arg]));
         }
-        saved.iter().for_each(|&(from, to)| has_grown |= derived.contains(from) && derived.insert(to));
-    }
+        std::mem::replace(&mut sources[value], source) != source
+    });
     found
 }

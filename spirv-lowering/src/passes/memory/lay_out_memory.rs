@@ -209,7 +209,8 @@ impl<'a> Plan<'a> {
     fn troubling(&self, private: &[(usize, Array, Lifetime)], target: &Target) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
         let small = private.iter().filter(|(_, array, _)| array.length <= REGISTER_ARRAY_ELEMENTS);
-        let small: BTreeSet<usize> = small.map(|&(name, ..)| name).collect();
+        let small: BTreeSet<usize> =
+            small.map(|&(name, ..)| name).filter(|name| self.classes[name].indexed > 0).collect();
         if target.workarounds.misreads_private_indices && !small.is_empty() {
             found = chained_indices(self.func, &self.cfg, &self.provenance, |name| small.contains(&name));
         }

@@ -7,8 +7,9 @@
 //!
 //! The driver would fold such an operation with another error than the device has, and whether it unrolls depends on
 //! the size of the loop, which differs between tiers. One iteration is enough: a variable that starts as a constant is
-//! known in the first. Constants stay as they are, since every tier folds them alike, but for the last divisor of a
-//! chain such as `x / 3 / 7`, whose constants the driver would multiply together.
+//! known in the first. Constants stay as they are, since every tier folds them alike.
+//!
+//! The dividend is hidden in a chain such as `x / y / y`, whose reciprocals the driver would multiply together.
 
 use cranelift_entity::SecondaryMap;
 
@@ -25,30 +26,34 @@ pub fn run(func: Function) -> Result<Function> {
     let flow = Flow::new(&func, &Cfg::new(&func));
     let (varies, may_be_known) = (varying_values(&func, &flow), sometimes_known_values(&func, &flow));
     let is_foldable = |&arg: &Value| may_be_known[arg] && func.constant(arg).is_none();
-    let is_scaled = |&value: &Value| match func.op(value) {
-        Op::Float(FloatOp::Div, _) => may_be_known[func.args(value)[1]],
-        Op::Float(FloatOp::Mul, _) => func.args(value).iter().any(|&arg| may_be_known[arg]),
-        _ => false,
-    };
-    let is_in_chain = |dividend: &Value| is_scaled(dividend) || flow.incoming[*dividend].iter().any(is_scaled);
     let operand_to_hide = |value: Value| match (func.op(value), func.args(value)) {
         // A known divisor is enough to turn a division into a product.
         (Op::Float(FloatOp::Div, _), [_, divisor]) if is_foldable(divisor) => Some(1),
-        (Op::Float(FloatOp::Div, _), [dividend, divisor]) if may_be_known[*divisor] && is_in_chain(dividend) => Some(1),
         (op, args) if is_approximate(op) && may_be_known[value] => args.iter().position(is_foldable),
         // Hiding costs as much as this operation does, so it is left alone in a recurrence over data.
         (Op::Math(Math::Mad), args) if !varies[value] => args.iter().position(is_foldable),
         _ => None,
     };
-    if func.values.keys().all(|value| operand_to_hide(value).is_none()) {
+    let is_quotient = |&value: &Value| matches!(func.op(value), Op::Float(FloatOp::Div, _));
+    let is_scaled = |value: &Value| match func.op(*value) {
+        Op::Float(FloatOp::Mul, _) => func.args(*value).iter().any(|&arg| may_be_known[arg]),
+        _ => is_quotient(value),
+    };
+    let ends_chain = |value: Value| {
+        is_quotient(&value) && {
+            let dividend = func.args(value)[0];
+            is_scaled(&dividend) || flow.incoming[dividend].iter().any(is_scaled)
+        }
+    };
+    if func.values.keys().all(|value| operand_to_hide(value).is_none() && !ends_chain(value)) {
         return Ok(func);
     }
-    rewrite(&func, |b, value, args| {
-        Ok(operand_to_hide(value).map(|index| {
-            let mut args = Values::from_slice(args);
+    rewrite(&func, |b, value, old_args| {
+        let mut args = Values::from_slice(old_args);
+        for index in operand_to_hide(value).into_iter().chain(ends_chain(value).then_some(0)) {
             args[index] = hidden(b, args[index]);
-            b.ins(func.op(value), func.ty(value), &args)
-        }))
+        }
+        Ok((args[..] != *old_args).then(|| b.ins(func.op(value), func.ty(value), &args)))
     })
 }
 

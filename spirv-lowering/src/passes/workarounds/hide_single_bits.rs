@@ -23,7 +23,7 @@ pub fn run(func: &Function) -> Result<Function> {
     for &value in &flow.values {
         // The driver sees through a test whose outcome becomes a number.
         let is_test = matches!(func.op(value), Op::IntCompare(_))
-            && !flow.users[value].iter().any(|&user| matches!(func.op(user), Op::Cast(_)));
+            && !flow.users[value].iter().any(|&user| matches!(func.op(user), Op::Cast(_) | Op::Select));
         let users = if is_test { &mut is_tested } else { &mut is_computed_with };
         func.args(value).iter().for_each(|&arg| _ = users.insert(arg));
     }
