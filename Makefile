@@ -1,10 +1,11 @@
 # Each target installs the system packages that it lacks, builds what it needs, and runs. ARGS goes to what it runs.
 
 # Quoted, for a checkout with spaces in its path.
-TARGET := "$(shell realpath -m "$${CARGO_TARGET_DIR:-target}")"
+TARGET := "$(shell mkdir -p "$${CARGO_TARGET_DIR:-target}" && cd "$${CARGO_TARGET_DIR:-target}" && pwd)"
 DRIVER := $(TARGET)/release/libclvk.so
 
-.PHONY: build demo test test-programs bench bench-apps random-kernels piglit cts apps profiles drivers cross install uninstall deb wheel
+.PHONY: build demo test test-programs bench bench-apps random-kernels piglit cts apps profiles drivers
+.PHONY: windows cross dist install uninstall deb wheel
 
 build:
 	@scripts/install-packages build
@@ -54,7 +55,7 @@ apps: build
 	scripts/conformance.py apps --icd $(DRIVER) --limit 3600 $(ARGS)
 
 # The tests and piglit's programs, on each kind of small device.
-PROFILES := minimal rpi4 adreno6xx descriptors
+PROFILES := minimal rpi4 adreno6xx moltenvk descriptors
 profiles: build test-programs
 	@scripts/install-packages piglit
 	set -e; for kind in $(PROFILES); do \
@@ -65,16 +66,44 @@ profiles: build test-programs
 
 # The compiler on other GPUs' drivers, which run nothing here, and the tests on SwiftShader, which does.
 drivers: test-programs
-	@scripts/install-packages ci drivers arm-drivers
-	scripts/install-drivers arm
+	@scripts/install-packages ci drivers cross
+	scripts/install-drivers arm64
+	scripts/install-systems
 	scripts/on-lavapipe current scripts/check_drivers.py $(ARGS)
 	scripts/on-driver swiftshader $(TARGET)/debug/clvk selftest
 	scripts/on-driver swiftshader cargo test --workspace --test kernels
 	scripts/on-driver swiftshader cargo test --workspace --test driver -- runtime:: builtins::
 
-cross:
+# The demo and the tests for Windows, under Wine.
+WINDOWS := scripts/on-lavapipe current scripts/cross x86_64-pc-windows-gnu
+windows:
+	@scripts/install-packages ci windows
+	scripts/install-systems windows
+	$(WINDOWS) build --workspace --lib --bins --examples
+	$(WINDOWS) run -p clvk -- run -- $(TARGET)/cross/x86_64-pc-windows-gnu/debug/demo.exe target/mandelbrot.png
+	$(WINDOWS) test --workspace --no-fail-fast --test kernels --test driver -- $(ARGS)
+
+# The tests with no ICD loader, on a 32-bit host and on pages of 16 KiB. Systems that nothing here runs are type-checked.
+cross: test-programs
 	@scripts/install-packages cross
-	scripts/cross
+	scripts/install-drivers i386 arm64
+	scripts/install-systems
+	mkdir -p $(TARGET)/debug/direct && cp $(TARGET)/debug/libclvk.so $(TARGET)/debug/direct/libOpenCL.so
+	CLVK_TEST_LOADER=$(TARGET)/debug/direct/libOpenCL.so cargo test --workspace --test kernels --test driver
+	set -e; for target in i686-unknown-linux-gnu aarch64-unknown-linux-gnu; do \
+	    scripts/cross $$target build -p clvk -p tests --lib --bins --examples; \
+	    scripts/cross $$target test -p clvk -p tests --test kernels; \
+	    scripts/cross $$target test -p clvk -p tests --test driver runtime::; \
+	done
+	set -e; for target in aarch64-pc-windows-msvc aarch64-apple-darwin aarch64-linux-android; do \
+	    scripts/cross $$target clippy --workspace --all-targets -- -D warnings; \
+	done
+
+dist: build
+	if [ "$$(uname -o 2>/dev/null)" = GNU/Linux ]; then \
+	    scripts/install-packages windows cross && scripts/install-systems linkers; \
+	fi
+	scripts/dist $(ARGS)
 
 # `make build && sudo make install` needs no cargo as root. Both take PREFIX and DESTDIR.
 install: $(shell test -f $(DRIVER) || echo build)

@@ -17,10 +17,9 @@ const SOURCES: &[&str] = &[
 ];
 
 fn main() -> io::Result<()> {
-    // The ICD loader exports the same cl* names. Without this, the dispatch table would lead back into the loader.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic");
-    // The driver's threads and exit handler outlive a `dlclose`.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    for option in os::libraries::link_options(&env::var("CARGO_CFG_TARGET_OS").unwrap_or_default()) {
+        println!("cargo::rustc-cdylib-link-arg={option}");
+    }
 
     let mut hasher = DefaultHasher::new();
     // A debug build verifies what it compiles, so it must not be served by a release build's entries.

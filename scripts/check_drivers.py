@@ -76,14 +76,9 @@ def kernel_files(device: str, filters: list[str], variables: dict[str, str]) -> 
 @cache
 def build_for_arm() -> dict[str, str]:
     """Builds the driver and the kernel files' runner for aarch64, and gives the variables that choose them."""
-    environment = os.environ | {
-        "RUSTC": str(DRIVERS / "rust/bin/rustc"),
-        "CARGO_TARGET_DIR": str(BUILT.parent / "arm"),
-        "CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER": "aarch64-linux-gnu-gcc",
-    }
-    command = ["cargo", "build", "--locked", "--target=aarch64-unknown-linux-gnu", "-p", "clvk", "-p", "tests"]
+    command = [str(ROOT / "scripts/cross"), "aarch64-unknown-linux-gnu", "build", "-p", "clvk", "-p", "tests"]
     command += ["--lib", "--bin=clvk", "--test=kernels", "--message-format=json-render-diagnostics"]
-    messages = subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True).stdout
+    messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     programs = {
         each["target"]["name"]: each["executable"]
         for each in map(json.loads, messages.splitlines())

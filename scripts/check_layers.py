@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the shape of the source: no cycle of imports between folders, and no POSIX outside the crate `os`."""
+"""Checks the shape of the source: no cycle of imports between folders, and no operating system outside the crate `os`."""
 
 import re
 import sys
@@ -17,9 +17,13 @@ LAYERED = {
     "spirv-lowering/src/passes": ["passes"],
 }
 
-# Crates that must reach the operating system through `os`. `interop` and `opengl` are exempt: they pass descriptors.
-PORTABLE = ["clvk/src", "llvm-to-spirv/src", "selftest/src", "spirv-lowering/src", "test-kit/src", "vk-backend/src"]
-POSIX = re.compile(r'\b(libc|rustix)::|\bos::(unix|linux)\b|"/(proc|sys|dev)\b')
+# The crates of the driver and the command, which must reach the operating system through `os`.
+PORTABLE = ["clvk", "interop", "llvm-to-spirv", "locks", "opengl", "selftest", "shader-target", "spirv-lowering"]
+PORTABLE += ["test-kit", "vk-backend"]
+SYSTEM = re.compile(
+    r'\b(libc|rustix|windows_sys)::|\bos::(unix|linux|windows|fd)\b|"/(proc|sys|dev|etc)\b'
+    r"|\bcfg\w*!?\(.*\b(unix|windows|target_(os|family|vendor|env))\b|\bconsts::(OS|FAMILY)\b"
+)
 
 
 def code_of(path: Path) -> str:
@@ -69,9 +73,9 @@ def problems() -> Iterator[str]:
             TopologicalSorter(imports(ROOT / folder, prefix)).prepare()
         except CycleError as error:
             yield f"{folder}: a cycle of imports: {' -> '.join(reversed(error.args[1]))}"
-    for path in sorted(path for folder in PORTABLE for path in (ROOT / folder).rglob("*.rs")):
+    for path in sorted(path for folder in PORTABLE for path in (ROOT / folder / "src").rglob("*.rs")):
         for number, line in enumerate(code_of(path).splitlines(), 1):
-            if POSIX.search(line):
+            if SYSTEM.search(line):
                 yield f"{path.relative_to(ROOT)}:{number}: this belongs in the crate `os`: {line.strip()}"
 
 

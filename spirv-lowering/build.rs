@@ -18,17 +18,20 @@ fn main() -> ExitCode {
     }
 }
 
-/// `CLVK_CLANG`, or else the first Clang in `PATH`. A plain `clang` may be too old, so numbered ones come before it.
+/// `CLVK_CLANG`, or else the first Clang that the driver would find. A plain `clang` may be too old, so numbered ones
+/// come before it.
 fn find_clang() -> Result<PathBuf, String> {
     println!("cargo::rerun-if-env-changed=CLVK_CLANG");
+    let folders = os::places::clang_folders();
     let names = match env::var_os("CLVK_CLANG").filter(|name| !name.is_empty()) {
-        Some(name) => vec![name],
-        None => clang::names().map(Into::into).collect(),
+        Some(name) => vec![PathBuf::from(name)],
+        None => clang::names().flat_map(|name| folders.iter().map(move |folder| folder.join(&name))).collect(),
     };
     names.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
-        "The builtin library needs Clang 15 or later, as clang or clang-N in PATH, or named by CLVK_CLANG.\n\
-         On Debian 12: sudo apt-get install clang-15"
-            .into()
+        let cure = os::places::NAMES.getting_clang;
+        format!(
+            "The builtin library needs Clang 15 or later ({cure}), as clang or clang-N in PATH, or named by CLVK_CLANG."
+        )
     })
 }
 

@@ -15,6 +15,8 @@ enum Command {
     #[command(hide = true)]
     SelftestChild(cli::selftest::ChildArguments),
     Run(cli::run::Arguments),
+    Register(cli::register::Register),
+    Unregister(cli::register::Unregister),
     Check(cli::check::Arguments),
     Profile(cli::profile::Arguments),
     Compile(cli::compile::Arguments),
@@ -32,6 +34,8 @@ fn main() -> ExitCode {
         Command::Selftest(arguments) => cli::selftest::run(&arguments),
         Command::SelftestChild(arguments) => cli::selftest::run_child(&arguments),
         Command::Run(arguments) => cli::run::run(&arguments),
+        Command::Register(arguments) => cli::register::register(&arguments),
+        Command::Unregister(arguments) => cli::register::unregister(&arguments),
         Command::Check(arguments) => cli::check::run(&arguments),
         Command::Profile(arguments) => cli::profile::run(&arguments),
         Command::UpdateLavapipe(arguments) => cli::update_lavapipe::run(&arguments),

@@ -48,7 +48,7 @@ settings! {
     "CLVK_BUFFERS" "addresses, descriptors" buffers: Buffers = Buffers::Addresses;
     /// Restricts every device to what a small one offers. What the profile lacks is not enabled in Vulkan either, so
     /// the validation layer reports any use of it.
-    "CLVK_PROFILE" "minimal, rpi4, adreno6xx, tigerlake" profile: Option<vk_backend::Profile> = None;
+    "CLVK_PROFILE" "minimal, rpi4, adreno6xx, tigerlake, moltenvk" profile: Option<vk_backend::Profile> = None;
     /// When a driver's arithmetic is measured with probes. `auto` measures every release that the table of quirks has no
     /// measurements of. With `never`, such a release gets only what the table guesses.
     "CLVK_PROBES" "auto, always, never" probes: Probes = Probes::Auto;
@@ -67,11 +67,11 @@ settings! {
     /// The instructions that a kernel may have with every call inlined. Past them, large functions get one body that
     /// all their calls share, and with 0 all that can do.
     "CLVK_INLINE_LIMIT" "a number" inline_limit: Option<u32> = None;
-    /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH`.
+    /// The Clang to compile with. By default one beside the driver is used, or else one in `PATH` or where it installs.
     "CLVK_CLANG" "a program" clang: Option<PathBuf> = None;
     /// `off` neither reads nor writes the disk cache.
     "CLVK_CACHE" "on, off" cache: bool = true;
-    /// The disk cache's folder. By default it is `clvk-rs` in `$XDG_CACHE_HOME`, or in `~/.cache`.
+    /// The disk cache's folder. By default it is `clvk-rs` in the system's folder for caches, such as `~/.cache`.
     "CLVK_CACHE_DIR" "a folder" cache_dir: Option<PathBuf> = None;
     /// The most that the disk cache may hold, in MiB. The default is 1024.
     "CLVK_CACHE_MIB" "a number" cache_mib: u32 = 1024;
@@ -120,7 +120,11 @@ pub fn get() -> &'static Settings {
             .filter_module("clvk", log::LevelFilter::Trace)
             .filter_module("vk_backend", log::LevelFilter::Trace)
             .filter_module("interop", log::LevelFilter::Trace)
-            .format(|out, record| std::io::Write::write_fmt(out, format_args!("clvk-rs: {}\n", record.args())))
+            .format(|out, record| {
+                let line = format!("clvk-rs: {}\n", record.args());
+                os::messages::to_system_log(&line);
+                std::io::Write::write_all(out, line.as_bytes())
+            })
             .try_init();
         let settings = Settings::from_environment();
         if logger.is_ok() {

@@ -1,21 +1,20 @@
-//! Buffers and images in memory that another API can import as an opaque descriptor.
-
-use std::os::fd::{FromRawFd, OwnedFd};
+//! Buffers and images in memory that another API can import as an opaque handle.
 
 use ash::{khr, vk};
+use os::handles::{Descriptor, NtHandle, Owned};
 use vk_backend::{Buffer, Device, Image, ImageDesc};
 
-use crate::Result;
+use crate::{MemoryKind, Result};
 
-const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
+const HANDLE: vk::ExternalMemoryHandleTypeFlags = MemoryKind::NATIVE.handle_type();
 
 /// A dedicated allocation, as the importer needs it.
 pub struct Exported {
-    pub fd: OwnedFd,
+    pub handle: Owned,
     pub bytes: u64,
 }
 
-/// The device supports [`crate::MemoryKind::OpaqueFd`].
+/// The device supports [`MemoryKind::NATIVE`].
 pub fn export_buffer(device: &'static Device, size: u64) -> Result<(Buffer, Exported)> {
     let mut exported = None;
     let memory = |buffer, needs| {
@@ -51,13 +50,30 @@ fn allocate(
     if dedicated.buffer != vk::Buffer::null() {
         info = info.push_next(&mut flags);
     }
-    let functions = khr::external_memory_fd::Device::new(&device.adapter.instance.raw, &device.raw);
-    // SAFETY: the extension is enabled, and the descriptor that it returns is ours alone.
+    // SAFETY: the extension is enabled, and the memory is new.
     unsafe {
         let memory = device.raw.allocate_memory(&info.push_next(&mut dedicated), None)?;
-        let fd = functions.get_memory_fd(&vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(HANDLE));
-        let fd = fd.inspect_err(|_| device.raw.free_memory(memory, None))?;
-        *exported = Some(Exported { fd: OwnedFd::from_raw_fd(fd), bytes: needs.size });
+        let handle = handle_of(device, memory).inspect_err(|_| device.raw.free_memory(memory, None))?;
+        *exported = Some(Exported { handle, bytes: needs.size });
         Ok(memory)
+    }
+}
+
+/// # Safety
+/// The memory is the device's, is exportable, and has not been exported.
+unsafe fn handle_of(device: &Device, memory: vk::DeviceMemory) -> Result<Owned> {
+    let instance = &device.adapter.instance.raw;
+    // SAFETY: by the caller's promise. A handle that Vulkan returns is ours alone.
+    unsafe {
+        if MemoryKind::NATIVE == MemoryKind::OpaqueFd {
+            let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(HANDLE);
+            let fd = khr::external_memory_fd::Device::new(instance, &device.raw).get_memory_fd(&info)?;
+            Ok(Owned::Descriptor(Descriptor::from_raw(fd).ok_or(vk_backend::Error::OutOfHostMemory)?))
+        } else {
+            let info = vk::MemoryGetWin32HandleInfoKHR::default().memory(memory).handle_type(HANDLE);
+            let handle =
+                khr::external_memory_win32::Device::new(instance, &device.raw).get_memory_win32_handle(&info)?;
+            Ok(Owned::Win32(NtHandle::from_raw(handle, true)))
+        }
     }
 }

@@ -1,14 +1,13 @@
 //! Imports and exports memory and semaphores, for a `vk_backend` device that works with other Vulkan programs.
 //!
-//! Imports borrow their descriptor and give Vulkan a duplicate, so the caller decides what becomes of the original.
+//! Imports borrow their handle, so the caller decides what becomes of it. Vulkan gets a duplicate of a descriptor.
 
 mod android;
-pub mod descriptor;
+mod descriptor;
 mod export;
 mod memory;
 mod relay;
 mod semaphore;
-pub mod sync_file;
 
 pub use android::HardwareBuffer;
 pub use export::{Exported, export_buffer, export_image};

@@ -1,9 +1,7 @@
 //! Buffers and images over another program's memory, and the transfers of their ownership.
 
-use std::os::fd::{AsRawFd, BorrowedFd};
-use std::os::unix::fs::FileTypeExt;
-
 use ash::{ext, khr, vk};
+use os::handles::{Borrowed, HAS_DESCRIPTORS};
 use vk_backend::{Access, Adapter, Buffer, Device, Image, ImageDesc, Recorder};
 
 use crate::{Error, Result, descriptor};
@@ -14,27 +12,41 @@ pub enum MemoryKind {
     OpaqueFd,
     /// From any Linux driver. Images are linear.
     DmaBuf,
+    /// As `OpaqueFd`, by an NT handle or its name.
+    OpaqueWin32,
+    /// The same, by a global share handle.
+    OpaqueWin32Kmt,
 }
 
 impl MemoryKind {
-    fn handle_type(self) -> vk::ExternalMemoryHandleTypeFlags {
+    /// The opaque kind that this system's programs use, and that buffers and images are exported as.
+    pub const NATIVE: Self = if HAS_DESCRIPTORS { Self::OpaqueFd } else { Self::OpaqueWin32 };
+
+    pub(crate) const fn handle_type(self) -> vk::ExternalMemoryHandleTypeFlags {
         match self {
             Self::OpaqueFd => vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD,
             Self::DmaBuf => vk::ExternalMemoryHandleTypeFlags::DMA_BUF_EXT,
+            Self::OpaqueWin32 => vk::ExternalMemoryHandleTypeFlags::OPAQUE_WIN32,
+            Self::OpaqueWin32Kmt => vk::ExternalMemoryHandleTypeFlags::OPAQUE_WIN32_KMT,
         }
     }
 
     pub fn is_supported(self, adapter: &Adapter) -> bool {
-        adapter.has_extension(khr::external_memory_fd::NAME)
-            && (self == Self::OpaqueFd || adapter.has_extension(ext::external_memory_dma_buf::NAME))
+        let has_descriptors = HAS_DESCRIPTORS && adapter.has_extension(khr::external_memory_fd::NAME);
+        let has_extensions = match self {
+            Self::OpaqueFd => has_descriptors,
+            Self::DmaBuf => has_descriptors && adapter.has_extension(ext::external_memory_dma_buf::NAME),
+            Self::OpaqueWin32 | Self::OpaqueWin32Kmt => adapter.has_extension(khr::external_memory_win32::NAME),
+        };
+        has_extensions
             && buffer_features(adapter, self.handle_type()).contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
     }
 
-    /// The size of the memory, for the kind of descriptor that tells.
-    pub fn size_of(self, fd: BorrowedFd) -> Result<Option<u64>> {
+    /// The size of the memory, for the kind of handle that tells.
+    pub fn size_of(self, handle: Borrowed) -> Result<Option<u64>> {
+        let Borrowed::Descriptor(fd) = handle else { return Ok(None) };
         descriptor::describe(fd)?;
-        // SAFETY: a dma-buf has no position to disturb.
-        Ok((self == Self::DmaBuf).then(|| unsafe { libc::lseek(fd.as_raw_fd(), 0, libc::SEEK_END) }.max(0) as u64))
+        Ok((self == Self::DmaBuf).then(|| fd.dma_buf_size()))
     }
 }
 
@@ -50,10 +62,10 @@ fn buffer_features(
 }
 
 /// A buffer over the first `size` bytes of the memory.
-pub fn import_buffer(device: &'static Device, kind: MemoryKind, fd: BorrowedFd, size: u64) -> Result<Buffer> {
+pub fn import_buffer(device: &'static Device, kind: MemoryKind, handle: Borrowed, size: u64) -> Result<Buffer> {
     let features = buffer_features(&device.adapter, kind.handle_type());
     let import = |buffer, needs| {
-        allocate(device, kind, fd, needs, features, vk::MemoryDedicatedAllocateInfo::default().buffer(buffer))
+        allocate(device, kind, handle, needs, features, vk::MemoryDedicatedAllocateInfo::default().buffer(buffer))
     };
     // SAFETY: `allocate` meets the requirements that it is given.
     unsafe { Buffer::external(device, size, kind.handle_type(), import) }
@@ -63,7 +75,7 @@ pub fn import_buffer(device: &'static Device, kind: MemoryKind, fd: BorrowedFd, 
 pub fn import_image(
     device: &'static Device,
     kind: MemoryKind,
-    fd: BorrowedFd,
+    handle: Borrowed,
     desc: ImageDesc,
     row_pitch: u64,
 ) -> Result<Image> {
@@ -77,7 +89,7 @@ pub fn import_image(
                 return Err(Error::Handle(format!("the device needs a row pitch of {needed} bytes, not {row_pitch}")));
             }
         }
-        allocate(device, kind, fd, needs, features, vk::MemoryDedicatedAllocateInfo::default().image(image))
+        allocate(device, kind, handle, needs, features, vk::MemoryDedicatedAllocateInfo::default().image(image))
     };
     // SAFETY: `allocate` meets the requirements that it is given.
     unsafe { Image::external(device, desc, kind.handle_type(), tiling, import) }
@@ -88,54 +100,61 @@ pub fn import_image(
 fn allocate(
     device: &Device,
     kind: MemoryKind,
-    fd: BorrowedFd,
+    handle: Borrowed,
     mut needs: vk::MemoryRequirements,
     features: vk::ExternalMemoryFeatureFlags,
     dedicated: vk::MemoryDedicatedAllocateInfo,
 ) -> Result<vk::DeviceMemory> {
-    let refused = || {
-        let (fd, bytes) = (fd.as_raw_fd(), needs.size);
-        Error::Handle(format!(
-            "descriptor {fd} is not {kind:?} memory of at least {bytes} bytes that this device can use"
-        ))
-    };
+    let bytes = needs.size;
+    let refused =
+        || Error::Handle(format!("{handle} is not {kind:?} memory of at least {bytes} bytes that this device can use"));
     let instance = &device.adapter.instance.raw;
-    if kind.size_of(fd)?.is_some_and(|size| size < needs.size) {
+    if kind.size_of(handle)?.is_some_and(|size| size < needs.size) {
         return Err(refused());
     }
     let must_be_device = kind == MemoryKind::OpaqueFd && device.adapter.quirks.imports_only_devices;
-    if must_be_device && !descriptor::describe(fd)?.file_type().is_char_device() {
+    if let Borrowed::Descriptor(fd) = handle
+        && must_be_device
+        && !descriptor::describe(fd)?.is_device
+    {
         return Err(refused());
     }
-    if kind == MemoryKind::DmaBuf {
+    if let (MemoryKind::DmaBuf, Borrowed::Descriptor(fd)) = (kind, handle) {
         let mut properties = vk::MemoryFdPropertiesKHR::default();
         let functions = khr::external_memory_fd::Device::new(instance, &device.raw);
         // SAFETY: the extension is enabled, and the call only looks at the descriptor.
-        unsafe { functions.get_memory_fd_properties(kind.handle_type(), fd.as_raw_fd(), &mut properties) }
+        unsafe { functions.get_memory_fd_properties(kind.handle_type(), fd.raw(), &mut properties) }
             .map_err(|_| refused())?;
         needs.memory_type_bits &= properties.memory_type_bits;
     }
     for index in types_by_preference(device, needs) {
-        let attempt = descriptor::offer(fd, |copy| {
-            let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(kind.handle_type()).fd(copy);
+        let import = |source: &mut dyn vk::ExtendsMemoryAllocateInfo| {
             let mut flags = Buffer::memory_flags(&device.adapter);
             let mut dedicated = dedicated;
             let mut info = vk::MemoryAllocateInfo::default()
                 .allocation_size(needs.size)
                 .memory_type_index(index)
-                .push_next(&mut import);
+                .push_next(source);
             if dedicated.buffer != vk::Buffer::null() {
                 info = info.push_next(&mut flags);
             }
             if features.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY) {
                 info = info.push_next(&mut dedicated);
             }
-            // SAFETY: the extension is enabled, and the driver checks the descriptor.
+            // SAFETY: the extension is enabled, and the driver checks the handle.
             unsafe { device.raw.allocate_memory(&info, None) }
-        })?;
+        };
+        let win32 = vk::ImportMemoryWin32HandleInfoKHR::default().handle_type(kind.handle_type());
+        let attempt = match handle {
+            Borrowed::Descriptor(fd) => descriptor::offer(fd, |copy| {
+                import(&mut vk::ImportMemoryFdInfoKHR::default().handle_type(kind.handle_type()).fd(copy))
+            })?,
+            Borrowed::Win32(handle) => import(&mut win32.handle(handle)),
+            Borrowed::Win32Name(name) => import(&mut win32.name(name.as_ptr())),
+        };
         match attempt {
             Ok(memory) => return Ok(memory),
-            // Drivers differ in the code with which they refuse a descriptor.
+            // Drivers differ in the code with which they refuse a handle.
             Err(error) => log::debug!("importing as memory type {index}: {error:?}"),
         }
     }

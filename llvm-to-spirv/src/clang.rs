@@ -13,7 +13,7 @@ pub fn names() -> impl Iterator<Item = String> {
 
 /// Zig is Clang's front end when it is given `-cc1`, but is Clang's driver only after this word.
 pub fn driver_subcommand(program: &std::path::Path) -> Option<&'static str> {
-    program.ends_with("zig").then_some("clang")
+    (program.file_stem()? == "zig").then_some("clang")
 }
 
 /// The start of Clang's command line. The language, the input and the output are still to be added.

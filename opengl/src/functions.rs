@@ -108,12 +108,14 @@ functions! {
     DeleteMemoryObjectsEXT(one: i32, name: &u32);
     MemoryObjectParameterivEXT(memory: u32, name: u32, value: &i32);
     ImportMemoryFdEXT(memory: u32, bytes: u64, kind: u32, fd: i32);
+    ImportMemoryWin32HandleEXT(memory: u32, bytes: u64, kind: u32, handle: isize);
     BufferStorageMemEXT(target: u32, bytes: isize, memory: u32, offset: u64);
     TexStorageMem2DEXT(target: u32, levels: i32, internal: u32, w: i32, h: i32, memory: u32, offset: u64);
     TexStorageMem3DEXT(target: u32, levels: i32, internal: u32, w: i32, h: i32, d: i32, memory: u32, offset: u64);
     GenSemaphoresEXT(one: i32, name: &mut u32);
     DeleteSemaphoresEXT(one: i32, name: &u32);
     ImportSemaphoreFdEXT(semaphore: u32, kind: u32, fd: i32);
+    ImportSemaphoreWin32HandleEXT(semaphore: u32, kind: u32, handle: isize);
     [unsafe] SignalSemaphoreEXT(name: u32, buffers: u32, which: *const u32, textures: u32, these: *const u32, layouts: *const u32);
     [unsafe] WaitSemaphoreEXT(name: u32, buffers: u32, which: *const u32, textures: u32, these: *const u32, layouts: *const u32);
 }
@@ -143,7 +145,7 @@ impl Gl {
         gl.version = (gl.integer(MAJOR_VERSION), gl.integer(MINOR_VERSION));
         gl.extensions =
             (0..gl.integer(NUM_EXTENSIONS)).filter_map(|index| text(gl.GetStringi(EXTENSIONS, index))).collect();
-        if gl.has("GL_EXT_memory_object_fd") && gl.version >= if gl.is_es { (3, 2) } else { (4, 3) } {
+        if gl.imports("GL_EXT_memory_object") && gl.version >= if gl.is_es { (3, 2) } else { (4, 3) } {
             let (mut device, mut driver) = Default::default();
             gl.GetUnsignedBytei_vEXT(DEVICE_UUID_EXT, 0, &mut device);
             gl.GetUnsignedBytevEXT(DRIVER_UUID_EXT, &mut driver);
@@ -163,6 +165,11 @@ impl Gl {
 
     pub(crate) fn has(&self, extension: &str) -> bool {
         self.extensions.iter().any(|name| name == extension)
+    }
+
+    /// Whether it has this extension for the system's own kind of handle.
+    pub(crate) fn imports(&self, extension: &str) -> bool {
+        self.has(&format!("{extension}_{}", if os::handles::HAS_DESCRIPTORS { "fd" } else { "win32" }))
     }
 
     /// The first error since the last call. A lost context has errors without end.

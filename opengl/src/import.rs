@@ -1,6 +1,7 @@
-//! Vulkan's memory and semaphores in OpenGL, by `GL_EXT_memory_object_fd` and `GL_EXT_semaphore_fd`.
+//! Vulkan's memory and semaphores in OpenGL, by `GL_EXT_memory_object`, `GL_EXT_semaphore` and the extensions for
+//! their handles.
 
-use std::os::fd::{IntoRawFd, OwnedFd};
+use os::handles::Owned;
 
 use crate::constants::*;
 use crate::functions::fetch;
@@ -62,10 +63,16 @@ pub struct Semaphore(u32);
 
 impl Gl {
     /// `memory` is a dedicated allocation of so many `bytes`, for a buffer or an optimally tiled image.
-    pub fn import(&self, memory: OwnedFd, bytes: u64, like: &Contents) -> Result<Twin> {
+    pub fn import(&self, memory: Owned, bytes: u64, like: &Contents) -> Result<Twin> {
         let name = fetch(|name| self.CreateMemoryObjectsEXT(1, name));
         self.MemoryObjectParameterivEXT(name, DEDICATED_MEMORY_OBJECT_EXT, &1);
-        self.ImportMemoryFdEXT(name, bytes, HANDLE_TYPE_OPAQUE_FD_EXT, memory.into_raw_fd());
+        // OpenGL takes a descriptor over, and only refers to a Win32 handle.
+        match memory {
+            Owned::Descriptor(fd) => self.ImportMemoryFdEXT(name, bytes, HANDLE_TYPE_OPAQUE_FD_EXT, fd.into_raw()),
+            Owned::Win32(handle) => {
+                self.ImportMemoryWin32HandleEXT(name, bytes, HANDLE_TYPE_OPAQUE_WIN32_EXT, handle.raw())
+            }
+        }
         let contents = match like {
             Contents::Bytes(span, format) => {
                 let buffer = fetch(|name| self.GenBuffers(1, name));
@@ -154,9 +161,14 @@ impl Gl {
             .map_err(|cause| Error::Object(format!("{cause}: it has been changed, or is incomplete")))
     }
 
-    pub fn import_semaphore(&self, fd: OwnedFd) -> Result<Semaphore> {
+    pub fn import_semaphore(&self, handle: Owned) -> Result<Semaphore> {
         let name = fetch(|name| self.GenSemaphoresEXT(1, name));
-        self.ImportSemaphoreFdEXT(name, HANDLE_TYPE_OPAQUE_FD_EXT, fd.into_raw_fd());
+        match handle {
+            Owned::Descriptor(fd) => self.ImportSemaphoreFdEXT(name, HANDLE_TYPE_OPAQUE_FD_EXT, fd.into_raw()),
+            Owned::Win32(handle) => {
+                self.ImportSemaphoreWin32HandleEXT(name, HANDLE_TYPE_OPAQUE_WIN32_EXT, handle.raw())
+            }
+        }
         self.Finish();
         self.check("imported a semaphore").map(|()| Semaphore(name))
     }

@@ -35,8 +35,9 @@ impl Session {
     /// A GLX display is open. The context, and an EGL display, are checked.
     pub unsafe fn open(source: Source) -> Result<Self> {
         let ((jobs, inbox), (report, outcome)) = (channel::<Job>(), channel());
+        let join = source.prepare()?;
         // SAFETY: by the caller's promise, and the thread stops before the display closes.
-        let serve = move || match unsafe { source.join() } {
+        let serve = move || match unsafe { join.finish() } {
             Err(cause) => drop(report.send(Err(cause))),
             Ok(context) => {
                 // SAFETY: the context is current.
@@ -114,7 +115,7 @@ impl Session {
     /// The calling thread's context, if that is the one that the application named, and it can copy and take turns
     /// with Vulkan by calls that touch none of its state.
     pub fn current_with_semaphores(&self) -> Option<&Gl> {
-        let is_able = |gl: &&Gl| !gl.is_es && gl.version >= (4, 5) && gl.has("GL_EXT_semaphore_fd");
+        let is_able = |gl: &&Gl| !gl.is_es && gl.version >= (4, 5) && gl.imports("GL_EXT_semaphore");
         self.current().filter(is_able).filter(|_| self.source.current_context() == self.source.context())
     }
 }

@@ -2,16 +2,15 @@
 
 use std::ffi::{CString, c_int};
 
-unsafe extern "C" {
-    static stdout: *mut libc::FILE;
-}
+use crate::system::c_output::{snprintf, standard_output};
 
 /// Going through the C library's buffer keeps the text in order with the application's own.
 pub fn write(text: &[u8]) {
-    // SAFETY: `text` has the length given, and the C library keeps `stdout` valid.
+    let stream = standard_output();
+    // SAFETY: `text` has the length given, and the C library keeps the stream valid.
     unsafe {
-        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
-        libc::fflush(stdout);
+        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stream);
+        libc::fflush(stream);
     }
 }
 
@@ -40,8 +39,8 @@ pub fn format(number: Number, flags: &[u8], width: usize, precision: Option<usiz
     // SAFETY: the format has one conversion, which fits the argument's type, and `snprintf` writes at most `room` bytes.
     let written = unsafe {
         match number {
-            Number::Integer(value) => libc::snprintf(to, room, format.as_ptr(), width, precision, value),
-            Number::Float(value) => libc::snprintf(to, room, format.as_ptr(), width, precision, value),
+            Number::Integer(value) => snprintf(to, room, format.as_ptr(), width, precision, value),
+            Number::Float(value) => snprintf(to, room, format.as_ptr(), width, precision, value),
         }
     };
     text.extend(field.iter().take(written.max(0) as usize));

@@ -1,18 +1,30 @@
 //! The host's clocks.
 
-/// Nanoseconds of `CLOCK_MONOTONIC`, which is also the clock that Vulkan calibrates its timestamps against.
+use crate::system::clock as system;
+
+/// The clocks against which Vulkan can calibrate a device's timestamps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// POSIX's `CLOCK_MONOTONIC`.
+    Monotonic,
+    /// Windows' `QueryPerformanceCounter`.
+    PerformanceCounter,
+}
+
+/// The one that [`host_time`] reads.
+pub const SOURCE: Source = system::SOURCE;
+
+/// Nanoseconds of a clock that is never set.
 pub fn host_time() -> u64 {
-    read(libc::CLOCK_MONOTONIC)
+    time_of(system::host_ticks())
+}
+
+/// The [`host_time`] at which the [`SOURCE`] had this value.
+pub fn time_of(ticks: u64) -> u64 {
+    system::time_of(ticks)
 }
 
 /// The nanoseconds for which this thread has run.
 pub fn thread_time() -> u64 {
-    read(libc::CLOCK_THREAD_CPUTIME_ID)
-}
-
-fn read(clock: libc::clockid_t) -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write, and both clocks always exist.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    system::thread_time()
 }

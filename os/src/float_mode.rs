@@ -43,7 +43,8 @@ mod register {
 
     /// MXCSR without its status flags, and the x87 control word, from which the C library takes its rounding.
     pub type Mode = (u32, u16);
-    pub const DEFAULT: Mode = (0x1f80, 0x037f);
+    /// Windows starts the x87 unit at the precision of a double.
+    pub const DEFAULT: Mode = (0x1f80, if cfg!(windows) { 0x027f } else { 0x037f });
     const STATUS_FLAGS: u32 = 0x3f;
 
     #[inline]
@@ -89,7 +90,31 @@ mod register {
     }
 }
 
-#[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(target_arch = "arm")]
+mod register {
+    use std::arch::asm;
+
+    /// FPSCR without its status flags.
+    pub type Mode = u32;
+    pub const DEFAULT: Mode = 0;
+    const STATUS_FLAGS: u32 = 0xf800_009f;
+
+    #[inline]
+    pub fn read() -> Mode {
+        let mode: u32;
+        // SAFETY: it only reads a register.
+        unsafe { asm!("vmrs {}, fpscr", out(reg) mode, options(nostack)) };
+        mode & !STATUS_FLAGS
+    }
+
+    #[cold]
+    pub fn write(mode: Mode) {
+        // SAFETY: the value is the default, or came from this register.
+        unsafe { asm!("vmsr fpscr, {}", in(reg) mode, options(nostack)) };
+    }
+}
+
+#[cfg(not(any(target_arch = "x86", target_arch = "x86_64", target_arch = "arm", target_arch = "aarch64")))]
 mod register {
     /// The rounding direction, which is all that C can ask for.
     pub type Mode = libc::c_int;

@@ -1,5 +1,7 @@
-//! What depends on the operating system: pages, clocks, threads, and living in another program's process. It knows
-//! nothing of OpenCL or Vulkan.
+//! All that differs between Linux, Android, macOS and Windows. No other crate asks which system it is on.
+//!
+//! Each module here states what its functions do on every system. The folders `unix` and `windows` have a module of
+//! the same name, with the system calls that do it.
 
 pub mod c_output;
 pub mod child;
@@ -7,10 +9,17 @@ pub mod clock;
 pub mod exit_handlers;
 pub mod files;
 pub mod float_mode;
-pub mod fork;
+pub mod handles;
 pub mod hardware;
+pub mod icd;
 pub mod libraries;
+pub mod messages;
 pub mod moment;
 pub mod pages;
-pub mod signals;
-pub mod threads;
+pub mod places;
+
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
+
+pub use system::{fork, signals, threads};

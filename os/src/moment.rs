@@ -3,36 +3,28 @@
 //! It goes by the time of a file's last status change. Unlike the time of modification, that cannot be set, and `mv`,
 //! `rsync` and package managers do not keep it.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::system::{clock, files};
 
 /// As many links as Linux follows in one path.
 const MAX_LINKS: u32 = 40;
 
-/// Seconds and nanoseconds of the real-time clock.
+/// Nanoseconds since 1970.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(i64, i64);
+pub struct Moment(u64);
 
 impl Moment {
     pub fn now() -> Self {
-        Self::on(libc::CLOCK_REALTIME)
-    }
-
-    #[allow(clippy::useless_conversion, reason = "the fields are narrower on 32-bit systems")]
-    fn on(clock: libc::clockid_t) -> Self {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: `time` is valid to write.
-        unsafe { libc::clock_gettime(clock, &mut time) };
-        Self(time.tv_sec.into(), time.tv_nsec.into())
+        Self(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64)
     }
 
     /// Files are stamped by a clock that lags by up to a few milliseconds. After this, any change is stamped later
     /// than this moment.
     pub fn await_file_clock(self) {
         // The second test ends the wait if the clock has been set back.
-        while Self::on(libc::CLOCK_REALTIME_COARSE) < self && self <= Self::now() {
+        while clock::file_time() < self.0 && self <= Self::now() {
             std::thread::sleep(Duration::from_micros(200));
         }
     }
@@ -46,11 +38,16 @@ impl Moment {
     fn resolve(self, mut place: PathBuf, path: &Path, links: &mut u32) -> Option<PathBuf> {
         for component in path.components() {
             let next = place.join(component);
+            // A drive's name alone is not a folder.
+            if matches!(component, Component::Prefix(_)) {
+                place = next;
+                continue;
+            }
             let entry = next.symlink_metadata().ok()?;
             // A folder's own time also moves when files come and go in it. One that was put in place has changed its
             // parent as well.
-            let is_name = matches!(component, std::path::Component::Normal(_));
-            if is_name && self.precedes(&entry) && (!entry.is_dir() || self.precedes(&place.metadata().ok()?)) {
+            let is_name = matches!(component, Component::Normal(_));
+            if is_name && self.precedes(&next)? && (!entry.is_dir() || self.precedes(&place)?) {
                 return None;
             }
             if entry.is_symlink() {
@@ -63,14 +60,18 @@ impl Moment {
         Some(place)
     }
 
-    fn precedes(self, entry: &Metadata) -> bool {
+    /// Whether this file, folder or link itself has changed since.
+    fn precedes(self, path: &Path) -> Option<bool> {
+        const SECOND: u64 = 1_000_000_000;
+        let changed = files::status(path, false)?.changed;
         // Some file systems keep only whole seconds, and FAT only even ones.
-        let rounded_off = if entry.ctime_nsec() == 0 { 2 } else { 0 };
-        self <= Self(entry.ctime() + rounded_off, entry.ctime_nsec())
+        let rounded_off = if changed.is_multiple_of(SECOND) { 2 * SECOND } else { 0 };
+        Some(self.0 <= changed.saturating_add(rounded_off))
     }
 }
 
-#[cfg(test)]
+// Making links takes special rights on Windows.
+#[cfg(all(test, unix))]
 mod tests {
     use std::fs;
     use std::os::unix::fs::symlink;

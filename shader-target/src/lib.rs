@@ -85,6 +85,8 @@ pub struct Features {
     pub max_push_constant_bytes: u32,
     /// Shaders run on the host's processor, where no other work hides the wait for a load.
     pub is_software: bool,
+    /// The driver takes as long over a large shader as a software one does.
+    pub compiles_slowly: bool,
     pub address_form: AddressForm,
     /// `OpUMulExtended` of 64-bit integers is right, and is to be used in place of four products of halves.
     pub wide_products: bool,

@@ -13,6 +13,7 @@ const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 pub struct Output {
     /// `None` if the process was killed for passing a limit.
     pub status: Option<ExitStatus>,
+    /// Its lines end in `\n` on every system.
     pub stdout: String,
     pub stderr: String,
 }
@@ -48,6 +49,6 @@ pub fn try_run_with_limit(command: &mut Command, limit: Duration) -> io::Result<
     // Killing a child that has already ended does nothing.
     child.kill()?;
     child.wait()?;
-    let read = |file| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let read = |file| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).replace("\r\n", "\n"));
     Ok(Output { status, stdout: read(&stdout)?, stderr: read(&stderr)? })
 }

@@ -41,7 +41,10 @@ impl Child {
         if env::var(BODY).is_ok_and(|chosen| chosen == index.to_string()) {
             print!("{MARK}");
             let panicked = catch_unwind(AssertUnwindSafe(body)).is_err();
-            std::process::exit(panicked.into());
+            std::io::Write::flush(&mut std::io::stdout()).expect("writing to standard output");
+            // Unlike Rust's own exit on Windows, this runs the exit handlers.
+            // SAFETY: it ends the process as a C program would.
+            unsafe { libc::exit(panicked.into()) };
         }
         Self { index }
     }
@@ -58,6 +61,9 @@ impl Child {
         if env::var_os(BODY).is_none() && !crate::open().device_text(crate::sys::CL_DEVICE_NAME).starts_with("llvmpipe")
         {
             return crate::skipped("the stand-in for memory that is not coherent needs lavapipe");
+        }
+        if !cfg!(target_os = "linux") {
+            return crate::skipped("the stand-in for memory that is not coherent needs Linux");
         }
         self.run_prepared(settings, Sandbox::make_memory_non_coherent);
     }

@@ -10,6 +10,7 @@ mod loader;
 mod paths;
 mod sandbox;
 mod skip;
+mod usage;
 
 pub use child::{Child, in_child, run_with_limit};
 pub use end_of_mapping::EndOfMapping;
@@ -19,3 +20,4 @@ pub use paths::{built, icd, repository};
 pub use sandbox::Sandbox;
 pub use skip::{have_tool, missing, skipped};
 pub use test_kit::*;
+pub use usage::Usage;

@@ -1,6 +1,6 @@
 //! Opens the ICD loader by name, and looks its entry points up.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 
 use libloading::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
@@ -56,24 +56,30 @@ entry_points! {
     clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clCreateEventFromGLsyncKHR
 }
 
-fn open_loader() -> cl_icd_dispatch {
-    let name = std::env::var_os("CLVK_TEST_LOADER");
-    let name = name.as_deref().unwrap_or(OsStr::new("libOpenCL.so.1"));
+/// Opens `CLVK_TEST_LOADER`, or else the first of `names` that is there.
+fn open_loader(names: Vec<OsString>) -> cl_icd_dispatch {
+    let names = std::env::var_os("CLVK_TEST_LOADER").map_or(names, |name| vec![name]);
     // SAFETY: an OpenCL library's initialisers are fit to run in any process.
-    let library = unsafe { Library::new(name) }.unwrap_or_else(|error| panic!("cannot open OpenCL: {error}"));
+    let library = os::places::open_first(&names, |name| unsafe { Library::new(name) });
+    let library = library.unwrap_or_else(|error| panic!("cannot open OpenCL: {error}"));
     look_up(Box::leak(Box::new(library)))
+}
+
+fn usual_loaders() -> Vec<OsString> {
+    os::places::NAMES.opencl.iter().map(OsString::from).collect()
 }
 
 /// Opens OpenCL with the environment as it stands, for programs that want no sandbox.
 pub fn load() {
-    test_kit::connect(open_loader);
+    test_kit::connect(|| open_loader(usual_loaders()));
 }
 
 /// Puts the process in its sandbox and opens OpenCL, unless it is open already.
 pub fn load_in_sandbox() {
     test_kit::connect(|| {
         sandbox::enter();
-        open_loader()
+        // Elsewhere there may be no loader, or none that can be kept from the machine's other drivers.
+        open_loader(if cfg!(target_os = "linux") { usual_loaders() } else { vec![crate::icd().into()] })
     });
 }
 

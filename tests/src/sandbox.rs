@@ -17,7 +17,8 @@ const INHERITED: &str = "CLVK_TEST_SANDBOX";
 
 /// Validation is for this driver alone, and `CLVK_TEST_VALIDATE=0` turns it off.
 fn validating() -> bool {
-    crate::icd().ends_with("libclvk.so") && env::var_os("CLVK_TEST_VALIDATE").is_none_or(|value| value != "0")
+    crate::icd().ends_with(os::places::library_file("clvk"))
+        && env::var_os("CLVK_TEST_VALIDATE").is_none_or(|value| value != "0")
 }
 
 static HAVE_SPIRV_VAL: LazyLock<bool> = LazyLock::new(|| validating() && have_tool("spirv-val"));
@@ -68,6 +69,11 @@ impl Sandbox {
         }
         if env::var_os("CLVK_TEST_NON_COHERENT").is_some() {
             sandbox.make_memory_non_coherent();
+        } else if env::var_os("CLVK_TEST_PORTABILITY_SUBSET").is_some() {
+            sandbox.add_stand_in(
+                "STAND_IN_PORTABILITY_SUBSET",
+                r#"{"name": "VK_KHR_portability_subset", "spec_version": "1"}"#,
+            );
         }
         // Someone who asks for the shaders wants to keep them.
         if *HAVE_SPIRV_VAL && (env::var_os("CLVK_DUMP").is_none() || env::var_os(INHERITED).is_some()) {
@@ -76,16 +82,23 @@ impl Sandbox {
         sandbox
     }
 
-    /// Puts the layer of `examples/stand_in` under validation, which withholds the bytes that are not flushed.
+    /// Makes the device withhold the bytes that are not flushed.
     pub(crate) fn make_memory_non_coherent(&mut self) {
-        const NAME: &str = "VK_LAYER_CLVK_non_coherent";
+        self.add_stand_in("STAND_IN_NON_COHERENT", "");
+    }
+
+    /// Puts the layer of `examples/stand_in` under validation, with the variable that chooses what it does.
+    fn add_stand_in(&mut self, variable: &'static str, extensions: &str) {
+        const NAME: &str = "VK_LAYER_CLVK_in_sandbox";
+        self.variables.push((variable, "1".into()));
         if self.path("layers").exists() {
             return;
         }
         let library = crate::built("examples/libstand_in.so");
         let manifest = format!(
             r#"{{"file_format_version": "1.0.0", "layer": {{"name": "{NAME}", "type": "GLOBAL",
-            "library_path": {library:?}, "api_version": "1.4.0", "implementation_version": "1", "description": ""}}}}"#
+            "library_path": {library:?}, "api_version": "1.4.0", "implementation_version": "1", "description": "",
+            "device_extensions": [{extensions}]}}}}"#
         );
         fs::create_dir(self.path("layers")).expect("making a temporary folder");
         fs::write(self.path("layers/layer.json"), manifest).expect("writing a manifest");
@@ -94,7 +107,6 @@ impl Sandbox {
         let layers = LAYER_VERSION.map_or(NAME.into(), |_| format!("{LAYER}:{NAME}"));
         self.variables.push(("VK_LAYER_PATH", format!("{usual}:{}", self.path("layers").display()).into()));
         self.variables.push(("VK_INSTANCE_LAYERS", layers.into()));
-        self.variables.push(("STAND_IN_NON_COHERENT", "1".into()));
     }
 
     /// A sandbox for any driver, with no validation.
@@ -110,6 +122,7 @@ impl Sandbox {
             (INHERITED, sandbox.folder.path().into()),
             ("OCL_ICD_VENDORS", sandbox.path("vendors/").into()),
             ("XDG_CACHE_HOME", sandbox.path("cache").into()),
+            ("LOCALAPPDATA", sandbox.path("cache").into()),
         ];
         sandbox
     }
@@ -121,6 +134,10 @@ impl Sandbox {
     /// A command that runs in this sandbox.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
+        if let Some(target) = env::var_os("CLVK_TEST_EMULATE").filter(|_| crate::paths::is_built(program.as_ref())) {
+            command = Command::new(crate::repository().join("scripts/emulate"));
+            command.arg(target).arg(program.as_ref());
+        }
         command.envs(self.variables.iter().cloned()).env("TMPDIR", self.folder.path()).env_remove("OCL_ICD_FILENAMES");
         command
     }

@@ -20,7 +20,7 @@ use crate::api::ext::motion::Accelerator;
 use crate::api::ext::mutable_dispatch;
 use crate::api::ext::semaphore;
 use crate::api::ext::usm;
-use crate::api::ffi::args::{Callback, Descriptor, Handle, HostPointer, In, Out, UserData};
+use crate::api::ffi::args::{Callback, Handle, HostPointer, In, Out, UserData};
 use crate::api::ffi::boundary::{self, entry_point, entry_points};
 use crate::api::memory;
 use crate::api::memory::image;
@@ -305,9 +305,9 @@ entry_points! {
         clEnqueueWaitSemaphoresKHR(Handle<Queue>, cl_uint, In<Handle<Semaphore>>, In<u64>) enqueue = semaphore::wait;
         clEnqueueSignalSemaphoresKHR(Handle<Queue>, cl_uint, In<Handle<Semaphore>>, In<u64>)
             enqueue = semaphore::signal;
-        clGetSemaphoreHandleForTypeKHR(Handle<Semaphore>, Handle<Device>, cl_uint, usize, Out<cl_int>, Out<usize>)
+        clGetSemaphoreHandleForTypeKHR(Handle<Semaphore>, Handle<Device>, cl_uint, usize, Out<u8>, Out<usize>)
             status = semaphore::export;
-        clReImportSemaphoreSyncFdKHR(Handle<Semaphore>, In<u64>, Descriptor) status = semaphore::import_again;
+        clReImportSemaphoreSyncFdKHR(Handle<Semaphore>, In<u64>, cl_int) status = semaphore::import_again;
 
         clEnqueueAcquireExternalMemObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = external::acquire;
         clEnqueueReleaseExternalMemObjectsKHR(Handle<Queue>, cl_uint, In<Handle<Memory>>) command = external::release;

@@ -20,7 +20,7 @@ struct Tally {
     count: u64,
     text: String,
     /// Where standard error led when the text was printed.
-    printed_to: Option<(u64, u64)>,
+    printed_to: Option<os::files::Identity>,
 }
 
 /// By [`Finding::identity`].
@@ -65,6 +65,7 @@ pub fn conclude() {
 }
 
 fn write(text: &str, json: &serde_json::Value) {
+    os::messages::to_system_log(text);
     // A closed standard error must not fail the application's call.
     let _ = std::io::stderr().write_all(text.as_bytes());
     let Some(path) = &settings::get().check_json else { return };

@@ -7,8 +7,9 @@ use spirv_lowering::PerWidth;
 
 use super::Outcome;
 
-pub const NO_DEVICE: &str = "there is no usable device. Install the GPU's Vulkan driver or, to run on the CPU, lavapipe \
-                             (on Debian: `apt install mesa-vulkan-drivers`), and check CLVK_DEVICE";
+pub fn no_device() -> String {
+    format!("there is no usable device. {}, and check CLVK_DEVICE", os::places::NAMES.getting_vulkan)
+}
 
 pub fn print_toolchain() -> Outcome<()> {
     println!("\nToolchain");

@@ -1,7 +1,6 @@
 //! `clvk doctor`: reports what the driver finds on this machine, tries it out, and says how to cure what is wrong.
 
 use std::ffi::c_void;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::ptr::{null, null_mut};
 
@@ -11,8 +10,6 @@ use clvk::runtime::device::platform;
 use opencl_sys::*;
 
 use super::{Outcome, describe};
-
-const VENDORS: &str = "/etc/OpenCL/vendors";
 
 /// Checks the devices, the toolchain and the cache, and runs a test kernel.
 #[derive(clap::Args)]
@@ -51,30 +48,20 @@ fn driver(report: &mut Report) {
     match super::run::library() {
         Ok(library) => {
             println!("  {}", library.display());
-            match registration(&library) {
-                Some(file) => println!("  Registered by {}", file.display()),
-                None => println!(
-                    "  Not registered in {VENDORS}: start programs with `clvk run -- PROGRAM`, or `make install`"
-                ),
+            match os::icd::registration(&library) {
+                Some(place) => println!("  Registered by {place}"),
+                None => println!("  Not registered: start programs with `clvk run -- PROGRAM`, or use `clvk register`"),
             }
         }
         Err(error) => report.problem(error),
     }
 }
 
-fn registration(library: &Path) -> Option<PathBuf> {
-    let names_library = |file: &PathBuf| {
-        std::fs::read_to_string(file)
-            .is_ok_and(|text| Path::new(text.trim()).canonicalize().is_ok_and(|path| path == library))
-    };
-    std::fs::read_dir(VENDORS).ok()?.flatten().map(|entry| entry.path()).find(names_library)
-}
-
 /// Most programs take the first platform that the loader lists.
 fn platforms() {
     println!("\nPlatforms, in the loader's order");
     match super::loader::platform_names() {
-        Err(error) => println!("  None: {error}. On Debian: `apt install ocl-icd-libopencl1`"),
+        Err(error) => println!("  None: {error}. {}", os::places::NAMES.getting_opencl),
         Ok(names) if names.is_empty() => println!("  None is registered"),
         Ok(names) => {
             println!("  0: {} (comes first, so most programs use it)", names[0]);
@@ -110,7 +97,7 @@ fn devices(report: &mut Report, can_compile: bool) {
         println!("  {reason}");
     }
     if platform.devices().next().is_none() {
-        report.problem(describe::NO_DEVICE);
+        report.problem(describe::no_device());
     }
 }
 

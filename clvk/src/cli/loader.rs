@@ -14,7 +14,8 @@ pub fn platform_names() -> Outcome<Vec<String>> {
     // SAFETY: the loader is fit to open in any process and stays open, the types are OpenCL's, and each list has the
     // room that its call is told of.
     unsafe {
-        let loader = Box::leak(Box::new(libloading::Library::new("libOpenCL.so.1")?));
+        let loader =
+            Box::leak(Box::new(os::places::open_first(&os::icd::loader(), |name| libloading::Library::new(name))?));
         let (get_ids, get_info) =
             (loader.get::<GetIds>(b"clGetPlatformIDs")?, loader.get::<GetInfo>(b"clGetPlatformInfo")?);
         let mut count = 0;

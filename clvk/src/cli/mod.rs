@@ -7,6 +7,7 @@ mod describe;
 pub mod doctor;
 mod loader;
 pub mod profile;
+pub mod register;
 pub mod run;
 pub mod selftest;
 pub mod update_lavapipe;

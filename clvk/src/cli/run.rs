@@ -17,10 +17,8 @@ pub struct Arguments {
 
 impl Arguments {
     fn command(&self) -> Outcome<Command> {
-        let library = library()?;
-        // ocl-icd takes a library in the first variable. The Khronos loader finds no folder there, and takes the second.
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        os::icd::choose_for(command.args(&self.arguments), &library()?).map_err(|error| format!("error: {error}"))?;
         Ok(command)
     }
 
@@ -39,7 +37,8 @@ pub fn run(arguments: &Arguments) -> Outcome {
 /// The driver that was built or installed together with this command.
 pub fn library() -> Outcome<PathBuf> {
     let command = std::env::current_exe()?;
-    let places = ["libclvk.so", "../lib/clvk-rs/libclvk.so"].map(|place| command.with_file_name(place));
+    let places =
+        ["", "../lib/clvk-rs"].map(|place| command.with_file_name(place).join(os::places::library_file("clvk")));
     let missing = || format!("error: the driver is neither at {} nor at {}", places[0].display(), places[1].display());
-    Ok(places.iter().find_map(|place| place.canonicalize().ok()).ok_or_else(missing)?)
+    Ok(places.iter().find_map(|place| os::files::canonical(place).ok()).ok_or_else(missing)?)
 }

@@ -78,7 +78,7 @@ impl Cache {
 
     fn from_settings() -> Option<Self> {
         let settings = Some(crate::settings::get()).filter(|settings| settings.cache)?;
-        let dir = settings.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("clvk-rs")))?;
+        let dir = settings.cache_dir.clone().or_else(|| Some(os::places::cache_folder()?.join("clvk-rs")))?;
         Some(Self { dir: std::path::absolute(dir).ok()?, limit_bytes: u64::from(settings.cache_mib) << 20 })
     }
 
@@ -97,11 +97,12 @@ impl Cache {
     }
 
     fn read(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = File::open(self.path(key)).ok()?;
+        let path = self.path(key);
+        let mut file = File::open(&path).ok()?;
         let (mut checksum, mut contents) = ([0; 32], Vec::new());
         file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut contents)).ok()?;
         // Marks the entry as recently used. A read-only cache still answers.
-        let _ = file.set_modified(SystemTime::now());
+        let _ = File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         (blake3::keyed_hash(&key.0, &contents) == checksum).then_some(contents)
     }
 
@@ -143,7 +144,9 @@ impl Cache {
             ignore_missing(fs::remove_file(&file.path))?;
             total -= file.blocks;
         }
-        ignore_missing(self.ledger().and_then(|ledger| ledger.set_len(total)))
+        // Not every system lets a file that is open for appending be shortened.
+        let ledger = File::options().write(true).create(true).truncate(false).open(self.dir.join(LEDGER));
+        ignore_missing(ledger.and_then(|ledger| ledger.set_len(total)))
     }
 
     /// The user may point the cache at any folder, so only files with its own suffix count.

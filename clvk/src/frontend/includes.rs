@@ -64,10 +64,10 @@ impl Includes {
 fn look_at(paths: impl Iterator<Item = PathBuf>, mut inspect: impl FnMut(&[u8])) -> Vec<Option<Found>> {
     let mut first_paths = BTreeMap::new();
     let look = |(index, path): (usize, PathBuf)| {
-        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        let file = path.is_file().then(|| os::files::status(&path))??;
         let text = std::fs::read(path).ok()?;
         inspect(&text);
-        let same_as = *first_paths.entry(os::files::identity(&file)).or_insert(index);
+        let same_as = *first_paths.entry(file.identity).or_insert(index);
         Some(Found { hash: blake3::hash(&text).into(), same_as })
     };
     paths.enumerate().map(look).collect()

@@ -123,7 +123,7 @@ impl Job<'_> {
         if headers.is_empty() {
             return Ok(None);
         }
-        let dir = TempDir::with_prefix("clvk-")?;
+        let dir = TempDir::with_prefix_in("clvk-", os::places::temporary_folder())?;
         for (index, (path, text)) in headers.iter().enumerate() {
             let file = dir.path().join(index.to_string());
             std::fs::write(&file, text)?;

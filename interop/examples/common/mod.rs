@@ -20,7 +20,10 @@ fn load() -> Result<cl_icd_dispatch> {
     // SAFETY: the loader is fit to open in any process. The table is all optional function pointers, and each symbol
     // is read with the type that the OpenCL headers give it.
     unsafe {
-        let library = Box::leak(Box::new(Library::new("libOpenCL.so.1").context("opening the OpenCL loader")?));
+        let library = Box::leak(Box::new(
+            os::places::open_first(os::places::NAMES.opencl, |name| Library::new(name))
+                .context("opening the OpenCL loader")?,
+        ));
         let mut table: cl_icd_dispatch = std::mem::zeroed();
         macro_rules! look_up {
             ($($name:ident)*) => { $(table.$name = library.get(stringify!($name).as_bytes()).ok().map(|found| *found);)* };

@@ -1,11 +1,11 @@
-//! An OpenGL context with no window, by EGL or GLX, and a macro that calls its functions by name.
+//! An OpenGL context with no window, by EGL, GLX or WGL, and a macro that calls its functions by name.
 
 use std::ffi::{CString, c_char, c_void};
 use std::ptr::null;
 
 use anyhow::{Result, ensure};
 use libloading::Library;
-use opencl_sys::{CL_EGL_DISPLAY_KHR, CL_GL_CONTEXT_KHR, CL_GLX_DISPLAY_KHR};
+use opencl_sys::{CL_EGL_DISPLAY_KHR, CL_GL_CONTEXT_KHR, CL_GLX_DISPLAY_KHR, CL_WGL_HDC_KHR};
 
 /// Calls a function of OpenGL, EGL or GLX, whose types are those of the arguments: `gl!(context, glGetError() -> u32)`.
 /// Needs `unsafe`.
@@ -39,6 +39,8 @@ pub enum Binding {
     EglEs,
     /// On the X server that `DISPLAY` names.
     Glx,
+    /// On Windows, with a hidden window.
+    Wgl,
 }
 
 /// It is current on the thread that opens it, and is never destroyed.
@@ -51,11 +53,19 @@ pub struct Context {
 
 impl Context {
     pub fn open(binding: Binding) -> Result<Self> {
-        let file = if binding == Binding::Glx { "libGL.so.1" } else { "libEGL.so.1" };
+        let file = match binding {
+            Binding::Egl | Binding::EglEs => os::places::NAMES.egl,
+            Binding::Glx => "libGL.so.1",
+            Binding::Wgl => "opengl32.dll",
+        };
         // SAFETY: the library is fit to open in any process.
         let library = Box::leak(Box::new(unsafe { Library::new(file) }?));
         let mut context = Self { library, binding, display: 0, raw: 0 };
-        if binding == Binding::Glx { context.create_by_glx() } else { context.create_by_egl() }?;
+        match binding {
+            Binding::Egl | Binding::EglEs => context.create_by_egl(),
+            Binding::Glx => context.create_by_glx(),
+            Binding::Wgl => context.create_by_wgl(),
+        }?;
         ensure!(context.raw != 0 && context.make_current(true), "{binding:?} gives no context");
         Ok(context)
     }
@@ -89,6 +99,37 @@ impl Context {
         Ok(())
     }
 
+    fn create_by_wgl(&mut self) -> Result<()> {
+        type NewWindow = unsafe extern "system" fn(
+            u32,
+            *const c_char,
+            usize,
+            u32,
+            i32,
+            i32,
+            i32,
+            i32,
+            usize,
+            usize,
+            usize,
+            usize,
+        ) -> usize;
+        /// The start of a `PIXELFORMATDESCRIPTOR`: its size and version, OpenGL in a window, and 32 bits of RGBA.
+        const FORMAT: [u32; 10] = [40 | 1 << 16, 0x24, 32 << 8, 0, 0, 0, 0, 0, 0, 0];
+        // SAFETY: these are the functions' types. The libraries stay, since OpenGL's links to them.
+        unsafe {
+            let (user, gdi) = (Library::new("user32.dll")?, Library::new("gdi32.dll")?);
+            let window =
+                user.get::<NewWindow>(b"CreateWindowExA")?(0, c"STATIC".as_ptr(), 0, 0, 0, 0, 64, 64, 0, 0, 0, 0);
+            self.display = user.get::<unsafe extern "system" fn(usize) -> usize>(b"GetDC")?(window);
+            let choose = gdi.get::<unsafe extern "system" fn(usize, &[u32; 10]) -> i32>(b"ChoosePixelFormat")?;
+            let set = gdi.get::<unsafe extern "system" fn(usize, i32, &[u32; 10]) -> i32>(b"SetPixelFormat")?;
+            ensure!(set(self.display, choose(self.display, &FORMAT), &FORMAT) != 0, "the window has no OpenGL");
+            self.raw = gl!(self, wglCreateContext(self.display) -> usize);
+        }
+        Ok(())
+    }
+
     /// Makes this context the thread's, or leaves the thread with none.
     pub fn make_current(&self, is_current: bool) -> bool {
         let raw = if is_current { self.raw } else { 0 };
@@ -96,7 +137,8 @@ impl Context {
         0 != unsafe {
             match self.binding {
                 Binding::Glx => gl!(self, glXMakeContextCurrent(self.display, 0usize, 0usize, raw) -> u32),
-                _ => gl!(self, eglMakeCurrent(self.display, 0usize, 0usize, raw) -> u32),
+                Binding::Wgl => gl!(self, wglMakeCurrent(self.display, raw) -> u32),
+                Binding::Egl | Binding::EglEs => gl!(self, eglMakeCurrent(self.display, 0usize, 0usize, raw) -> u32),
             }
         }
     }
@@ -104,7 +146,11 @@ impl Context {
     /// The library also leads to Xlib, which it links to.
     pub fn function(&self, name: &str) -> *const c_void {
         type Find = unsafe extern "C" fn(*const c_char) -> *const c_void;
-        let finder = if self.binding == Binding::Glx { "glXGetProcAddressARB" } else { "eglGetProcAddress" };
+        let finder = match self.binding {
+            Binding::Egl | Binding::EglEs => "eglGetProcAddress",
+            Binding::Glx => "glXGetProcAddressARB",
+            Binding::Wgl => "wglGetProcAddress",
+        };
         let name = CString::new(name).expect("a function's name");
         // SAFETY: the finder has this type, and the name is terminated.
         unsafe {
@@ -115,7 +161,11 @@ impl Context {
 
     /// What an OpenCL context needs among its properties to share with this one.
     pub fn properties(&self) -> [isize; 4] {
-        let display = if self.binding == Binding::Glx { CL_GLX_DISPLAY_KHR } else { CL_EGL_DISPLAY_KHR };
+        let display = match self.binding {
+            Binding::Egl | Binding::EglEs => CL_EGL_DISPLAY_KHR,
+            Binding::Glx => CL_GLX_DISPLAY_KHR,
+            Binding::Wgl => CL_WGL_HDC_KHR,
+        };
         [CL_GL_CONTEXT_KHR, self.raw as isize, display, self.display as isize]
     }
 

@@ -44,7 +44,11 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let Arguments { frames, size, check_last, glx, out, platform } = Arguments::parse();
-    let context = Context::open(if glx { Binding::Glx } else { Binding::Egl })?;
+    let context = if glx {
+        Context::open(Binding::Glx)
+    } else {
+        Context::open(Binding::Wgl).or_else(|_| Context::open(Binding::Egl))
+    }?;
     let cl = OpenCl::open_with(&platform, "cl_khr_gl_sharing", &context.properties())?;
     let kernel = cl.kernel(pattern::SOURCE, c"draw_image")?;
     let (mut pixels, mut started) = (vec![[0; 4]; size as usize * size as usize], Instant::now());

@@ -1,8 +1,8 @@
 //! A Vulkan instance and device of the program's own, and the memory and semaphores that it shares.
 
 use std::cell::RefCell;
+use std::ffi::c_int;
 use std::ffi::{CStr, c_void};
-use std::os::fd::RawFd;
 
 use anyhow::{Context, Result};
 use ash::{ext, khr, vk};
@@ -195,7 +195,7 @@ impl Gpu {
     }
 
     /// The caller owns the descriptor, until it is imported.
-    pub fn export_memory(&self, memory: vk::DeviceMemory) -> Result<RawFd> {
+    pub fn export_memory(&self, memory: vk::DeviceMemory) -> Result<c_int> {
         let info = vk::MemoryGetFdInfoKHR::default().memory(memory).handle_type(OPAQUE_FD);
         // SAFETY: the memory is one that `allocate` made.
         Ok(unsafe { khr::external_memory_fd::Device::new(&self.instance, &self.device).get_memory_fd(&info) }?)
@@ -224,14 +224,14 @@ impl Gpu {
         &self,
         semaphore: vk::Semaphore,
         handle_type: vk::ExternalSemaphoreHandleTypeFlags,
-    ) -> Result<RawFd> {
+    ) -> Result<c_int> {
         let info = vk::SemaphoreGetFdInfoKHR::default().semaphore(semaphore).handle_type(handle_type);
         // SAFETY: the semaphore is one that `semaphore` made.
         Ok(unsafe { khr::external_semaphore_fd::Device::new(&self.instance, &self.device).get_semaphore_fd(&info) }?)
     }
 
     /// Gives the semaphore the state of a sync file, for its next wait.
-    pub fn import_sync_fd(&self, semaphore: vk::Semaphore, fd: RawFd) -> Result<()> {
+    pub fn import_sync_fd(&self, semaphore: vk::Semaphore, fd: c_int) -> Result<()> {
         let info = vk::ImportSemaphoreFdInfoKHR::default()
             .semaphore(semaphore)
             .flags(vk::SemaphoreImportFlags::TEMPORARY)

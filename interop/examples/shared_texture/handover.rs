@@ -1,6 +1,6 @@
 //! How OpenCL and Vulkan take turns with the picture: by the best kind of semaphore that both have, or on the host.
 
-use std::os::fd::RawFd;
+use std::ffi::c_int;
 use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
@@ -106,7 +106,7 @@ impl<'a> Handover<'a> {
             // No clFlush is needed: Vulkan may wait on the semaphore as soon as this returns.
             call!(cl => clEnqueueSignalSemaphoresKHR as clEnqueueSignalSemaphoresKHR_t(cl.queue, 1, &drawn.cl, null(), 0, null(), null_mut()))?;
             if self.method == Method::SyncFd {
-                let mut fd: RawFd = -1;
+                let mut fd: c_int = -1;
                 let (size, to) = (size_of_val(&fd), (&raw mut fd).cast());
                 call!(cl => clGetSemaphoreHandleForTypeKHR as clGetSemaphoreHandleForTypeKHR_t(drawn.cl, cl.device, CL_SEMAPHORE_HANDLE_SYNC_FD_KHR, size, to, null_mut()))?;
                 // Vulkan imports only into a semaphore that no unfinished command waits on.

@@ -6,7 +6,7 @@ use super::{Joined, attribute_lists, library, loaded};
 use crate::functions::fetch;
 use crate::{Error, Result};
 
-library!(EGL: Egl from "libEGL.so.1" {
+library!(EGL: Egl from os::places::NAMES.egl, {
     eglGetProcAddress(*const c_char) -> *const c_void;
     eglGetError() -> i32;
     eglQueryString(usize, i32) -> *const c_char;

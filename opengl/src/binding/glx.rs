@@ -11,7 +11,7 @@ type ErrorHandler = Option<extern "C" fn(usize, usize) -> c_int>;
 type CloseHook = extern "C" fn(usize, usize) -> c_int;
 type CreateContext = Option<unsafe extern "C" fn(usize, usize, usize, c_int, *const i32) -> usize>;
 
-library!(GLX: Glx from "libGL.so.1" {
+library!(GLX: Glx from "libGL.so.1", {
     glXGetProcAddressARB(*const c_char) -> *const c_void;
     glXQueryContext(usize, usize, i32, &mut i32) -> c_int;
     glXChooseFBConfig(usize, i32, *const i32, &mut i32) -> *mut usize;
@@ -20,7 +20,7 @@ library!(GLX: Glx from "libGL.so.1" {
     glXDestroyContext(usize, usize);
 });
 
-library!(XLIB: Xlib from "libX11.so.6" {
+library!(XLIB: Xlib from "libX11.so.6", {
     XSync(usize, c_int) -> c_int;
     XFree(*mut usize) -> c_int;
     XSetErrorHandler(ErrorHandler) -> ErrorHandler;

@@ -1,7 +1,8 @@
-//! Makes a context through the window system's binding, GLX or EGL.
+//! Makes a context through the window system's binding, GLX, EGL or WGL.
 
 mod egl;
 mod glx;
+mod wgl;
 
 use std::ffi::{c_char, c_void};
 
@@ -21,23 +22,50 @@ pub enum Source {
         display: usize,
         context: usize,
     },
+    Wgl {
+        device_context: usize,
+        context: usize,
+    },
 }
 
-impl Source {
-    pub(crate) fn context(self) -> usize {
-        let (Self::Glx { context, .. } | Self::Egl { context, .. }) = self;
-        context
-    }
+/// A context of the source's share group, as far as the application's thread has to make it.
+pub(crate) enum Prepared {
+    Glx { display: usize, context: usize },
+    Egl { display: usize, context: usize },
+    Wgl(wgl::Unbound),
+}
 
-    /// Makes a context in the source's share group, and makes it current on this thread.
+impl Prepared {
+    /// Makes the context, and makes it current on this thread.
     ///
     /// # Safety
     /// A GLX display is open. All else is checked.
-    pub(crate) unsafe fn join(self) -> Result<Box<dyn Joined>> {
+    pub(crate) unsafe fn finish(self) -> Result<Box<dyn Joined>> {
         Ok(match self {
             // SAFETY: by the caller's promise.
             Self::Glx { display, context } => Box::new(unsafe { glx::Context::new(display, context) }?),
             Self::Egl { display, context } => Box::new(egl::Context::new(display, context)?),
+            Self::Wgl(context) => Box::new(context.bind()?),
+        })
+    }
+}
+
+impl Source {
+    pub fn has_wgl() -> bool {
+        wgl::is_there()
+    }
+
+    pub(crate) fn context(self) -> usize {
+        let (Self::Glx { context, .. } | Self::Egl { context, .. } | Self::Wgl { context, .. }) = self;
+        context
+    }
+
+    /// Call this on the application's thread.
+    pub(crate) fn prepare(self) -> Result<Prepared> {
+        Ok(match self {
+            Self::Glx { display, context } => Prepared::Glx { display, context },
+            Self::Egl { display, context } => Prepared::Egl { display, context },
+            Self::Wgl { device_context, context } => Prepared::Wgl(wgl::Unbound::new(device_context, context)?),
         })
     }
 
@@ -46,6 +74,7 @@ impl Source {
         match self {
             Self::Glx { .. } => glx::current_context(),
             Self::Egl { .. } => egl::current_context(),
+            Self::Wgl { .. } => wgl::current_context(),
         }
     }
 }
@@ -60,10 +89,10 @@ pub(crate) use glx::on_close_display;
 
 /// Declares functions of a shared library, and a static that loads them on first use.
 macro_rules! library {
-    ($static:ident: $struct:ident from $file:literal { $($name:ident($($type:ty),*) $(-> $result:ty)?;)* }) => {
+    ($static:ident: $struct:ident from $file:expr, { $($name:ident($($type:ty),*) $(-> $result:ty)?;)* }) => {
         #[allow(non_snake_case, reason = "these are the library's names")]
         struct $struct {
-            $($name: unsafe extern "C" fn($($type),*) $(-> $result)?,)*
+            $($name: unsafe extern "system" fn($($type),*) $(-> $result)?,)*
         }
 
         static $static: std::sync::LazyLock<std::result::Result<$struct, libloading::Error>> = std::sync::LazyLock::new(|| {
@@ -84,7 +113,7 @@ fn loaded<T>(library: &'static std::result::Result<T, libloading::Error>) -> Res
     library.as_ref().map_err(|cause| Error::Context(format!("OpenGL cannot be loaded: {cause}")))
 }
 
-/// GLX and EGL number this attribute alike.
+/// All three bindings number this attribute alike.
 const NO_ERROR: [i32; 2] = [0x31B3, 1];
 
 /// The contexts of a share group must agree in whether they report resets and errors, and neither can be asked of a

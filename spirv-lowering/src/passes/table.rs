@@ -50,6 +50,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_variant("forward-arguments", |func, env| forward_arguments::run(func, &env.launch))),
     Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
     Run(Pass::on_function("hide-approximated", hide_approximated::run)),
+    Run(Pass::on_function("hide-denormals", hide_denormals::run)),
     // The tiers are the same up to here, and from here on no pass may change how a float is rounded.
     Run(Pass::on_variant("list-quantities", |func, env| list_quantities::run(func, &env.launch, &mut env.shader))),
     Specialized(&[

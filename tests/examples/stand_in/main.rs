@@ -1,12 +1,15 @@
-//! A Vulkan layer that gives lavapipe dma-bufs or Android hardware buffers, so that tests can run the driver's imports.
-//! With `STAND_IN_NON_COHERENT` set, it instead gives lavapipe memory that is [`non_coherent`].
+//! A Vulkan layer that gives lavapipe dma-bufs, Android hardware buffers or [`win32`] handles, so that tests can run the
+//! driver's imports. With `STAND_IN_NON_COHERENT` set, it instead gives lavapipe memory that is [`non_coherent`]. With
+//! `STAND_IN_PORTABILITY_SUBSET`, it only lists that extension, whose features validation then takes to be absent.
 //!
 //! It offers the extension that `STAND_IN_EXTENSION` names, and imports each kind as host memory. Any file stands for a
 //! dma-buf. The library also stands in for Android's `libnativewindow.so`, and tells how often memory has been freed.
 
+#![cfg(target_os = "linux")]
 #![allow(unsafe_op_in_unsafe_fn, reason = "each function has the contract of the Vulkan call that it serves")]
 
 mod non_coherent;
+mod win32;
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::transmute;
@@ -16,8 +19,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use ash::vk::{self, ExternalMemoryHandleTypeFlags as Handles, StructureType as Kind};
 
-const FOREIGN: Handles =
-    Handles::from_raw(Handles::DMA_BUF_EXT.as_raw() | Handles::ANDROID_HARDWARE_BUFFER_ANDROID.as_raw());
+const FOREIGN: Handles = Handles::from_raw(
+    Handles::DMA_BUF_EXT.as_raw()
+        | Handles::ANDROID_HARDWARE_BUFFER_ANDROID.as_raw()
+        | Handles::OPAQUE_WIN32.as_raw()
+        | Handles::OPAQUE_WIN32_KMT.as_raw(),
+);
 
 // The next layer's functions, and the one that finds them.
 static INSTANCE: OnceLock<(ash::Instance, vk::PFN_vkGetInstanceProcAddr)> = OnceLock::new();
@@ -109,7 +116,8 @@ unsafe extern "system" fn list_extensions(
 ) -> vk::Result {
     let result = (INSTANCE.wait().0.fp_v1_0().enumerate_device_extension_properties)(gpu, layer, count, list);
     if !list.is_null() {
-        let name = CString::new(std::env::var("STAND_IN_EXTENSION").expect("STAND_IN_EXTENSION")).unwrap();
+        let name =
+            CString::new(std::env::var("STAND_IN_EXTENSION").unwrap_or("VK_KHR_portability_subset".into())).unwrap();
         *list.add(*count as usize) = vk::ExtensionProperties::default().extension_name(&name).unwrap();
     }
     *count += 1;
@@ -190,6 +198,12 @@ unsafe extern "system" fn allocate(
         import.p_host_pointer = libc::mmap(null_mut(), bytes, protection, libc::MAP_SHARED, file.fd, 0);
         assert!(import.p_host_pointer != libc::MAP_FAILED && libc::close(file.fd) == 0);
     }
+    for handle in find::<vk::ImportMemoryWin32HandleInfoKHR>(head, Kind::IMPORT_MEMORY_WIN32_HANDLE_INFO_KHR) {
+        let Some(memory) = win32::map(handle, info.allocation_size as usize) else {
+            return vk::Result::ERROR_INVALID_EXTERNAL_HANDLE;
+        };
+        import.p_host_pointer = memory;
+    }
     for android in
         find::<vk::ImportAndroidHardwareBufferInfoANDROID>(head, Kind::IMPORT_ANDROID_HARDWARE_BUFFER_INFO_ANDROID)
     {
@@ -220,6 +234,7 @@ unsafe fn hook(name: *const c_char) -> vk::PFN_vkVoidFunction {
         b"vkCreateDevice" => create_device as *const (),
         name if non_coherent::is_on() => non_coherent::hook(name),
         b"vkEnumerateDeviceExtensionProperties" => list_extensions as *const (),
+        _ if std::env::var_os("STAND_IN_EXTENSION").is_none() => null(),
         b"vkGetPhysicalDeviceExternalBufferProperties" => buffer_properties as *const (),
         b"vkGetPhysicalDeviceImageFormatProperties2" => image_properties as *const (),
         b"vkCreateBuffer" => create_buffer as *const (),
@@ -228,7 +243,7 @@ unsafe fn hook(name: *const c_char) -> vk::PFN_vkVoidFunction {
         b"vkGetAndroidHardwareBufferPropertiesANDROID" => hardware_buffer_properties as *const (),
         b"vkAllocateMemory" => allocate as *const (),
         b"vkFreeMemory" => free as *const (),
-        _ => null(),
+        name => win32::hook(name),
     };
     transmute::<*const (), vk::PFN_vkVoidFunction>(function)
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
-use tests::{Output, Sandbox, built, have_tool, run_with_limit};
+use os::places::NAMES;
+use tests::{Output, Sandbox, built, run_with_limit};
 
 pub fn clvk(sandbox: &Sandbox, arguments: &[&str], settings: &[(&str, &str)]) -> Output {
     let mut command = sandbox.command(built("clvk"));
@@ -16,10 +17,10 @@ fn doctor_runs_a_kernel_and_names_cures() {
     let sandbox = Sandbox::checked();
     let report = clvk(&sandbox, &["doctor"], &[("CLVK_TYPO", "1")]).expect_success().stdout;
     assert!(report.contains("gives the right result") && report.contains("CLVK_TYPO=1 (not a setting"), "{report}");
-    assert!(report.contains("0: clvk-rs (comes first"), "{report}");
+    assert!(report.contains("0: clvk-rs (comes first") || !cfg!(target_os = "linux"), "{report}");
     sandbox.check();
 
-    let faults = [("CLVK_CLANG", "apt install clang-15"), ("VK_DRIVER_FILES", "apt install mesa-vulkan-drivers")];
+    let faults = [("CLVK_CLANG", NAMES.getting_clang), ("CLVK_DEVICE", NAMES.getting_vulkan)];
     for (setting, cure) in faults {
         let output = clvk(&sandbox, &["doctor"], &[(setting, "/nonexistent")]);
         assert!(!output.succeeded() && output.stdout.contains(cure), "{}", output.stdout);
@@ -45,6 +46,7 @@ fn probes_agree_with_the_table_and_run_once() {
     sandbox.check();
 }
 
+#[cfg(unix)]
 #[test]
 fn a_reader_that_has_left_causes_no_message() {
     let (_, unread) = std::io::pipe().unwrap();
@@ -52,9 +54,10 @@ fn a_reader_that_has_left_causes_no_message() {
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn run_gives_a_program_this_driver_alone() {
-    if !have_tool("clinfo") {
+    if !tests::have_tool("clinfo") {
         return;
     }
     let sandbox = Sandbox::plain("another-driver.so".as_ref());
@@ -92,6 +95,7 @@ fn compile_shows_each_stage_and_cache_clears_them() {
     assert!(clvk(&sandbox, &["cache", "clear"], &[]).expect_success().stdout.contains(": 0 entries"));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_installation_works_and_leaves_nothing_behind() {
     let sandbox = Sandbox::plain(&tests::icd());
@@ -119,11 +123,16 @@ fn an_installation_works_and_leaves_nothing_behind() {
     assert!(![command, library, icd, staged.join("opt/cl/share/doc/clvk-rs")].iter().any(|path| path.exists()));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn packages_have_names_for_each_package_manager() {
     use std::os::unix::fs::{PermissionsExt, symlink};
-    let cases =
-        [("dnf", "rpm", "vulkan-loader"), ("pacman", "pacman", "vulkan-swrast"), ("pkg", "dpkg-query", "ocl-icd")];
+    let cases = [
+        ("dnf", "rpm", "vulkan-loader"),
+        ("pacman", "pacman", "vulkan-swrast"),
+        ("pkg", "dpkg-query", "ocl-icd"),
+        ("brew", "brew", "molten-vk"),
+    ];
     for (manager, query, expected) in cases {
         // The only programs in reach are the script's own tools, and stand-ins that say what they were asked.
         let sandbox = Sandbox::plain(&tests::icd());
@@ -139,6 +148,11 @@ fn packages_have_names_for_each_package_manager() {
         command.arg("test").env("PATH", sandbox.path("")).envs((manager == "pkg").then_some(("TERMUX_VERSION", "1")));
         let output = run_with_limit(&mut command, Duration::from_secs(60)).expect_success().stdout;
         let asked: Vec<_> = output.lines().find(|line| line.starts_with("asked:")).expect(&output).split(' ').collect();
-        assert!(asked.contains(&expected) && asked.contains(&"clang") && !output.contains("equivalent"), "{output}");
+        assert!(
+            asked.contains(&expected)
+                && asked.iter().any(|name| ["clang", "llvm"].contains(name))
+                && !output.contains("equivalent"),
+            "{output}"
+        );
     }
 }

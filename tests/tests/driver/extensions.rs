@@ -45,9 +45,11 @@ cl_khr_extended_versioning              extensions::versioned_queries_agree_with
 cl_khr_external_memory                  interop::memory::a_buffer_is_shared_without_a_copy
 cl_khr_external_memory_dma_buf          interop::foreign::a_dma_buf_is_shared_as_a_buffer
 cl_khr_external_memory_opaque_fd        interop::memory::a_buffer_is_shared_between_processes
+cl_khr_external_memory_win32            interop::win32::memory_is_imported_by_handle_and_by_name
 cl_khr_external_semaphore               interop::semaphores::an_exported_semaphore_orders_another_context
 cl_khr_external_semaphore_opaque_fd     interop::semaphores::a_wait_for_vulkan_holds_up_only_its_own_queue
 cl_khr_external_semaphore_sync_fd       interop::semaphores::an_exported_semaphore_orders_another_context
+cl_khr_external_semaphore_win32         interop::win32::a_semaphore_orders_another_context
 cl_khr_fp16                             builtins::math::half_arithmetic
 cl_khr_fp64                             builtins::math::double_arithmetic
 cl_khr_gl_depth_images                  interop::opengl::objects::depth_changes_and_stencil_stays::egl
@@ -117,6 +119,7 @@ __opencl_c_work_group_collective_functions          builtins::groups::work_group
 
 #[test]
 fn each_has_a_test() {
+    tests::require!(cfg!(target_os = "linux"), "some of the tests are only for Linux");
     let listing = Command::new(std::env::current_exe().unwrap()).arg("--list").output().unwrap().stdout;
     let listing = String::from_utf8(listing).unwrap();
     let rows: Vec<_> = TESTED_BY.lines().filter_map(|line| line.split_once(' ')).collect();

@@ -78,6 +78,7 @@ fn clinfo_meets_no_error() {
 #[test]
 fn without_vulkan_there_is_no_device_and_other_drivers_work() {
     let (vendors, nowhere) = (tempfile::tempdir().unwrap(), "/nonexistent.json");
+    tests::require!(std::env::var_os("CLVK_TEST_LOADER").is_none(), "there is no loader to list other drivers");
     std::fs::write(vendors.path().join("clvk.icd"), driver()).unwrap();
     std::fs::write(vendors.path().join("pocl.icd"), POCL).unwrap();
     let vendors = format!("{}/", vendors.path().display());

@@ -8,8 +8,12 @@ mod extensions;
 mod harness;
 mod identity;
 mod interop;
+// Only Linux has a loader that a test can point at one driver.
+#[cfg(target_os = "linux")]
 mod loading;
 mod profile;
 mod programs;
 mod runtime;
 mod selftest;
+#[cfg(windows)]
+mod windows;

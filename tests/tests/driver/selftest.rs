@@ -1,8 +1,5 @@
 //! `clvk selftest`, on slices of its checks.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use tests::{Sandbox, icd, repository, require};
 
 use crate::command::clvk;
@@ -42,8 +39,12 @@ fn it_fails_without_the_workarounds_that_a_driver_needs() {
     assert!(report.lines().any(|line| line.contains("value ") && line.contains(", not ")), "{report}");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_check_that_hangs_is_reported_and_the_next_one_runs() {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
     let sandbox = Sandbox::plain(&icd());
     let clang = sandbox.path("clang-15");
     fs::write(&clang, "#!/bin/sh\nwhile kill -0 $PPID; do sleep 1; done\n").unwrap();

@@ -31,6 +31,8 @@ pub struct Identity {
     pub driver: String,
     pub device_uuid: [u8; 16],
     pub driver_uuid: [u8; 16],
+    /// On Windows, the adapter's locally unique identifier and the mask of this device's node in it.
+    pub luid: Option<([u8; 8], u32)>,
     pub pipeline_cache_uuid: [u8; 16],
     /// Domain, bus, device and function.
     pub pci_address: Option<[u32; 4]>,
@@ -152,6 +154,7 @@ pub(crate) fn query(
         driver: String::new(),
         device_uuid: [0; 16],
         driver_uuid: [0; 16],
+        luid: None,
         pipeline_cache_uuid: basic.pipeline_cache_uuid,
         pci_address: None,
     };
@@ -254,7 +257,8 @@ fn read_memory_and_queues(
     let local = memory.memory_heaps_as_slice().iter().filter(|h| h.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
     out.memory_bytes = local.map(|heap| heap.size).max().unwrap_or(0);
     out.unified_memory = matches!(kind, Kind::Integrated | Kind::Software);
-    out.queues = QueuePlan::new(&families, has(khr::external_semaphore_fd::NAME));
+    let shares_semaphores = has(khr::external_semaphore_fd::NAME) || has(khr::external_semaphore_win32::NAME);
+    out.queues = QueuePlan::new(&families, shares_semaphores);
     out.sparse_binding &= out.queues.binds_sparse_memory;
 }
 
@@ -307,6 +311,7 @@ fn read_properties(
     identity.driver = [driver.driver_name_as_c_str().ok(), driver.driver_info_as_c_str().ok()].map(text).join(" ");
     identity.device_uuid = ids.device_uuid;
     identity.driver_uuid = ids.driver_uuid;
+    identity.luid = on(ids.device_luid_valid).then_some((ids.device_luid, ids.device_node_mask));
     identity.pci_address =
         has(ext::pci_bus_info::NAME).then_some([pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function]);
 

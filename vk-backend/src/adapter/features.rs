@@ -80,6 +80,8 @@ pub(crate) fn create_device(adapter: &Adapter) -> Result<ash::Device> {
         has.calibrated_timestamps, ext::calibrated_timestamps::NAME;
         true, khr::external_memory_fd::NAME;
         true, khr::external_semaphore_fd::NAME;
+        true, khr::external_memory_win32::NAME;
+        true, khr::external_semaphore_win32::NAME;
         true, ext::external_memory_dma_buf::NAME;
         true, ext::queue_family_foreign::NAME;
         true, android::external_memory_android_hardware_buffer::NAME;

@@ -63,8 +63,8 @@ pub(super) fn items_per_unit(identity: &Identity) -> u32 {
 pub(super) fn watchdog(identity: &Identity) -> Option<Duration> {
     let milliseconds = match identity.driver_id {
         _ if identity.kind == Kind::Software => return None,
-        // Its kernels can be preempted, so they may run for any time.
-        DriverId::NVIDIA_PROPRIETARY => return None,
+        // Its kernels can be preempted, so the driver itself lets them run for any time.
+        DriverId::NVIDIA_PROPRIETARY => return os::hardware::GPU_WATCHDOG,
         // msm, panfrost and v3d.
         DriverId::MESA_TURNIP | DriverId::MESA_PANVK | DriverId::ARM_PROPRIETARY | DriverId::MESA_V3DV => 500,
         // i915's limit for a job that does not yield.
@@ -115,7 +115,7 @@ impl NvidiaFacts {
         let (mut handle, mut clock_mhz, mut major, mut minor) = (std::ptr::null_mut(), 0, 0, 0);
         // SAFETY: these are the functions' signatures in `nvml.h`, and the library is never unloaded.
         let succeeded = unsafe {
-            let nvml = Box::leak(Box::new(libloading::Library::new("libnvidia-ml.so.1").ok()?));
+            let nvml = Box::leak(Box::new(libloading::Library::new(os::places::NAMES.nvml).ok()?));
             let start = nvml.get::<unsafe extern "C" fn() -> u32>(b"nvmlInit_v2").ok()?;
             let stop = nvml.get::<unsafe extern "C" fn() -> u32>(b"nvmlShutdown").ok()?;
             type Find = unsafe extern "C" fn(*const c_char, *mut *mut c_void) -> u32;

@@ -65,8 +65,8 @@ fn list_adapters() -> Result<Vec<Adapter>> {
 impl Instance {
     fn create() -> Result<Self> {
         // SAFETY: the Vulkan loader's initialisers are sound to run, and the library is never unloaded.
-        let entry = unsafe { ash::Entry::load() }
-            .map_err(|error| Error::Unsupported(format!("the Vulkan loader (libvulkan1) did not load: {error}")))?;
+        let entry = os::places::open_first(os::places::NAMES.vulkan, |name| unsafe { ash::Entry::load_from(name) })
+            .map_err(|error| Error::Unsupported(format!("the Vulkan loader did not load: {error}")))?;
         let entry: &'static ash::Entry = Box::leak(Box::new(entry));
         // SAFETY: the loader is live.
         let offered = unsafe { entry.enumerate_instance_extension_properties(None) }?;

@@ -32,6 +32,8 @@ pub struct Quirks {
     pub vendor_name: Option<&'static str>,
     /// A shader is compiled at its first dispatch, so a pipeline's cache data is not worth keeping.
     pub compiles_at_dispatch: bool,
+    /// The driver's compiler needs as long for a large shader as one that compiles for a processor.
+    pub compiles_slowly: bool,
     /// A process's first compilation and first allocations each take milliseconds longer than later ones.
     pub starts_slowly: bool,
     /// The driver still works after its own exit handlers have run.
@@ -65,6 +67,7 @@ const RADV: DriverId = DriverId::MESA_RADV;
 const ANV: DriverId = DriverId::INTEL_OPEN_SOURCE_MESA;
 const NVK: DriverId = DriverId::MESA_NVK;
 const PANVK: DriverId = DriverId::MESA_PANVK;
+const V3DV: DriverId = DriverId::MESA_V3DV;
 const TURNIP: DriverId = DriverId::MESA_TURNIP;
 const HONEYKRISP: DriverId = DriverId::from_raw(26);
 
@@ -296,6 +299,8 @@ const TABLE: &[Quirk] = &[
     Quirk { driver: ANV, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
     Quirk { driver: NVK, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
     Quirk { driver: PANVK, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
+    Quirk { driver: PANVK, releases: ALL, reason: COMPILES_SLOWLY, apply: |quirks, _| quirks.compiles_slowly = true },
+    Quirk { driver: V3DV, releases: ALL, reason: COMPILES_SLOWLY, apply: |quirks, _| quirks.compiles_slowly = true },
     Quirk { driver: HONEYKRISP, releases: MESA_26_1, reason: "Fma rounds once", apply: fuses_every_width },
     Quirk {
         driver: NVK,
@@ -342,6 +347,7 @@ const TABLE: &[Quirk] = &[
     },
 ];
 
+const COMPILES_SLOWLY: &str = "a shader of tens of thousands of instructions takes minutes to compile";
 const KEEPS_DENORMALS: &str = "denormals are kept, and division and square root are correctly rounded";
 
 fn keeps_denormals(quirks: &mut Quirks, _: &Adapter) {

@@ -38,6 +38,7 @@ impl Adapter {
             shared_pointers: has.shared_pointers,
             max_push_constant_bytes: has.limits.max_push_constants_size,
             is_software: self.identity.kind == Kind::Software,
+            compiles_slowly: self.quirks.compiles_slowly,
             address_form: self.quirks.address_form,
             wide_products: self.quirks.wide_products,
             local_components: self.quirks.local_components,

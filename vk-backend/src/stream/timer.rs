@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::{ext, vk};
 use locks::Mutex;
-use os::clock::host_time;
+use os::clock::{self, Source, host_time};
 
 use super::recorder::Recorder;
 use super::set::Streams;
@@ -39,11 +39,17 @@ impl Clock {
         let infos = DOMAINS.map(|domain| vk::CalibratedTimestampInfoEXT::default().time_domain(domain));
         // SAFETY: the device has both domains.
         let (times, _) = unsafe { self.calibrated.as_ref()?.get_calibrated_timestamps(&infos) }.ok()?;
-        Some((times[0], times[1]))
+        Some((times[0], clock::time_of(times[1])))
     }
 }
 
-const DOMAINS: [vk::TimeDomainEXT; 2] = [vk::TimeDomainEXT::DEVICE, vk::TimeDomainEXT::CLOCK_MONOTONIC];
+const DOMAINS: [vk::TimeDomainEXT; 2] = [
+    vk::TimeDomainEXT::DEVICE,
+    match clock::SOURCE {
+        Source::Monotonic => vk::TimeDomainEXT::CLOCK_MONOTONIC,
+        Source::PerformanceCounter => vk::TimeDomainEXT::QUERY_PERFORMANCE_COUNTER,
+    },
+];
 
 /// It goes back to the clock when dropped, which is after every batch that used it has finished.
 struct Queries {

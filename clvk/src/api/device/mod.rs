@@ -105,9 +105,9 @@ fn identity(device: &Device, name: cl_uint) -> Option<Info> {
         CL_DEVICE_REFERENCE_COUNT => Info::of(1u32),
         CL_DEVICE_UUID_KHR => Info::list(&identity.device_uuid),
         CL_DRIVER_UUID_KHR => Info::list(&identity.driver_uuid),
-        CL_DEVICE_LUID_VALID_KHR => Info::flag(false),
-        CL_DEVICE_LUID_KHR => Info::list(&[0u8; 8]),
-        CL_DEVICE_NODE_MASK_KHR => Info::of(0u32),
+        CL_DEVICE_LUID_VALID_KHR => Info::flag(identity.luid.is_some()),
+        CL_DEVICE_LUID_KHR => Info::list(&identity.luid.unwrap_or_default().0),
+        CL_DEVICE_NODE_MASK_KHR => Info::of(identity.luid.unwrap_or_default().1),
         CL_DEVICE_PCI_BUS_INFO_KHR => Info::list(&identity.pci_address?),
         _ => return None,
     })

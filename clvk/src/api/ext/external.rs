@@ -5,7 +5,8 @@ use std::sync::Arc;
 use interop::{Direction, HardwareBuffer, MemoryKind};
 use opencl_sys::*;
 
-use crate::api::ffi::args::{Descriptor, Handle, HostPointer, In};
+use crate::api::ffi::args::{Handle, HostPointer, In};
+use crate::api::ffi::offered::{Form, Offered};
 use crate::api::ffi::property_list::PropertyList;
 use crate::api::memory::flags;
 use crate::error::{Result, ensure, error, fail};
@@ -21,14 +22,18 @@ use crate::runtime::sharing::ownership;
 
 pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_uint = 0x5000;
 const CL_MEM_DEVICE_HANDLE_LIST_KHR: cl_uint = opencl_sys::CL_MEM_DEVICE_HANDLE_LIST_KHR as cl_uint;
+const CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR: cl_uint = 0x2069;
 
-const KINDS: [(cl_uint, MemoryKind, Extension); 2] = [
-    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, MemoryKind::OpaqueFd, Extension::cl_khr_external_memory_opaque_fd),
-    (CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, MemoryKind::DmaBuf, Extension::cl_khr_external_memory_dma_buf),
+const KINDS: [(cl_uint, MemoryKind, Form); 5] = [
+    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, MemoryKind::OpaqueFd, Form::Descriptor),
+    (CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR, MemoryKind::DmaBuf, Form::Descriptor),
+    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR, MemoryKind::OpaqueWin32, Form::Win32),
+    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR, MemoryKind::OpaqueWin32Kmt, Form::Win32),
+    (CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR, MemoryKind::OpaqueWin32, Form::Win32Name),
 ];
 
 pub fn handle_types(device: &Device) -> Vec<cl_uint> {
-    KINDS.iter().filter(|row| device.has(row.2)).map(|row| row.0).collect()
+    KINDS.iter().filter(|row| device.imports_memory(row.1)).map(|row| row.0).collect()
 }
 
 /// The properties of a new buffer or image.
@@ -37,7 +42,7 @@ pub struct MemoryProperties {
     pub given: Vec<u64>,
     /// The buffer's device address can be asked for.
     pub has_address: bool,
-    import: Option<(MemoryKind, Descriptor, Vec<DeviceRef>)>,
+    import: Option<(MemoryKind, Offered, Vec<DeviceRef>)>,
 }
 
 impl MemoryProperties {
@@ -52,7 +57,7 @@ impl MemoryProperties {
                 (CL_MEM_DEVICE_HANDLE_LIST_KHR, _) => devices = Some(list.devices(context)?),
                 (_, Some(row)) => {
                     ensure!(handle.is_none(), CL_INVALID_PROPERTY, "there is more than one handle to import");
-                    handle = Some((row, list.descriptor()));
+                    handle = Some((row.1, list.handle(row.2)));
                 }
                 _ => return Err(list.unknown()),
             }
@@ -63,10 +68,12 @@ impl MemoryProperties {
             "there is a list of devices, but no handle"
         );
         let mut import = None;
-        if let Some((&(_, kind, extension), descriptor)) = handle {
+        if let Some((kind, handle)) = handle {
             let devices = devices.unwrap_or_else(|| context.devices.clone());
-            check_support(&devices, extension, CL_INVALID_DEVICE)?;
-            import = Some((kind, descriptor, devices));
+            if let Some(device) = devices.iter().find(|device| !device.imports_memory(kind)) {
+                fail!(CL_INVALID_DEVICE, "{} imports no {kind:?} memory", device.name());
+            }
+            import = Some((kind, handle, devices));
         }
         Ok(Self { given: list.into_given(), has_address, import })
     }
@@ -76,21 +83,21 @@ impl MemoryProperties {
     }
 
     pub fn import(&self) -> Result<Import<'_>> {
-        let (kind, descriptor, devices) = self.import.as_ref().expect("the properties ask for an import");
-        Ok(Import { kind: *kind, fd: descriptor.borrow()?, devices })
+        let (kind, handle, devices) = self.import.as_ref().expect("the properties ask for an import");
+        Ok(Import { kind: *kind, handle: handle.borrow()?, devices })
     }
 
     /// Makes the object's handle. Only now that nothing can fail does an import take the application's descriptor.
     pub fn publish(self, mut memory: Memory) -> Ref<Memory> {
-        self.import.into_iter().for_each(|(_, descriptor, _)| descriptor.close());
+        self.import.into_iter().for_each(|(_, handle, _)| handle.accept());
         memory.properties = self.given;
         memory.publish()
     }
 }
 
-fn check_support(devices: &[DeviceRef], extension: Extension, code: cl_int) -> Result<()> {
+fn check_support(devices: &[DeviceRef], extension: Extension) -> Result<()> {
     match devices.iter().find(|device| !device.has(extension)) {
-        Some(device) => fail!(code, "{} lacks {extension:?}", device.name()),
+        Some(device) => fail!(CL_INVALID_PROPERTY, "{} lacks {extension:?}", device.name()),
         None => Ok(()),
     }
 }
@@ -162,18 +169,18 @@ pub fn import_arm(
     };
     let storage = match import_type {
         CL_IMPORT_TYPE_HOST_ARM => {
-            check_support(devices, Extension::cl_arm_import_memory_host, CL_INVALID_PROPERTY)?;
+            check_support(devices, Extension::cl_arm_import_memory_host)?;
             // SAFETY: the extension has the application keep the memory for as long as the buffer.
             unsafe { import::host_memory(devices, memory.pointer(), checked_size(None)?) }?
         }
         CL_IMPORT_TYPE_DMA_BUF_ARM => {
-            check_support(devices, Extension::cl_arm_import_memory_dma_buf, CL_INVALID_PROPERTY)?;
-            let descriptor = memory.as_input::<Descriptor>().read().unwrap_or(Descriptor::NONE);
-            let import = Import { kind: MemoryKind::DmaBuf, fd: descriptor.borrow()?, devices };
-            import.buffer(checked_size(import.kind.size_of(import.fd)?)?)?
+            check_support(devices, Extension::cl_arm_import_memory_dma_buf)?;
+            let descriptor = memory.as_input::<cl_int>().read().map_or(Offered::NONE, Offered::descriptor);
+            let import = Import { kind: MemoryKind::DmaBuf, handle: descriptor.borrow()?, devices };
+            import.buffer(checked_size(import.kind.size_of(import.handle)?)?)?
         }
         CL_IMPORT_TYPE_ANDROID_HARDWARE_BUFFER_ARM => {
-            check_support(devices, Extension::cl_arm_import_memory_android_hardware_buffer, CL_INVALID_PROPERTY)?;
+            check_support(devices, Extension::cl_arm_import_memory_android_hardware_buffer)?;
             // SAFETY: the application says that this is a hardware buffer.
             let buffer = unsafe { HardwareBuffer::new(memory.pointer().cast()) }?;
             import::hardware_buffer(devices, &buffer, checked_size(Some(buffer.size()))?)?

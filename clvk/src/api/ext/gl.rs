@@ -27,10 +27,11 @@ pub fn peer(properties: &[isize]) -> Result<Option<Arc<Peer>>> {
     let (context, code) = (value(CL_GL_CONTEXT_KHR), CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR);
     let source = match [CL_GLX_DISPLAY_KHR, CL_EGL_DISPLAY_KHR, CL_WGL_HDC_KHR, CL_CGL_SHAREGROUP_KHR].map(value) {
         [0, 0, 0, 0] if context == 0 => return Ok(None),
-        [0, 0, 0, 0] => fail!(code, "an OpenGL context needs CL_GLX_DISPLAY_KHR or CL_EGL_DISPLAY_KHR"),
+        [0, 0, 0, 0] => fail!(code, "an OpenGL context needs CL_GLX_DISPLAY_KHR, CL_EGL_DISPLAY_KHR or CL_WGL_HDC_KHR"),
         [display, 0, 0, 0] => Source::Glx { display, context },
         [0, display, 0, 0] => Source::Egl { display, context },
-        _ => fail!(CL_INVALID_OPERATION, "the properties must name one display, of GLX or of EGL"),
+        [0, 0, device_context, 0] if Source::has_wgl() => Source::Wgl { device_context, context },
+        _ => fail!(CL_INVALID_OPERATION, "the properties must name one display, of GLX, of EGL or on Windows of WGL"),
     };
     ensure!(context != 0, code, "CL_GL_CONTEXT_KHR is null: was an OpenGL context current when it was asked for?");
     // SAFETY: the application says that this is its display.

@@ -11,9 +11,8 @@ use crate::runtime::device::{Device, platform};
 pub fn of_device(device: &Device, name: cl_uint) -> Option<Info> {
     Some(match name {
         CL_DEVICE_SEMAPHORE_TYPES_KHR => Info::of(CL_SEMAPHORE_TYPE_BINARY_KHR),
-        CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
-            Info::list(&semaphore::handle_types(device))
-        }
+        CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR => Info::list(&semaphore::import_types(device)),
+        CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => Info::list(&semaphore::export_types(device)),
         CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => Info::list(&external::handle_types(device)),
         CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR => Info::list(
             external::handle_types(device)
@@ -42,9 +41,8 @@ pub fn of_platform(name: cl_uint) -> Option<Info> {
     };
     Some(match name {
         CL_PLATFORM_SEMAPHORE_TYPES_KHR => Info::of(CL_SEMAPHORE_TYPE_BINARY_KHR),
-        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR | CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => {
-            common(semaphore::handle_types)
-        }
+        CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR => common(semaphore::import_types),
+        CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => common(semaphore::export_types),
         CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR => common(external::handle_types),
         _ => return None,
     })

@@ -1,19 +1,18 @@
 //! Entry points of `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 
-use std::os::fd::{IntoRawFd, RawFd};
-
 use interop::SemaphoreKind;
 use opencl_sys::*;
+use os::handles::Owned;
 
-use crate::api::ffi::args::{Descriptor, Handle, In, Out};
+use crate::api::ffi::args::{Handle, In, Out};
 use crate::api::ffi::info::Info;
+use crate::api::ffi::offered::{Form, Offered};
 use crate::api::ffi::property_list::PropertyList;
 use crate::api::queue::event::Events;
 use crate::error::{Result, ensure, error, fail};
 use crate::object::Ref;
 use crate::runtime::context::Context;
 use crate::runtime::device::Device;
-use crate::runtime::device::extensions::Extension;
 use crate::runtime::schedule::event::{Event, WaitList};
 use crate::runtime::schedule::queue::Queue;
 use crate::runtime::sharing::semaphore::{self, Semaphore, Sharing};
@@ -22,18 +21,28 @@ use crate::runtime::sharing::semaphore::{self, Semaphore, Sharing};
 const CL_MEM_DEVICE_HANDLE_LIST_KHR: cl_uint = opencl_sys::CL_MEM_DEVICE_HANDLE_LIST_KHR as cl_uint;
 const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_uint = opencl_sys::CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as cl_uint;
 
-const KINDS: [(cl_uint, SemaphoreKind, Extension); 2] = [
-    (CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, SemaphoreKind::OpaqueFd, Extension::cl_khr_external_semaphore_opaque_fd),
-    (CL_SEMAPHORE_HANDLE_SYNC_FD_KHR, SemaphoreKind::SyncFd, Extension::cl_khr_external_semaphore_sync_fd),
+// opencl-sys has the number of an earlier version.
+const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR: cl_uint = 0x2068;
+
+const KINDS: [(cl_uint, SemaphoreKind, Form); 5] = [
+    (CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR, SemaphoreKind::OpaqueFd, Form::Descriptor),
+    (CL_SEMAPHORE_HANDLE_SYNC_FD_KHR, SemaphoreKind::SyncFd, Form::Descriptor),
+    (CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR, SemaphoreKind::OpaqueWin32, Form::Win32),
+    (CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR, SemaphoreKind::OpaqueWin32Kmt, Form::Win32),
+    (CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR, SemaphoreKind::OpaqueWin32, Form::Win32Name),
 ];
 
-/// The handle types that a device both imports and exports.
-pub fn handle_types(device: &Device) -> Vec<cl_uint> {
-    KINDS.iter().filter(|row| device.has(row.2)).map(|row| row.0).collect()
+pub fn import_types(device: &Device) -> Vec<cl_uint> {
+    KINDS.iter().filter(|row| device.shares_semaphores(row.1)).map(|row| row.0).collect()
 }
 
-fn kind_on(device: &Device, handle_type: u64, code: cl_int) -> Result<SemaphoreKind> {
-    let row = KINDS.iter().find(|row| u64::from(row.0) == handle_type && device.has(row.2));
+/// OpenCL has no way to give an exported semaphore a name.
+pub fn export_types(device: &Device) -> Vec<cl_uint> {
+    import_types(device).into_iter().filter(|&kind| kind != CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR).collect()
+}
+
+fn kind_among(device: &Device, types: &[cl_uint], handle_type: u64, code: cl_int) -> Result<SemaphoreKind> {
+    let row = KINDS.iter().find(|row| u64::from(row.0) == handle_type && types.contains(&row.0));
     row.map(|row| row.1)
         .ok_or_else(|| error!(code, "{} has no semaphores of handle type {handle_type:#x}", device.name()))
 }
@@ -57,11 +66,11 @@ pub fn create(context: Handle<Context>, properties: In<u64>) -> Result<Ref<Semap
                 devices = Some(list.devices(&context)?)
             }
             CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR => exports = list.values(),
-            CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR | CL_SEMAPHORE_HANDLE_SYNC_FD_KHR => {
+            _ => {
+                let row = KINDS.iter().find(|row| row.0 == name).ok_or_else(|| list.unknown())?;
                 ensure!(import.is_none(), CL_INVALID_PROPERTY, "there is more than one handle to import");
-                import = Some((name, list.descriptor()));
+                import = Some((name, list.handle(row.2)));
             }
-            _ => return Err(list.unknown()),
         }
     }
     ensure!(has_type, CL_INVALID_VALUE, "the properties lack CL_SEMAPHORE_TYPE_KHR");
@@ -71,24 +80,28 @@ pub fn create(context: Handle<Context>, properties: In<u64>) -> Result<Ref<Semap
     };
     let sharing = match (&import, exports.as_slice()) {
         (None, []) => Sharing::None,
-        (None, &[handle_type]) => Sharing::Exported(kind_on(device, handle_type, CL_INVALID_PROPERTY)?),
+        (None, &[handle_type]) => {
+            Sharing::Exported(kind_among(device, &export_types(device), handle_type, CL_INVALID_PROPERTY)?)
+        }
         (None, _) => fail!(CL_INVALID_VALUE, "a semaphore is exported as at most one handle type"),
-        (&Some((handle_type, _)), []) => Sharing::Imported(kind_on(device, handle_type.into(), CL_INVALID_DEVICE)?),
+        (&Some((handle_type, _)), []) => {
+            Sharing::Imported(kind_among(device, &import_types(device), handle_type.into(), CL_INVALID_DEVICE)?)
+        }
         (Some(_), _) => fail!(CL_INVALID_OPERATION, "an imported semaphore cannot be exported"),
     };
-    let descriptor = import.map(|(_, descriptor)| descriptor).unwrap_or(Descriptor::NONE);
-    let semaphore = Semaphore::new(context, device, list.into_given(), sharing, descriptor.borrow_optional()?)?;
-    descriptor.close();
+    let handle = import.map_or(Offered::NONE, |(_, handle)| handle);
+    let semaphore = Semaphore::new(context, device, list.into_given(), sharing, handle.borrow_optional()?)?;
+    handle.accept();
     Ok(semaphore)
 }
 
-pub fn import_again(semaphore: Handle<Semaphore>, properties: In<u64>, descriptor: Descriptor) -> Result<()> {
-    let semaphore = semaphore.get()?;
+pub fn import_again(semaphore: Handle<Semaphore>, properties: In<u64>, descriptor: cl_int) -> Result<()> {
+    let (semaphore, descriptor) = (semaphore.get()?, Offered::descriptor(descriptor));
     let was_imported = semaphore.sharing == Sharing::Imported(SemaphoreKind::SyncFd);
     ensure!(was_imported, CL_INVALID_SEMAPHORE_KHR, "the semaphore was not made from a sync file");
     ensure!(properties.read().unwrap_or(0) == 0, CL_INVALID_VALUE, "a re-import has no properties");
     semaphore.import_sync_file(descriptor.borrow_optional()?)?;
-    descriptor.close();
+    descriptor.accept();
     Ok(())
 }
 
@@ -97,18 +110,26 @@ pub fn export(
     device: Handle<Device>,
     handle_type: cl_uint,
     capacity: usize,
-    handle: Out<RawFd>,
+    handle: Out<u8>,
     size: Out<usize>,
 ) -> Result<()> {
     let semaphore = semaphore.get()?;
     ensure!(device.device()? == semaphore.device, CL_INVALID_DEVICE, "the semaphore belongs to another device");
     let is_exportable = export_type(&semaphore) == Some(handle_type);
     ensure!(is_exportable, CL_INVALID_VALUE, "the semaphore was not made for export as {handle_type:#x}");
+    let is_win32 = matches!(semaphore.sharing, Sharing::Exported(kind) if kind.is_win32());
+    let bytes = if is_win32 { size_of::<isize>() } else { size_of::<cl_int>() };
     if !handle.is_null() {
-        ensure!(capacity >= size_of::<RawFd>(), CL_INVALID_VALUE, "{capacity} bytes cannot hold a descriptor");
-        handle.set(semaphore.export()?.map_or(-1, IntoRawFd::into_raw_fd));
+        ensure!(capacity >= bytes, CL_INVALID_VALUE, "{capacity} bytes cannot hold a handle of {bytes}");
+        let value = match semaphore.export()? {
+            None => (-1 as cl_int).to_ne_bytes().to_vec(),
+            Some(Owned::Descriptor(descriptor)) => descriptor.into_raw().to_ne_bytes().to_vec(),
+            Some(Owned::Win32(handle)) => handle.into_raw().to_ne_bytes().to_vec(),
+        };
+        // SAFETY: the application gave this capacity with `handle`.
+        unsafe { handle.set_all(capacity, &value) };
     }
-    size.set(size_of::<RawFd>());
+    size.set(bytes);
     Ok(())
 }
 

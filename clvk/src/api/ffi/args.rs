@@ -5,7 +5,6 @@
 //! rests on. Only pairing a pointer with its count is left to the entry points.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::os::fd::{BorrowedFd, RawFd};
 use std::sync::Arc;
 
 use opencl_sys::*;
@@ -243,39 +242,5 @@ impl HostPointer {
         ensure!(fits, CL_INVALID_VALUE, "the host memory's size overflows");
         // SAFETY: OpenCL has the application keep such memory valid for as long as commands use it.
         Ok(unsafe { HostRegion::new(self.pointer(), layout.span(extent).end, layout) })
-    }
-}
-
-/// A file descriptor that the application offers for import.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Descriptor(RawFd);
-
-impl From<RawFd> for Descriptor {
-    fn from(fd: RawFd) -> Self {
-        Self(fd)
-    }
-}
-
-impl Descriptor {
-    pub const NONE: Self = Self(-1);
-
-    pub fn borrow(&self) -> Result<BorrowedFd<'_>> {
-        ensure!(interop::descriptor::is_open(self.0), CL_INVALID_VALUE, "{} is not an open file descriptor", self.0);
-        // SAFETY: it is open, and the application leaves it so during the call.
-        Ok(unsafe { BorrowedFd::borrow_raw(self.0) })
-    }
-
-    /// As [`Descriptor::borrow`], where -1 stands for none.
-    pub fn borrow_optional(&self) -> Result<Option<BorrowedFd<'_>>> {
-        (self.0 != Self::NONE.0).then(|| self.borrow()).transpose()
-    }
-
-    /// Ends a successful import, which makes the descriptor the driver's. Vulkan has a duplicate.
-    pub fn close(self) {
-        if self.0 != Self::NONE.0 {
-            // SAFETY: the application has given it up.
-            unsafe { interop::descriptor::close(self.0) };
-        }
     }
 }

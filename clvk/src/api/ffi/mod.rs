@@ -3,4 +3,5 @@
 pub mod args;
 pub mod boundary;
 pub mod info;
+pub mod offered;
 pub mod property_list;

@@ -1,11 +1,10 @@
 //! Reads a property list one entry at a time. That is needed where a value can itself be a list, and it stops at the
 //! first wrong entry of a list that may have no end.
 
-use std::os::fd::RawFd;
-
 use opencl_sys::*;
 
-use crate::api::ffi::args::{Descriptor, In};
+use crate::api::ffi::args::In;
+use crate::api::ffi::offered::{Form, Offered};
 use crate::error::{Result, ensure, error};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
@@ -69,9 +68,9 @@ impl<T: Word> PropertyList<T> {
         std::iter::repeat_with(|| self.value()).take_while(|&value| value != 0).collect()
     }
 
-    pub fn descriptor(&mut self) -> Descriptor {
-        // Applications widen the `int` both with and without its sign.
-        Descriptor::from(self.value() as RawFd)
+    pub fn handle(&mut self, form: Form) -> Offered {
+        // SAFETY: OpenCL has the application pass a terminated string as a name.
+        unsafe { Offered::from_property(form, self.value()) }
     }
 
     /// A value that lists at least one of the context's devices.

@@ -19,7 +19,9 @@ const WRITABLE: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_HO
 
 /// Refuses unknown flags, and those that exclude each other.
 pub fn check(flags: cl_mem_flags) -> Result<()> {
-    let unknown = flags & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | CL_MEM_IMMUTABLE_EXT | UNRESTRICTED);
+    // Programs also create objects with `CL_MEM_KERNEL_READ_AND_WRITE`, which is meant for the query of image formats.
+    let others = CL_MEM_IMMUTABLE_EXT | UNRESTRICTED | CL_MEM_KERNEL_READ_AND_WRITE;
+    let unknown = flags & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | others);
     ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a memory flag");
     let excludes = |flag, others| flags & flag != 0 && flags & others != 0;
     let clash = (flags & KERNEL_ACCESS).count_ones() > 1

@@ -49,7 +49,7 @@ pub fn allocate(
     ensure!(!devices.is_empty(), CL_INVALID_OPERATION, "no device has this kind of SVM");
     let limit = devices.iter().map(|device| device.max_allocation()).min().unwrap_or(0);
     ensure!((1..=limit).contains(&size), CL_INVALID_VALUE, "an allocation has 1 to {limit} bytes, not {size}");
-    let is_possible = alignment == 0 || (alignment.is_power_of_two() && u64::from(alignment) <= Pages::size());
+    let is_possible = alignment == 0 || (alignment.is_power_of_two() && u64::from(alignment) <= Pages::granularity());
     ensure!(is_possible, CL_INVALID_VALUE, "{alignment} is not a supported alignment");
     let host_access = if is_fine_grained { HostAccess::Always } else { HostAccess::WhileMapped };
     Ok(std::ptr::with_exposed_provenance_mut(context.allocate(&devices, size, host_access, None)? as usize))

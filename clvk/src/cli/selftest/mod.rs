@@ -54,7 +54,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         println!("\n{reason}");
     }
     if platform::get().devices().next().is_none() {
-        return Err(format!("error: {}", describe::NO_DEVICE).into());
+        return Err(format!("error: {}", describe::no_device()).into());
     }
     Ok(report.finish())
 }

@@ -11,6 +11,7 @@ mod warm_up;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use interop::{MemoryKind, SemaphoreKind};
 use opencl_sys::*;
 use spirv_lowering::{Budgets, SharedPointers, Target, Workarounds};
 use vk_backend::{Adapter, Capabilities, DeviceRegion, Faults, Kind, StreamId, Streams};
@@ -156,6 +157,23 @@ impl Device {
         self.extensions.contains(&extension)
     }
 
+    pub fn imports_memory(&self, kind: MemoryKind) -> bool {
+        self.has(match kind {
+            MemoryKind::OpaqueFd => Extension::cl_khr_external_memory_opaque_fd,
+            MemoryKind::DmaBuf => Extension::cl_khr_external_memory_dma_buf,
+            MemoryKind::OpaqueWin32 | MemoryKind::OpaqueWin32Kmt => Extension::cl_khr_external_memory_win32,
+        }) && (kind != MemoryKind::OpaqueWin32Kmt || kind.is_supported(&self.adapter))
+    }
+
+    /// Whether it both imports and exports them.
+    pub fn shares_semaphores(&self, kind: SemaphoreKind) -> bool {
+        self.has(match kind {
+            SemaphoreKind::OpaqueFd => Extension::cl_khr_external_semaphore_opaque_fd,
+            SemaphoreKind::SyncFd => Extension::cl_khr_external_semaphore_sync_fd,
+            SemaphoreKind::OpaqueWin32 | SemaphoreKind::OpaqueWin32Kmt => Extension::cl_khr_external_semaphore_win32,
+        }) && (kind != SemaphoreKind::OpaqueWin32Kmt || kind.is_supported(&self.adapter))
+    }
+
     pub fn device_type(&self) -> cl_device_type {
         let is_cpu = self.adapter.identity.kind == Kind::Software && !settings::get().as_gpu;
         if is_cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
@@ -170,7 +188,8 @@ impl Device {
     pub fn max_allocation(&self) -> u64 {
         // Whole pages, so that rounding a size up never takes it past Vulkan's limit.
         let most = self.capabilities().max_buffer_bytes - u64::from(self.adapter.quirks.pads_buffers);
-        most.min(isize::MAX as u64) & !0xffff
+        // A buffer can be mapped whole, and a 32-bit process seldom has more than this in one piece.
+        most.min(if usize::BITS < 64 { 1 << 29 } else { isize::MAX as u64 }) & !0xffff
     }
 
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {

@@ -33,6 +33,7 @@ impl ApiObject for Platform {
 pub fn get() -> &'static Object<Platform> {
     static PLATFORM: LazyLock<Ref<Platform>> = LazyLock::new(|| {
         settings::get();
+        os::libraries::keep_loaded();
         Object::new(Platform { survey: LazyLock::new(survey) })
     });
     &PLATFORM

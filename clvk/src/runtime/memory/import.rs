@@ -1,10 +1,10 @@
 //! Storage that is another program's memory, or the application's own, with no copy.
 
-use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use interop::{HardwareBuffer, MemoryKind};
 use opencl_sys::*;
+use os::handles::Borrowed;
 use vk_backend::{Buffer, ImageDesc};
 
 use super::lent::Loan;
@@ -24,24 +24,24 @@ impl From<interop::Error> for Error {
     }
 }
 
-/// A descriptor of memory, and the devices that are to use it. The descriptor stays the caller's.
+/// A handle of memory, and the devices that are to use it. The handle stays the caller's.
 pub struct Import<'a> {
     pub kind: MemoryKind,
-    pub fd: BorrowedFd<'a>,
+    pub handle: Borrowed<'a>,
     pub devices: &'a [DeviceRef],
 }
 
 impl Import<'_> {
     pub fn buffer(&self, size: u64) -> Result<Storage> {
         let mut storage = shared(self.devices, size, |gpu| {
-            Ok(Replica::Buffer(interop::import_buffer(gpu, self.kind, self.fd, size)?))
+            Ok(Replica::Buffer(interop::import_buffer(gpu, self.kind, self.handle, size)?))
         })?;
         storage.imported_as = Some(self.kind);
         Ok(storage)
     }
 
     pub fn image(&self, desc: ImageDesc, size: u64, row_pitch: u64) -> Result<Storage> {
-        let import = |gpu| Ok(Replica::Image(interop::import_image(gpu, self.kind, self.fd, desc, row_pitch)?));
+        let import = |gpu| Ok(Replica::Image(interop::import_image(gpu, self.kind, self.handle, desc, row_pitch)?));
         let mut storage = shared(self.devices, size, import)?;
         (storage.image, storage.imported_as) = (Some(desc), Some(self.kind));
         Ok(storage)
@@ -51,7 +51,7 @@ impl Import<'_> {
 /// Storage in memory of the driver's own that another API has imported.
 pub fn exported(device: DeviceRef, replica: Replica, size: u64, image: Option<ImageDesc>) -> Storage {
     let mut storage = Storage::shared(size, [(device, replica)]);
-    (storage.image, storage.imported_as, storage.is_exposed) = (image, Some(MemoryKind::OpaqueFd), false);
+    (storage.image, storage.imported_as, storage.is_exposed) = (image, Some(MemoryKind::NATIVE), false);
     storage
 }
 

@@ -41,7 +41,7 @@ pub(super) fn place(
     access: HostAccess,
 ) -> Result<(u64, Storage)> {
     let alignments = devices.iter().filter_map(|device| device.capabilities().host_import_alignment);
-    let bytes = size.next_multiple_of(alignments.fold(Pages::size(), u64::max));
+    let bytes = size.next_multiple_of(alignments.fold(Pages::granularity(), u64::max));
     match *devices {
         [device] if access == HostAccess::Never => {
             // A kernel that follows a stored pointer could not be made to wait for the memory's last user.
@@ -78,7 +78,7 @@ fn in_host_memory(devices: &[DeviceRef], bytes: u64) -> Result<(u64, Storage)> {
 
 /// The same, on one that cannot import the host's memory.
 fn in_mapped_memory(device: DeviceRef, bytes: u64) -> Result<(u64, Storage)> {
-    let buffer = Buffer::new(device.gpu()?, bytes, Pages::size(), MemoryUsage::Host, Reuse::IDLE)?;
+    let buffer = Buffer::new(device.gpu()?, bytes, Pages::granularity(), MemoryUsage::Host, Reuse::IDLE)?;
     let address = buffer.address();
     let is_same = buffer.on_host(Layout::default()).is_some_and(|start| start.address() == address);
     ensure!(is_same, CL_OUT_OF_RESOURCES, "{} has addresses of its own", device.name());
@@ -109,7 +109,7 @@ fn mapped_twice(device: DeviceRef, bytes: u64) -> Result<Attempt> {
 }
 
 fn with_window(device: DeviceRef, bytes: u64) -> Result<Attempt> {
-    let buffer = Buffer::new(device.gpu()?, bytes, Pages::size(), MemoryUsage::Device, Reuse::IDLE)?;
+    let buffer = Buffer::new(device.gpu()?, bytes, Pages::granularity(), MemoryUsage::Device, Reuse::IDLE)?;
     let address = pointer_for(device, &buffer)?;
     let Some(pages) = Pages::at(address, bytes, None) else { return Ok(Err(buffer)) };
     let storage = Storage::shared(bytes, [(device, Replica::Buffer(buffer))]);
@@ -119,7 +119,7 @@ fn with_window(device: DeviceRef, bytes: u64) -> Result<Attempt> {
 
 /// The host's addresses are reserved, so that no pointer to anything else can be taken for one to this memory.
 fn on_device_only(device: DeviceRef, bytes: u64, reuse: Reuse) -> Result<Attempt> {
-    let buffer = Buffer::new(device.gpu()?, bytes, Pages::size(), MemoryUsage::Device, reuse)?;
+    let buffer = Buffer::new(device.gpu()?, bytes, Pages::granularity(), MemoryUsage::Device, reuse)?;
     let address = pointer_for(device, &buffer)?;
     let reservation = if has_host_addresses(device) { None } else { Pages::reserve(address, bytes) };
     if reservation.is_none() && !has_host_addresses(device) {

@@ -4,6 +4,9 @@
 //! own. So when the exit begins, the driver's are moved behind the application's. The devices then shut down in this
 //! library's finaliser, which runs before those of the libraries that it loaded. Where the handlers cannot be moved,
 //! the devices shut down just before the driver's handlers run, and later calls are refused.
+//!
+//! On Windows the order is right as it is. But the driver's threads are ended before libraries' destructors run, so
+//! what those release is left to the system, and what needs a thread is refused.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,6 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
+use os::exit_handlers::LIBRARIES_GO_LAST;
 use vk_backend::Kind;
 
 use super::{background, compilers, fork, workers};
@@ -37,6 +41,7 @@ static CALLERS: AtomicUsize = AtomicUsize::new(0);
 /// Call this after drivers have been loaded and after a device has been opened, so that the handler runs before those
 /// that they registered.
 pub fn prepare() {
+    os::exit_handlers::set_finaliser(shut_down);
     os::exit_handlers::register(before_drivers);
 }
 
@@ -76,8 +81,10 @@ fn is_driver_gone() -> bool {
 /// Once a Vulkan driver may be gone, this refuses all calls but those that need no device.
 #[inline]
 pub fn before_call(name: &str) -> Result<()> {
-    // This fails only if the thread is already ending.
-    let _ = CALLER.try_with(|_| ());
+    if !LIBRARIES_GO_LAST {
+        // This fails only if the thread is already ending.
+        let _ = CALLER.try_with(|_| ());
+    }
     let needs_no_device = || {
         ["clRelease", "clRetain", "clFinish", "clFlush", "clWait", "clSVMFree", "clMemFree", "clMemBlockingFree"]
             .iter()
@@ -157,7 +164,8 @@ extern "C" fn postpone() {
     finish_work();
     HAS_COMPILED.store(false, Relaxed);
     // SAFETY: this is the thread that runs the exit handlers.
-    let is_moved = vk_backend::driver_libraries().map(|list| unsafe { os::exit_handlers::postpone(&list) });
+    let move_handlers = |list: Vec<_>| unsafe { os::exit_handlers::postpone(&list) };
+    let is_moved = if LIBRARIES_GO_LAST { Some(true) } else { vk_backend::driver_libraries().map(move_handlers) };
     match is_moved {
         Some(true) => {}
         Some(false) => log::info!("the Vulkan driver will exit first: the C library's exit handlers were not found"),
@@ -182,11 +190,7 @@ fn note_driver_gone() {
     IS_TOO_LATE.store(vk_backend::open_devices().iter().any(|open| !open.device.adapter.quirks.outlives_exit), Relaxed);
 }
 
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static FINALISER: extern "C" fn() = shut_down;
-
-extern "C" fn shut_down() {
+fn shut_down() {
     if fork::owns_devices() && !is_driver_gone() {
         finish_work();
         vk_backend::on_exit();

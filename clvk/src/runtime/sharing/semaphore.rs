@@ -6,13 +6,13 @@
 //! go into the device's stream, and so do later waits on their semaphores: a frame loop never waits on the host.
 
 use std::collections::VecDeque;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
-use interop::{Arrival, SemaphoreKind, sync_file};
+use interop::{Arrival, SemaphoreKind};
 use locks::{Mutex, rank};
 use opencl_sys::*;
+use os::handles::{Borrowed, Descriptor, Owned};
 use vk_backend::Recorder;
 
 use crate::error::{Result, ensure, error, fail};
@@ -32,7 +32,7 @@ pub struct Semaphore {
     /// As the application gave them, with the closing 0.
     pub properties: Vec<u64>,
     pub sharing: Sharing,
-    /// The semaphore that an opaque descriptor shares.
+    /// The semaphore that an opaque handle shares.
     opaque: Option<Arc<interop::Semaphore>>,
     /// Waits for another program go straight into the device's stream.
     waits_in_stream: Arc<AtomicBool>,
@@ -57,7 +57,7 @@ struct State {
 enum Signal {
     /// With the Vulkan semaphore from which it can be exported as a sync file.
     Enqueued(Ref<Event>, Option<Arc<interop::Semaphore>>),
-    SyncFile(OwnedFd, Arc<interop::Semaphore>),
+    SyncFile(Descriptor, Arc<interop::Semaphore>),
     /// The sync file -1.
     Past,
 }
@@ -101,46 +101,48 @@ impl ApiObject for Semaphore {
 }
 
 impl Semaphore {
-    /// `fd` is the descriptor to import, which stays the caller's. A sync file may be absent.
+    /// `handle` is the one to import, which stays the caller's. A sync file may be absent.
     pub fn new(
         context: Ref<Context>,
         device: DeviceRef,
         properties: Vec<u64>,
         sharing: Sharing,
-        fd: Option<BorrowedFd>,
+        handle: Option<Borrowed>,
     ) -> Result<Ref<Self>> {
         let gpu = device.gpu()?;
-        let opaque = match (sharing, fd) {
-            (Sharing::Exported(kind @ SemaphoreKind::OpaqueFd), _) => Some(interop::Semaphore::exportable(gpu, kind)?),
-            (Sharing::Imported(kind @ SemaphoreKind::OpaqueFd), Some(fd)) => {
-                Some(interop::Semaphore::import(gpu, kind, fd)?)
-            }
-            (Sharing::Imported(SemaphoreKind::OpaqueFd), None) => fail!(CL_INVALID_VALUE, "-1 is not a descriptor"),
-            _ => None,
+        let opaque = match (sharing, handle) {
+            (
+                Sharing::None | Sharing::Exported(SemaphoreKind::SyncFd) | Sharing::Imported(SemaphoreKind::SyncFd),
+                _,
+            ) => None,
+            (Sharing::Exported(kind), _) => Some(interop::Semaphore::exportable(gpu, kind)?),
+            (Sharing::Imported(kind), Some(handle)) => Some(interop::Semaphore::import(gpu, kind, handle)?),
+            (Sharing::Imported(_), None) => fail!(CL_INVALID_VALUE, "-1 is not a descriptor"),
         };
         let (waits_in_stream, state) = Default::default();
         let semaphore = Self { context, device, properties, sharing, opaque, waits_in_stream, state };
         if sharing == Sharing::Imported(SemaphoreKind::SyncFd) {
-            semaphore.import_sync_file(fd)?;
+            semaphore.import_sync_file(handle)?;
         }
         Ok(Object::new(semaphore))
     }
 
-    /// Replaces the semaphore's state. `fd` stays the caller's, and none stands for a signal that has happened.
-    pub fn import_sync_file(&self, fd: Option<BorrowedFd>) -> Result<()> {
-        let signal = match fd {
+    /// Replaces the semaphore's state. `file` stays the caller's, and none stands for a signal that has happened.
+    pub fn import_sync_file(&self, file: Option<Borrowed>) -> Result<()> {
+        let signal = match file {
             None => Signal::Past,
-            Some(fd) => {
-                let imported = interop::Semaphore::import(self.device.gpu()?, SemaphoreKind::SyncFd, fd)?;
-                Signal::SyncFile(fd.try_clone_to_owned().map_err(|_| vk_backend::Error::OutOfHostMemory)?, imported)
+            Some(file @ Borrowed::Descriptor(fd)) => {
+                let imported = interop::Semaphore::import(self.device.gpu()?, SemaphoreKind::SyncFd, file)?;
+                Signal::SyncFile(fd.duplicate(3).map_err(|_| vk_backend::Error::OutOfHostMemory)?, imported)
             }
+            Some(other) => fail!(CL_INVALID_VALUE, "{other} is not a sync file"),
         };
         self.state.lock().signals = [signal].into();
         Ok(())
     }
 
     /// Exporting a sync file consumes the signal, and gives none if that has already happened.
-    pub fn export(&self) -> Result<Option<OwnedFd>> {
+    pub fn export(&self) -> Result<Option<Owned>> {
         let source = match &self.opaque {
             Some(opaque) => opaque.clone(),
             None => {
@@ -163,7 +165,7 @@ impl Semaphore {
         let event = match self.state.lock().signals.front() {
             None => return false,
             Some(Signal::Past) => return true,
-            Some(Signal::SyncFile(fd, _)) => return sync_file::has_signaled(fd.as_fd()),
+            Some(Signal::SyncFile(fd, _)) => return fd.has_signaled(),
             Some(Signal::Enqueued(event, _)) => event.clone(),
         };
         event.is_complete()
@@ -179,8 +181,8 @@ impl Semaphore {
                 operations.waits.extend(opaque.clone());
             }
             (Some(Signal::SyncFile(fd, imported)), _) => {
-                if !self.waits_in_stream.load(Relaxed) && !sync_file::has_signaled(fd.as_fd()) {
-                    follows.push(self.gate_until(move || sync_file::wait(fd.as_fd())));
+                if !self.waits_in_stream.load(Relaxed) && !fd.has_signaled() {
+                    follows.push(self.gate_until(move || fd.await_signal()));
                 }
                 operations.waits.push(imported);
             }

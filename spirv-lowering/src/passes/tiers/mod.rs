@@ -5,6 +5,7 @@
 
 pub mod bind_constants;
 pub mod hide_approximated;
+pub mod hide_denormals;
 pub mod hide_floats;
 pub mod list_quantities;
 

@@ -1,14 +1,16 @@
 //! The command, its status, and users' text in its output.
 
-use std::os::fd::AsRawFd;
-
-use tests::{Sandbox, built, open};
+use tests::open;
 
 use super::{checked, findings};
-use crate::command::clvk;
 
+#[cfg(unix)]
 #[test]
 fn the_status_is_the_programs_unless_something_is_found() {
+    use tests::{Sandbox, built};
+
+    use crate::command::clvk;
+
     let (sandbox, demo) = (Sandbox::checked(), built("demo"));
     let status = |arguments: &[&str]| clvk(&sandbox, arguments, &[]).status.unwrap().code();
     assert_eq!(status(&["check", "--", demo.to_str().unwrap(), "out.png"]), Some(0));
@@ -21,6 +23,7 @@ fn the_status_is_the_programs_unless_something_is_found() {
     sandbox.check();
 }
 
+#[cfg(unix)]
 #[test]
 fn a_finding_that_a_test_runner_captured_is_shown_at_the_exit() {
     let child = checked(|| {
@@ -29,7 +32,7 @@ fn a_finding_that_a_test_runner_captured_is_shown_at_the_exit() {
         // SAFETY: descriptor 2 stays open, and `kept` is this test's own.
         unsafe {
             let kept = libc::dup(2);
-            libc::dup2(sink.as_raw_fd(), 2);
+            libc::dup2(std::os::fd::AsRawFd::as_raw_fd(&sink), 2);
             cl.run(kernel.set(&[&cl.zeros::<i32>(1)]), &[1], &[]);
             cl.finish();
             libc::dup2(kept, 2);

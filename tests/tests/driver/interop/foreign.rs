@@ -17,7 +17,7 @@ const DMA_BUF: &str = "VK_EXT_external_memory_dma_buf";
 const HANDLE: u64 = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR as u64;
 
 /// Runs `body` on a device that has the Vulkan extension.
-fn with_stand_in(extension: &str, body: impl FnOnce(&Cl)) {
+pub(super) fn with_stand_in(extension: &str, body: impl FnOnce(&Cl)) {
     let (folder, library) = (tempfile::tempdir().unwrap(), built("examples/libstand_in.so"));
     let manifest = format!(
         r#"{{"file_format_version": "1.0.0", "layer": {{"name": "{LAYER}", "type": "GLOBAL", "library_path": {library:?},
@@ -34,7 +34,7 @@ fn with_stand_in(extension: &str, body: impl FnOnce(&Cl)) {
     let libraries = after("LD_LIBRARY_PATH", "/nonexistent");
     let settings = [("VK_LAYER_PATH", &*layers), ("LD_LIBRARY_PATH", &libraries), ("STAND_IN_EXTENSION", extension)];
     in_child(&settings, || {
-        // Linux's validation layer does not know Android's structures.
+        // Linux's validation layer does not know the structures of Android and Windows.
         let validation = env::var("VK_INSTANCE_LAYERS").ok().filter(|_| extension == DMA_BUF);
         // SAFETY: no other thread reads the environment before the first OpenCL call.
         unsafe { env::set_var("VK_INSTANCE_LAYERS", validation.map_or(LAYER.into(), |first| first + ":" + LAYER)) };
@@ -45,13 +45,13 @@ fn with_stand_in(extension: &str, body: impl FnOnce(&Cl)) {
     });
 }
 
-fn dma_buf_of(word: u32) -> File {
+pub(super) fn dma_buf_of(word: u32) -> File {
     let file = tempfile::tempfile().unwrap();
     file.write_all_at(bytemuck::cast_slice(&[word; WORDS]), 0).unwrap();
     file
 }
 
-fn words_of(file: &File) -> Vec<u32> {
+pub(super) fn words_of(file: &File) -> Vec<u32> {
     let mut words = vec![0; WORDS];
     file.read_exact_at(bytemuck::cast_slice_mut(&mut words), 0).unwrap();
     words

@@ -15,15 +15,19 @@ macro_rules! extension {
 mod arm_import;
 mod command_buffers;
 mod examples;
+#[cfg(target_os = "linux")]
 mod foreign;
+#[cfg(target_os = "linux")]
 #[path = "../../../../interop/examples/shared_texture/gpu.rs"]
 #[allow(dead_code, reason = "the sample uses the rest")]
 mod gpu;
+#[cfg(target_os = "linux")]
 mod memory;
 mod opengl;
+#[cfg(target_os = "linux")]
 mod semaphores;
-
-use std::os::fd::RawFd;
+#[cfg(target_os = "linux")]
+mod win32;
 
 use tests::sys::*;
 use tests::{Cl, Event, create, ok};
@@ -36,15 +40,18 @@ unsafe fn look_up<F: Copy>(cl: &Cl, name: &str) -> F {
 }
 
 /// A native Vulkan device on the same hardware.
+#[cfg(target_os = "linux")]
 fn vulkan(cl: &Cl) -> gpu::Gpu {
     gpu::Gpu::open(&cl.device_info::<[u8; 16]>(CL_DEVICE_UUID_KHR)).unwrap()
 }
 
-fn is_open(fd: RawFd) -> bool {
+#[cfg(target_os = "linux")]
+fn is_open(fd: std::os::fd::RawFd) -> bool {
     // SAFETY: asking for a descriptor's flags changes nothing.
     unsafe { libc::fcntl(fd, libc::F_GETFD) >= 0 }
 }
 
+#[cfg(target_os = "linux")]
 fn open_descriptors() -> usize {
     std::fs::read_dir("/proc/self/fd").unwrap().count()
 }

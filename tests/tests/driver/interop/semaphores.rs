@@ -58,6 +58,15 @@ impl Semaphore {
         payload
     }
 
+    /// The size of the handle, and its value.
+    pub fn export_win32(&self, cl: &Cl, handle_type: u32, room: usize) -> Result<(usize, isize), Code> {
+        let (mut size, mut handle) = (0, 0isize);
+        let to = (&raw mut handle).cast();
+        assert!(room <= size_of::<isize>());
+        // SAFETY: there is that much room.
+        unsafe { extension!(cl, clGetSemaphoreHandleForTypeKHR as clGetSemaphoreHandleForTypeKHR_t(self.0, cl.device, handle_type, room, to, &mut size)) }.map(|()| (size, handle))
+    }
+
     fn export(&self, cl: &Cl, handle_type: u32) -> Result<RawFd, Code> {
         let mut fd: RawFd = -2;
         let to = (&raw mut fd).cast();

@@ -1,12 +1,11 @@
 //! The disk cache: what it saves, and that it never gives a stale or damaged answer.
 
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::time::Duration;
 
 use tests::Child;
 
+#[cfg(unix)]
 use super::toolchain::{clang_in_use, write_script};
 use super::{result_of, storing};
 
@@ -20,6 +19,7 @@ fn entries(dir: &Path) -> Vec<std::path::PathBuf> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "clvk")).collect()
 }
 
+#[cfg(unix)]
 #[test]
 fn a_second_process_needs_no_compiler_until_the_cache_is_damaged() {
     let child = Child::of(build_and_run);
@@ -69,8 +69,12 @@ fn processes_share_one_cold_cache() {
     assert!(shared > 0 && entries(dir.path()).len() == shared);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_killed_process_or_a_full_disk_leaves_a_usable_cache() {
+    use std::os::unix::process::ExitStatusExt;
+    use std::time::Duration;
+
     let child = Child::of(|| {
         if let Ok(fault) = std::env::var("FAULT") {
             let cl = tests::open();
@@ -101,6 +105,7 @@ fn a_killed_process_or_a_full_disk_leaves_a_usable_cache() {
     }
 }
 
+#[cfg(unix)]
 fn long_source() -> String {
     let table = "#define A 2048, 1, 2, 3, 4, 5, 6, 7,
 #define B A A A A A A A A
@@ -134,6 +139,7 @@ fn a_changed_or_shadowed_header_is_seen() {
     assert_eq!(value(), 5);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_header_that_is_replaced_during_a_build_is_not_remembered() {
     let cl = tests::open();
@@ -165,6 +171,11 @@ fn a_header_that_is_replaced_during_a_build_is_not_remembered() {
 
 #[test]
 fn a_header_that_was_skipped_is_still_watched() {
+    #[cfg(windows)]
+    use std::fs::hard_link as link;
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink as link;
+
     let cl = tests::open();
     let dir = tempfile::tempdir().unwrap();
     let (first, second) = (dir.path().join("first.h"), dir.path().join("second.h"));
@@ -172,7 +183,7 @@ fn a_header_that_was_skipped_is_still_watched() {
     let value = || result_of(&cl, &cl.build(&source, &format!("-I{}", dir.path().display())));
     fs::write(&first, "#pragma once\n+ 1\n").unwrap();
     for _ in 0..2 {
-        std::os::unix::fs::symlink(&first, &second).unwrap();
+        link(&first, &second).unwrap();
         assert_eq!([value(), value()], [1, 1], "a link");
         fs::remove_file(&second).unwrap();
         fs::copy(&first, &second).unwrap();

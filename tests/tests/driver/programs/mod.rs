@@ -7,6 +7,8 @@ mod link;
 mod macros;
 mod printf;
 mod source;
+// Its stand-ins for tools are shell scripts.
+#[cfg(unix)]
 mod toolchain;
 
 use std::path::Path;

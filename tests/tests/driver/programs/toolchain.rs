@@ -68,7 +68,7 @@ fn a_missing_or_broken_tool_is_explained() {
         println!("{log}");
     });
     let log = child.run(&[("CLVK_CLANG", "/nonexistent/clang")]).stdout;
-    assert!(log.contains("/nonexistent/clang") && log.contains("apt install clang-15"), "{log}");
+    assert!(log.contains("/nonexistent/clang") && log.contains(os::places::NAMES.getting_clang), "{log}");
 
     let dir = tempfile::tempdir().unwrap();
     let broken = dir.path().join("tool-15");
@@ -111,7 +111,12 @@ fn a_wrapper_serves_with_or_without_clangs_headers() {
             for (index, refusal) in [(0, CL_INVALID_MEM_OBJECT), (1, CL_INVALID_SAMPLER)] {
                 // SAFETY: the kernel is live, and the value is a handle.
                 let code = unsafe {
-                    tests::cl!(clSetKernelArg(kernel.raw(), index, 8, (&buffer.raw() as *const cl_mem).cast()))
+                    tests::cl!(clSetKernelArg(
+                        kernel.raw(),
+                        index,
+                        size_of::<cl_mem>(),
+                        (&buffer.raw() as *const cl_mem).cast()
+                    ))
                 };
                 assert_eq!(code, refusal);
             }

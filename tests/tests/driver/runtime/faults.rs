@@ -50,18 +50,20 @@ fn a_lost_device_fails_pending_events_and_hangs_no_wait() {
     assert!(output.stderr.contains("the device was lost"), "{}", output.stderr);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_context_survives_running_out_of_address_space() {
     in_child(UNCHECKED, || {
         let cl = open();
         require!(cl.device_info::<u64>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU, "device memory takes no address space");
+        require!(Usage::now().is_some(), "an emulator ignores limits on the address space");
         let kept = cl.zeros::<u32>(1);
         cl.run(cl.kernel(ADD, "add").set(&[&kept, &1u32]), &[1], &[]);
-        let pages: u64 =
+        let pages: libc::rlim_t =
             std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
         // SAFETY: the limit is this process's own, and there is no host pointer.
         let allocate = unsafe {
-            let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as u64 + (700 << 20);
+            let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as libc::rlim_t + (700 << 20);
             libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
             |size| buffer_with(&cl, 0, size, null_mut())
         };

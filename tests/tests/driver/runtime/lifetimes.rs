@@ -84,6 +84,7 @@ fn calls_work_after_main_has_returned() {
     assert_eq!(child.run(UNCHECKED).stdout.trim(), "released");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_thread_may_end_with_work_in_flight_just_before_the_process_does() {
     let child = Child::of(|| {
@@ -104,29 +105,20 @@ fn a_thread_may_end_with_work_in_flight_just_before_the_process_does() {
     child.run(&[]);
 }
 
-/// Resident KiB, file descriptors and threads.
-fn usage() -> [usize; 3] {
-    // Freed memory that the allocator keeps would count the longest backlog there has been, which is down to chance.
-    // SAFETY: it has no preconditions.
-    unsafe { libc::malloc_trim(0) };
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
-    let count = |folder| std::fs::read_dir(folder).unwrap().count();
-    [resident.unwrap(), count("/proc/self/fd"), count("/proc/self/task")]
-}
-
 /// Runs `round` ten times, and checks that the last eight take nothing more than the first two.
 fn stays_flat(mut round: impl FnMut()) {
     round();
     round();
-    let [memory, descriptors, threads] = usage();
+    let before = Usage::now();
     (0..8).for_each(|_| round());
-    let later = usage();
+    let Some((before, later)) = before.zip(Usage::now()) else { return skipped("the use of resources is not known") };
     // Up to 12 workers come and go with the load on the machine, and allocators keep some slack.
+    let open_files = before.open_files + if cfg!(windows) { 12 } else { 0 };
     assert!(
-        later[0] < memory + 16_384 && later[1] <= descriptors && later[2] <= threads + 12,
-        "{later:?} after {:?}",
-        [memory, descriptors, threads]
+        later.resident_kib < before.resident_kib + 16_384
+            && later.open_files <= open_files
+            && later.threads <= before.threads + 12,
+        "{later:?} after {before:?}"
     );
 }
 

@@ -6,6 +6,8 @@ mod errors;
 mod events;
 mod failures;
 mod faults;
+#[cfg(target_os = "linux")]
+mod forks;
 mod graphs;
 mod images;
 mod large_kernels;

@@ -52,13 +52,12 @@ fn unused_memory_goes_back_to_the_system() {
     in_child(UNCHECKED, || {
         let cl = open();
         require!(cl.device_info::<u64>(CL_DEVICE_TYPE) == CL_DEVICE_TYPE_CPU, "device memory is not the process's");
-        let pages =
-            || std::fs::read_to_string("/proc/self/statm").unwrap().split(' ').nth(1).unwrap().parse::<u64>().unwrap();
+        require!(Usage::now().is_some(), "the use of memory is not known");
+        let resident = || Usage::now().unwrap().resident_kib;
         let buffer = cl.zeros::<u8>(100 << 20);
-        let with_buffer = pages();
+        let with_buffer = resident();
         drop(buffer);
-        // No system has pages of less than 4 KiB, or more than 64.
-        eventually(|| pages() < with_buffer - (90 << 20) / 65_536);
+        eventually(|| resident() < with_buffer - (90 << 10));
     });
 }
 
@@ -152,7 +151,7 @@ fn many_held_queues_share_a_few_threads() {
             }
         };
         let events: Vec<_> = (0..count).map(hold).collect();
-        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+        let threads = || Usage::now().map_or(0, |usage| usage.threads);
         let before = threads();
         set_status(&gate, CL_COMPLETE);
         events.iter().for_each(|event| event.wait().unwrap());

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::process::in_fork;
 use super::*;
 
 const SUM: &str = "kernel void sum(global uint *out, uint rounds, uint step) {
@@ -174,7 +173,8 @@ fn a_release_a_fork_and_the_exit_may_come_while_shaders_compile() {
         let cl = open();
         for number in 0..4 {
             check_sum(&cl, &cl.build(SUM, &format!("-Dsum=sum{number}")).kernel(&format!("sum{number}")), 30, 3);
-            (0..5).for_each(|_| in_fork(|| ()));
+            #[cfg(target_os = "linux")]
+            (0..5).for_each(|_| super::forks::in_fork(|| ()));
         }
         check_sum(&cl, &cl.kernel(SUM, "sum"), 30, 3);
         std::thread::sleep(Duration::from_millis(4));
@@ -202,9 +202,11 @@ fn floats_that_come_from_integers_have_the_same_bits_in_both_tiers() {
             }
             for (int i = 0; i < 4 * n + 3; i++) x /= 1.7f;
             out[6] = x;
+            out[7] = -1.0f * (n < 9 ? 1e-40f : x);
+            out[8] = 2.0f * (get_num_groups(0) < 4 ? 1e-40f : x);
         }";
         for options in ["", "-cl-fast-relaxed-math"] {
-            let out = cl.buffer(&[1.2345f32, 1e-40, 0.0, 0.0, 0.0, 77.7, 0.0]);
+            let out = cl.buffer(&[1.2345f32, 1e-40, 0.0, 0.0, 0.0, 77.7, 0.0, 0.0, 0.0]);
             cl.run(cl.build(source, options).kernel("k").set(&[&out, &7]), &[1], &[1]);
             assert!((cl.read::<f32>(&out)[0] - 1.2345 / 7.0).abs() < 1e-6);
             println!("{:x?}", cl.read::<u32>(&out));

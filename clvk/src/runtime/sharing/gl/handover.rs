@@ -17,7 +17,6 @@ use crate::object::Ref;
 use crate::runtime::command::effects::Effect;
 use crate::runtime::command::{Action, Call, Command, Epilogue, Step};
 use crate::runtime::device::DeviceRef;
-use crate::runtime::device::extensions::Extension;
 use crate::runtime::memory::{self, Memory};
 use crate::runtime::schedule::event::{Event, WaitList};
 use crate::runtime::schedule::queue::{self, Queue};
@@ -78,7 +77,7 @@ impl Handover<'_> {
     /// Whether the copies can go into the application's own commands now, with semaphores to order them.
     fn can_stay_on_device(&self, peer: &Peer) -> bool {
         self.objects.iter().all(|memory| link(memory).twin.is_some())
-            && self.queue.device.has(Extension::cl_khr_external_semaphore_opaque_fd)
+            && self.queue.device.shares_semaphores(interop::SemaphoreKind::NATIVE)
             && self.queue.context.open_user_events.load(Relaxed) == 0
             && peer.pending_copies.load(Acquire) == 0
     }

@@ -30,10 +30,10 @@ impl Pool {
         }) {
             return Ok(semaphore);
         }
-        let in_vulkan = interop::Semaphore::exportable(device.gpu()?, SemaphoreKind::OpaqueFd)?;
+        let in_vulkan = interop::Semaphore::exportable(device.gpu()?, SemaphoreKind::NATIVE)?;
         // SAFETY: it was made exportable.
-        let fd = unsafe { in_vulkan.export() }?.ok_or(vk_backend::Error::OutOfHostMemory)?;
-        Ok(Semaphore { in_vulkan, in_gl: session.run(move |gl| gl.import_semaphore(fd))? })
+        let handle = unsafe { in_vulkan.export() }?.ok_or(vk_backend::Error::OutOfHostMemory)?;
+        Ok(Semaphore { in_vulkan, in_gl: session.run(move |gl| gl.import_semaphore(handle))? })
     }
 
     /// Takes back one whose wait has been recorded. One that may stay signalled must not come back.

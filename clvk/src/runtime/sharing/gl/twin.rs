@@ -12,7 +12,6 @@ use super::object::geometry_of;
 use crate::error::{Result, ensure};
 use crate::runtime::context::Context;
 use crate::runtime::device::DeviceRef;
-use crate::runtime::device::extensions::Extension;
 use crate::runtime::memory::format::Format;
 use crate::runtime::memory::import;
 use crate::runtime::memory::storage::{Replica, Storage};
@@ -32,7 +31,7 @@ fn try_create(context: &Context, peer: &Peer, contents: &Contents) -> Result<(St
     let (device, code) = (context.devices[0], CL_INVALID_OPERATION);
     ensure!(settings::get().gl_imports, code, "CLVK_GL_IMPORTS is off");
     ensure!(context.devices.len() == 1, code, "the context has several devices");
-    let can_import = peer.is_on(device) && device.has(Extension::cl_khr_external_memory_opaque_fd);
+    let can_import = peer.is_on(device) && device.imports_memory(MemoryKind::NATIVE);
     ensure!(can_import, code, "OpenGL cannot import the memory of {}", device.name());
     ensure!(contents.can_have_twin(), code, "OpenGL has no plain copy of its shape and format");
     if let Contents::Texels(levels) = contents {
@@ -42,10 +41,10 @@ fn try_create(context: &Context, peer: &Peer, contents: &Contents) -> Result<(St
             "OpenGL and Vulkan lay out its format differently"
         );
     }
-    let (storage, Exported { fd, bytes }) = export(device, contents, None)?;
+    let (storage, Exported { handle, bytes }) = export(device, contents, None)?;
     let theirs = contents.clone();
     let twin = peer.session.run(move |gl| {
-        let mut twin = gl.import(fd, bytes, &theirs)?;
+        let mut twin = gl.import(handle, bytes, &theirs)?;
         gl.try_copying(&theirs, &mut twin).inspect_err(|_| gl.delete_twin(&twin))?;
         Ok(twin)
     })?;
@@ -81,7 +80,7 @@ fn export(device: DeviceRef, like: &Contents, texels: Option<&[u8]>) -> Result<(
             Replica::Buffer(buffer) => Shared::Buffer(buffer),
             Replica::Image(image) => Shared::Image(image),
         };
-        shared.transfer(recorder, MemoryKind::OpaqueFd, Direction::Release);
+        shared.transfer(recorder, MemoryKind::NATIVE, Direction::Release);
         Ok(())
     })?;
     stream.streams.wait(&ticket.into())?;
@@ -107,9 +106,9 @@ fn reads_back(peer: &Peer, device: DeviceRef, sample: Surface) -> Result<bool> {
     // No format changes such bytes as it is read: they are not negative, tiny or NaN.
     let texels: Vec<u8> = (0..sample.span(sample.packed())).map(|index| 8 + (index % 53) as u8).collect();
     let like = Contents::Texels(vec![sample]);
-    let (_storage, Exported { fd, bytes }) = export(device, &like, Some(&texels))?;
+    let (_storage, Exported { handle, bytes }) = export(device, &like, Some(&texels))?;
     Ok(peer.session.run(move |gl| {
-        let (twin, mut found) = (gl.import(fd, bytes, &like)?, vec![0; texels.len()]);
+        let (twin, mut found) = (gl.import(handle, bytes, &like)?, vec![0; texels.len()]);
         let Contents::Texels(levels) = &twin.contents else { unreachable!("a twin is of its object's kind") };
         let outcome = gl.read_texels(&levels[0], sample.packed(), &mut found);
         gl.delete_twin(&twin);

@@ -32,10 +32,10 @@ use crate::error::Result;
 use crate::ir::*;
 use choose::CallGraph;
 
-/// The instructions that a kernel may have with every call inlined: on a GPU, and on a driver that compiles for the
-/// processor, which takes far longer over each.
+/// The instructions that a kernel may have with every call inlined: on most GPUs, and on a driver that takes far longer
+/// over each, as all do that compile for the processor.
 const GPU_LIMIT: u32 = 100_000;
-const SOFTWARE_LIMIT: u32 = 16_000;
+const SLOW_COMPILER_LIMIT: u32 = 16_000;
 /// Constant arguments can fold most of a function away, so up to this many times the limit, inlining is tried.
 const WORTH_TRYING: u64 = 8;
 /// A kernel that is past the limit is brought down to this fraction of it.
@@ -53,7 +53,8 @@ struct Body {
 
 pub fn run(func: Function, callees: &dyn Callees) -> Result<Function> {
     let target = callees.target();
-    let usual = if target.features.is_software { SOFTWARE_LIMIT } else { GPU_LIMIT };
+    let usual =
+        if target.features.is_software || target.features.compiles_slowly { SLOW_COMPILER_LIMIT } else { GPU_LIMIT };
     let limit = u64::from(target.budgets.inlined_instructions.unwrap_or(usual));
     let graph = CallGraph::new(&func, callees)?;
     if graph.inlined_size() <= limit {

@@ -8,7 +8,7 @@ use tests::{Code, create, enqueue, info};
 use super::context::*;
 use super::{RENDERBUFFER, Shared, by_every_path, try_context};
 
-by_every_path!(a_wrong_context_is_refused, a_wrong_object_is_refused; [egl Egl "on", glx Glx "on"]);
+by_every_path!(a_wrong_context_is_refused, a_wrong_object_is_refused; [egl Egl "on", glx Glx "on", wgl Wgl "on"]);
 
 fn a_wrong_context_is_refused(shared: Shared) {
     let (cl, [context, raw, binding, display]) = (&shared.cl, shared.gl.properties());

@@ -46,14 +46,19 @@ impl Xvfb {
 
 impl Drop for Xvfb {
     fn drop(&mut self) {
+        #[cfg(unix)]
         // SAFETY: the process is ours. Unlike a kill, this lets it remove its socket.
-        unsafe { libc::kill(self.0.id() as i32, libc::SIGTERM) };
+        unsafe {
+            libc::kill(self.0.id() as i32, libc::SIGTERM)
+        };
         let _ = self.0.wait();
     }
 }
 
 /// Runs a test in a new process, with these settings.
 fn with_settings(binding: Binding, settings: &[(&str, &str)], test: impl FnOnce(Shared)) {
+    let is_here = std::env::consts::OS == if binding == Binding::Wgl { "windows" } else { "linux" };
+    tests::require!(is_here, "this system has no {binding:?}");
     let is_parent = std::env::var_os("CLVK_TEST_X_SERVER").is_none();
     let server = (binding == Binding::Glx && is_parent).then(Xvfb::start);
     let display = match &server {
@@ -61,7 +66,8 @@ fn with_settings(binding: Binding, settings: &[(&str, &str)], test: impl FnOnce(
         Some(Some(server)) => server.1.as_str(),
         None => "",
     };
-    in_child(&[settings, &[("DISPLAY", display), ("CLVK_TEST_X_SERVER", "started")]].concat(), || {
+    let started = [("CLVK_TEST_X_SERVER", "started"), ("DISPLAY", display)];
+    in_child(&[settings, &started[..if binding == Binding::Wgl { 1 } else { 2 }]].concat(), || {
         let mut cl = tests::open();
         let Ok(gl) = Context::open(binding) else {
             return tests::missing(&format!("an OpenGL driver for {binding:?}"));

@@ -19,9 +19,9 @@ const CL_UNORM_INT24: u32 = 0x10DF;
 const FLOAT: u32 = 0x1406;
 
 by_every_path!(a_buffer_goes_back_and_forth, a_kernel_draws_into_a_renderbuffer, the_applications_state_stays;
-    [egl Egl "on", es EglEs "on", glx Glx "on", host Egl "off", host_es EglEs "off"]);
+    [egl Egl "on", es EglEs "on", glx Glx "on", wgl Wgl "on", host Egl "off", host_es EglEs "off"]);
 by_every_path!(textures_of_every_target_and_level, texels_keep_their_values_in_any_format, depth_changes_and_stencil_stays;
-    [egl Egl "on", host Egl "off"]);
+    [egl Egl "on", wgl Wgl "on", host Egl "off"]);
 
 fn write_image(shared: &Shared, image: &Mem, origin: [usize; 4], size: [usize; 3], bytes: &[u8]) {
     let (queue, from) = (shared.cl.queue(), bytes.as_ptr().cast());

@@ -10,7 +10,7 @@ use super::{Shared, TRIPLE, by_every_path};
 use crate::interop::{gate, open_gate};
 
 by_every_path!(another_thread_waits_for_a_fence, a_release_behind_a_user_event_does_not_block;
-    [egl Egl "on", glx Glx "on", host Egl "off"]);
+    [egl Egl "on", glx Glx "on", wgl Wgl "on", host Egl "off"]);
 by_every_path!(the_display_may_close_first; [glx Glx "on"]);
 
 fn another_thread_waits_for_a_fence(shared: Shared) {
