@@ -84,19 +84,22 @@ windows:
 	$(WINDOWS) test --workspace --no-fail-fast --test kernels --test driver -- $(ARGS)
 
 # The tests with no ICD loader, on a 32-bit host and on pages of 16 KiB. Systems that nothing here runs are type-checked.
+# For Android, clippy takes every thread-local value for one that is not constant.
 cross: test-programs
 	@scripts/install-packages cross
 	scripts/install-drivers i386 arm64
 	scripts/install-systems
 	mkdir -p $(TARGET)/debug/direct && cp $(TARGET)/debug/libclvk.so $(TARGET)/debug/direct/libOpenCL.so
 	CLVK_TEST_LOADER=$(TARGET)/debug/direct/libOpenCL.so cargo test --workspace --test kernels --test driver
-	set -e; for target in i686-unknown-linux-gnu aarch64-unknown-linux-gnu; do \
-	    scripts/cross $$target build -p clvk -p tests --lib --bins --examples; \
-	    scripts/cross $$target test -p clvk -p tests --test kernels; \
-	    scripts/cross $$target test -p clvk -p tests --test driver runtime::; \
+	set -e; for cargo in i686-unknown-linux-gnu:dev aarch64-unknown-linux-gnu:release; do \
+	    target=$${cargo%:*} profile=--profile=$${cargo#*:}; \
+	    scripts/cross $$target build $$profile -p clvk; \
+	    scripts/cross $$target build $$profile -p tests --examples; \
+	    scripts/cross $$target test $$profile -p tests --test kernels; \
+	    scripts/cross $$target test $$profile -p tests --test driver runtime::; \
 	done
 	set -e; for target in aarch64-pc-windows-msvc aarch64-apple-darwin aarch64-linux-android; do \
-	    scripts/cross $$target clippy --workspace --all-targets -- -D warnings; \
+	    scripts/cross $$target clippy --workspace --all-targets -- -D warnings -A clippy::missing_const_for_thread_local; \
 	done
 
 dist: build

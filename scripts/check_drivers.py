@@ -76,15 +76,16 @@ def kernel_files(device: str, filters: list[str], variables: dict[str, str]) -> 
 @cache
 def build_for_arm() -> dict[str, str]:
     """Builds the driver and the kernel files' runner for aarch64, and gives the variables that choose them."""
-    command = [str(ROOT / "scripts/cross"), "aarch64-unknown-linux-gnu", "build", "-p", "clvk", "-p", "tests"]
-    command += ["--lib", "--bin=clvk", "--test=kernels", "--message-format=json-render-diagnostics"]
+    build = [str(ROOT / "scripts/cross"), "aarch64-unknown-linux-gnu", "build", "--release"]
+    subprocess.run([*build, "-p", "clvk"], cwd=ROOT, check=True)
+    command = [*build, "-p", "tests", "--test=kernels", "--message-format=json-render-diagnostics"]
     messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     programs = {
         each["target"]["name"]: each["executable"]
         for each in map(json.loads, messages.splitlines())
         if each.get("executable")
     }
-    library = Path(programs["clvk"]).with_name("libclvk.so")
+    library = Path(programs["kernels"]).parent.with_name("libclvk.so")
     return {"CLVK_TEST_COMPILE_WITH": programs["kernels"], "CLVK_TEST_ICD": str(library)}
 
 

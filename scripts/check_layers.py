@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the shape of the source: no cycle of imports between folders, and no operating system outside the crate `os`."""
+"""Checks the shape of the source: no cycle of imports between folders, and only `os` knows the operating system."""
 
 import re
 import sys

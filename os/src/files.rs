@@ -16,6 +16,21 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     dunce::canonicalize(path)
 }
 
+/// The ways in which another program may write this relative path, with either separator where the system has two.
+/// Those after the fourth are all written as the fourth is.
+pub fn spellings(path: &Path) -> Vec<OsString> {
+    let text = path.as_os_str().as_encoded_bytes();
+    let is_separator = |byte: &u8| cfg!(windows) && b"/\\".contains(byte);
+    let varied = text.iter().filter(|byte| is_separator(byte)).count().min(4);
+    let spell = |choices: usize| {
+        let mut separators = (0..).map(|index: usize| b"/\\"[choices >> index.min(3) & 1]);
+        name_from_bytes(Vec::from_iter(
+            text.iter().filter_map(|byte| if is_separator(byte) { separators.next() } else { Some(*byte) }),
+        ))
+    };
+    (0..1 << varied).map(spell).collect()
+}
+
 /// Equal for two paths exactly if they lead to the same file.
 pub type Identity = (u64, u64);
 

@@ -114,23 +114,30 @@ impl Job<'_> {
     /// adds the flags that give them their names back.
     fn write_headers(&self, attempt: &Attempt, flags: &mut Vec<OsString>) -> std::io::Result<Option<TempDir>> {
         let rewritten = attempt.rewritten.iter().filter(|(name, _)| *name != SOURCE_NAME);
-        let rewritten = rewritten.map(|(name, text)| (PathBuf::from(name), text.as_slice()));
-        let mut headers: Vec<_> =
-            rewritten.chain(self.headers.iter().map(|header| (header.apparent_path(), header.text))).collect();
+        let rewritten = rewritten.map(|(name, text)| (PathBuf::from(name), vec![name.into()], text.as_slice()));
+        // Clang looks such a file up by its exact spelling, and on Windows its builds differ in their separator.
+        let embedded = self.headers.iter().map(|header| {
+            let path = header.apparent_path();
+            let spellings = os::files::spellings(&path);
+            (path, spellings, header.text)
+        });
+        let mut headers: Vec<_> = rewritten.chain(embedded).collect();
         // Of two headers with one name, the first counts.
         let mut seen = BTreeSet::new();
-        headers.retain(|(path, _)| seen.insert(path.clone()));
+        headers.retain(|(path, ..)| seen.insert(path.clone()));
         if headers.is_empty() {
             return Ok(None);
         }
         let dir = TempDir::with_prefix_in("clvk-", os::places::temporary_folder())?;
-        for (index, (path, text)) in headers.iter().enumerate() {
+        for (index, (_, spellings, text)) in headers.iter().enumerate() {
             let file = dir.path().join(index.to_string());
             std::fs::write(&file, text)?;
-            flags.extend([
-                "-remap-file".into(),
-                OsString::from_iter([path.as_os_str(), ";".as_ref(), file.as_os_str()]),
-            ]);
+            for name in spellings {
+                flags.extend([
+                    "-remap-file".into(),
+                    OsString::from_iter([name.as_os_str(), ";".as_ref(), file.as_os_str()]),
+                ]);
+            }
         }
         flags.extend((!self.headers.is_empty()).then(|| "-I.".into()));
         Ok(Some(dir))

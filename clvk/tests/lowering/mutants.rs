@@ -11,7 +11,7 @@ use spirv_lowering::{Target, summarize};
 use crate::modules::{compile_file, lower};
 
 pub const HANG: Duration = Duration::from_secs(60);
-pub const RUNAWAY_KIB: u64 = 2 << 20;
+const RUNAWAY_KIB: u64 = 2 << 20;
 
 pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a number"))
@@ -62,10 +62,15 @@ fn mutate(words: &mut Vec<u32>, rng: &mut fastrand::Rng) {
     }
 }
 
-pub fn peak_memory_kib() -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").expect("Linux's process status");
+/// Fails if the process has ever held too much memory, which only Linux tells.
+pub fn check_peak_memory() {
+    let Ok(status) = std::fs::read_to_string("/proc/self/status") else {
+        return eprintln!("skipped the check of peak memory: the system does not tell it");
+    };
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).expect("the peak resident size");
-    line.trim_end_matches("kB").trim().parse().expect("a number")
+    let kib: u64 = line.trim_end_matches("kB").trim().parse().expect("a number");
+    println!("peak memory {} MiB", kib >> 10);
+    assert!(kib < RUNAWAY_KIB);
 }
 
 #[test]
@@ -104,8 +109,8 @@ fn damaged_modules_do_no_harm() {
         }
     }
     let lowered = worker.join().unwrap_or_else(|_| panic!("mutant {seed} failed"));
-    println!("{count} mutants: {lowered} lowered, the rest refused; peak memory {} MiB", peak_memory_kib() >> 10);
-    assert!(peak_memory_kib() < RUNAWAY_KIB);
+    println!("{count} mutants: {lowered} lowered, the rest refused");
+    check_peak_memory();
     assert!(count < 100 || lowered > count / 20, "too few mutants got past the reader to test the passes");
 }
 
@@ -136,7 +141,7 @@ fn damaged_binaries_do_no_harm() {
                 binary.modules().iter().filter(|module| lower(module, &Target::with_everything()).is_ok()).count();
         }
     }
-    println!("{count} mutants: {decoded} decoded, {lowered} lowered; peak memory {} MiB", peak_memory_kib() >> 10);
-    assert!(peak_memory_kib() < RUNAWAY_KIB);
+    println!("{count} mutants: {decoded} decoded, {lowered} lowered");
+    check_peak_memory();
     assert!(count < 100 || (0 < lowered && lowered < decoded), "the mutants did not test both outcomes");
 }

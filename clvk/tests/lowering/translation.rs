@@ -9,7 +9,7 @@ use clvk::frontend::Toolchain;
 use llvm_to_spirv::{Options, clang, translate};
 use spirv_lowering::{Program, Target};
 
-use crate::mutants::{HANG, RUNAWAY_KIB, kernel_files, peak_memory_kib, setting};
+use crate::mutants::{HANG, check_peak_memory, kernel_files, setting};
 
 const OPTIONS: Options = Options { has_doubles: true };
 
@@ -98,8 +98,8 @@ fn damaged_bitcode_does_no_harm() {
         }
     }
     let (translated, linked) = worker.join().unwrap_or_else(|_| panic!("mutant {seed} failed"));
-    println!("{count} mutants: {translated} translated, {linked} linked; peak memory {} MiB", peak_memory_kib() >> 10);
-    assert!(peak_memory_kib() < RUNAWAY_KIB);
+    println!("{count} mutants: {translated} translated, {linked} linked");
+    check_peak_memory();
     assert!(count < 100 || (0 < linked && linked < translated && translated < count), "not every outcome was tested");
 }
 

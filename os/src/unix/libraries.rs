@@ -13,6 +13,8 @@ pub fn loaded() -> Vec<Library> {
 
 #[cfg(not(target_vendor = "apple"))]
 pub fn loaded() -> Vec<Library> {
+    /// The flag of a writable segment, which the libc crate lacks for Android.
+    const PF_W: u32 = 2;
     unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> libc::c_int {
         // SAFETY: the C library passes a valid description, with that many headers, and the list from below.
         let (base, headers, list) = unsafe {
@@ -24,7 +26,7 @@ pub fn loaded() -> Vec<Library> {
         for segment in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
             let start = base.wrapping_add(segment.p_vaddr as usize);
             addresses = addresses.start.min(start)..addresses.end.max(start + segment.p_memsz as usize);
-            if segment.p_flags & libc::PF_W != 0 {
+            if segment.p_flags & PF_W != 0 {
                 data.push(start..start + segment.p_filesz as usize);
             }
         }

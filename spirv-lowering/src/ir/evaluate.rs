@@ -101,9 +101,9 @@ fn math(kind: Math, ty: Ty, args: &[u64]) -> Option<u64> {
         Math::Trunc => unary(f64::trunc),
         Math::Rint => unary(f64::round_ties_even),
         Math::Sqrt => unary(f64::sqrt),
-        Math::Fma if ty == Ty::F64 => from_float(ty, float(0)?.mul_add(float(1)?, float(2)?)),
+        Math::Fma if ty == Ty::F64 => from_float(ty, libm::fma(float(0)?, float(1)?, float(2)?)),
         Math::Fma if ty == Ty::F32 => {
-            from_float(ty, (float(0)? as f32).mul_add(float(1)? as f32, float(2)? as f32).into())
+            from_float(ty, libm::fmaf(float(0)? as f32, float(1)? as f32, float(2)? as f32).into())
         }
         // Only where it does not matter how often the device rounds.
         Math::Mad => {

@@ -77,13 +77,13 @@ impl Experiment {
             Operation::Add => a + b,
             Operation::Mul | Operation::WideMul => a * b,
             Operation::Div => a / b,
-            Operation::Fma if format.0 == Ty::F32 => (a as f32).mul_add(b as f32, c as f32).into(),
-            Operation::Fma => a.mul_add(b, c),
+            Operation::Fma if format.0 == Ty::F32 => libm::fmaf(a as f32, b as f32, c as f32).into(),
+            Operation::Fma => libm::fma(a, b, c),
             Operation::Max => a.max(b),
             Operation::Less => f64::from(a < b),
             Operation::Sqrt => a.sqrt(),
             Operation::InverseSqrt => 1.0 / a.sqrt(),
-            Operation::Exp2 => a.exp2(),
+            Operation::Exp2 => libm::exp2(a),
         })
     }
 

@@ -57,7 +57,7 @@ fn an_fma_that_is_split_for_one_kind_of_operand_is_not_fused() {
 fn an_fma_through_the_next_wider_type_is_not_fused() {
     let found = verdict(|experiment, format, [a, b, c]| {
         let wider = Format(if format.0 == Ty::F16 { Ty::F32 } else { Ty::F64 });
-        (experiment.operation == Operation::Fma).then(|| wider.round(a.mul_add(b, c)))
+        (experiment.operation == Operation::Fma).then(|| wider.round(libm::fma(a, b, c)))
     });
     assert_eq!(found.fused_fma, PerWidth { f64: true, ..PerWidth::NONE });
 }

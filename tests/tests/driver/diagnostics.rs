@@ -23,6 +23,7 @@ fn a_program_that_finds_no_gpu_hears_of_the_setting_unless_it_takes_the_cpu() {
     assert_eq!(goes_on.run(&[]).stderr, "");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_loaders_reason_for_a_broken_driver_is_passed_on() {
     let (sandbox, manifest) = (

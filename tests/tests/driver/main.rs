@@ -11,6 +11,8 @@ mod interop;
 // Only Linux has a loader that a test can point at one driver.
 #[cfg(target_os = "linux")]
 mod loading;
+// Its programs are shell commands.
+#[cfg(unix)]
 mod profile;
 mod programs;
 mod runtime;

@@ -12,7 +12,7 @@ pub fn register(handler: extern "C" fn()) {
     crate::fork::held_back(|| unsafe { libc::atexit(handler) });
 }
 
-#[cfg(not(target_vendor = "apple"))]
+#[cfg(target_os = "linux")]
 pub fn arrange_finaliser() {
     #[used]
     #[unsafe(link_section = ".fini_array")]
@@ -21,8 +21,8 @@ pub fn arrange_finaliser() {
     std::hint::black_box(&FINALISER);
 }
 
-/// Apple's own finalisers are exit handlers too.
-#[cfg(target_vendor = "apple")]
+/// The `exit` of Android and of macOS runs only exit handlers.
+#[cfg(not(target_os = "linux"))]
 pub fn arrange_finaliser() {
     register(run_finaliser);
 }

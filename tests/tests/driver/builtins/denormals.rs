@@ -92,7 +92,7 @@ fn single_operations() {
         "x - y" x - y;
         "x * y" x * y;
         "x / y" x / y;
-        "fma(x, y, z)" x.mul_add(y, z);
+        "fma(x, y, z)" libm::fma(x, y, z);
         "sqrt(x)" x.sqrt();
         "-x" -x;
         "x * 0x1p-1074" x * UNIT;
@@ -100,8 +100,8 @@ fn single_operations() {
         "x - DBL_MIN" x - f64::MIN_POSITIVE;
         "1e-300 / x" 1e-300 / x;
         "x / 1e300" x / 1e300;
-        "fma(x, 1e300, 1e-9)" x.mul_add(1e300, 1e-9);
-        "fma(x, y, 1.0)" x.mul_add(y, 1.0);
+        "fma(x, 1e300, 1e-9)" libm::fma(x, 1e300, 1e-9);
+        "fma(x, y, 1.0)" libm::fma(x, y, 1.0);
         "x < y" f64::from(x < y);
         "x >= y" f64::from(x >= y);
         "x == y" f64::from(x == y);
@@ -136,8 +136,8 @@ fn random_expression(rng: &mut Rng, depth: u32) -> (String, Reference) {
         ("fma(A, B, -0.0)", |a, b, _| a * b),
         ("fabs(A * B)", |a, b, _| (a * b).abs()),
         ("(A / B)", |a, b, _| a / b),
-        ("fma(A, B, C)", |a, b, c| a.mul_add(b, c)),
-        ("fma(-A, B, C)", |a, b, c| (-a).mul_add(b, c)),
+        ("fma(A, B, C)", |a, b, c| libm::fma(a, b, c)),
+        ("fma(-A, B, C)", |a, b, c| libm::fma(-a, b, c)),
         ("sqrt(fabs(A))", |a, _, _| a.abs().sqrt()),
         ("(A < B ? C : A)", |a, b, c| if a < b { c } else { a }),
     ];
@@ -161,7 +161,7 @@ fn random_expressions() {
 fn long_runs_and_loops() {
     let cl = tests::open();
     tests::require!(keeps_denormals(&cl), "the device has no denormal doubles");
-    let decay = |rounds, [x, y, z]: [f64; 3]| (0..rounds).fold(x, |t, _| t.mul_add(0.75, y) - z);
+    let decay = |rounds, [x, y, z]: [f64; 3]| (0..rounds).fold(x, |t, _| libm::fma(t, 0.75, y) - z);
     let round = "t = fma(t, 0.75, y) - z";
     let cases: [(String, Reference); 2] = [
         (format!("t = x, {}t", format!("{round}, ").repeat(150)), Box::new(move |row| decay(150, row))),
@@ -210,10 +210,10 @@ fn sums_of_products() {
     let (input, output) = (cl.buffer(&terms), cl.zeros::<[u64; 4]>(1024));
     cl.run(cl.kernel(source, "k").set(&[&input, &output, &(LENGTH as i32)]), &[1024], &[]);
     for (terms, got) in terms.chunks(LENGTH).zip(cl.read::<[u64; 4]>(&output)) {
-        let sum = terms.iter().fold(0.0, |sum, [x, y]| x.mul_add(*y, sum));
+        let sum = terms.iter().fold(0.0, |sum, [x, y]| libm::fma(*x, *y, sum));
         let before_break = terms.chunks(12).flat_map(|half| half.iter().take_while(|[_, y]| !y.is_infinite()));
         let (nested, largest) = before_break.fold((0f64, 0f64), |(nested, largest), &[x, y]| {
-            (nested.mul_add(x, y), largest.max(nested.mul_add(x, y).abs()))
+            (libm::fma(nested, x, y), largest.max(libm::fma(nested, x, y).abs()))
         });
         let count = terms.iter().take_while(|[x, y]| x * y != 0.0).count();
         for (got, want) in got.into_iter().zip([sum, nested, largest, count as f64]) {
@@ -230,7 +230,7 @@ fn contracted_products() {
     let rows = rows_near_underflow::<3>(10_000);
     judge_all(&expressions, &evaluate(&cl, DOUBLE, "", &expressions, &rows), |_, row, got| {
         let operands @ [x, y, z] = rows[row].map(f64::from_bits);
-        difference(got, x * y + z, operands).and(difference(got, x.mul_add(y, z), operands))
+        difference(got, x * y + z, operands).and(difference(got, libm::fma(x, y, z), operands))
     });
 }
 

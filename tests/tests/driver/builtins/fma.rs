@@ -82,12 +82,12 @@ fn ties_and_the_ends_of_the_range() {
         let cl = tests::open();
         check(&cl, FLOAT, Format { fraction: 23, exponent: 8 }, CL_DEVICE_SINGLE_FP_CONFIG, |row| {
             let [a, b, c] = row.map(|bits| f32::from_bits(bits as u32));
-            a.mul_add(b, c).to_bits().into()
+            libm::fmaf(a, b, c).to_bits().into()
         });
         if DOUBLE.is_on(&cl) {
             check(&cl, DOUBLE, Format { fraction: 52, exponent: 11 }, CL_DEVICE_DOUBLE_FP_CONFIG, |row| {
                 let [a, b, c] = row.map(f64::from_bits);
-                a.mul_add(b, c).to_bits()
+                libm::fma(a, b, c).to_bits()
             });
         }
     });

@@ -241,7 +241,7 @@ fn nearest(t: Scalar, value: f64) -> f64 {
 }
 
 fn fused(t: Scalar, x: f64, y: f64, z: f64) -> f64 {
-    if t == FLOAT { (x as f32).mul_add(y as f32, z as f32).into() } else { x.mul_add(y, z) }
+    if t == FLOAT { libm::fmaf(x as f32, y as f32, z as f32).into() } else { libm::fma(x, y, z) }
 }
 
 fn next_after(t: Scalar, x: f64, y: f64) -> f64 {
@@ -282,7 +282,7 @@ fn rootn(x: f64, n: i32) -> f64 {
     }
     // The rounding of 1 / n would cost a double hundreds of ulp.
     let inverse = 1.0 / f64::from(n);
-    let correction = x.abs().ln() * (-inverse).mul_add(n.into(), 1.0) * inverse;
+    let correction = x.abs().ln() * libm::fma(-inverse, n.into(), 1.0) * inverse;
     let root = x.abs().powf(inverse) * if correction.is_finite() { 1.0 + correction } else { 1.0 };
     if n % 2 == 0 { root } else { root.copysign(x) }
 }

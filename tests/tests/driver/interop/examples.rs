@@ -6,7 +6,8 @@ use tests::{Sandbox, built, require, run_with_limit};
 
 fn run(example: &str, arguments: &str) -> String {
     let sandbox = Sandbox::checked();
-    let mut command = sandbox.command(built(&format!("examples/{example}")));
+    let mut command = sandbox.command(built("clvk"));
+    command.args(["run", "--"]).arg(built(&format!("examples/{example}")));
     command.args(arguments.split(' ')).arg("--out").arg(sandbox.path("picture.png"));
     let output = run_with_limit(&mut command, Duration::from_secs(120)).expect_success();
     sandbox.check();

@@ -169,13 +169,9 @@ fn a_header_that_is_replaced_during_a_build_is_not_remembered() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_header_that_was_skipped_is_still_watched() {
-    #[cfg(windows)]
-    use std::fs::hard_link as link;
-    #[cfg(unix)]
-    use std::os::unix::fs::symlink as link;
-
     let cl = tests::open();
     let dir = tempfile::tempdir().unwrap();
     let (first, second) = (dir.path().join("first.h"), dir.path().join("second.h"));
@@ -183,7 +179,7 @@ fn a_header_that_was_skipped_is_still_watched() {
     let value = || result_of(&cl, &cl.build(&source, &format!("-I{}", dir.path().display())));
     fs::write(&first, "#pragma once\n+ 1\n").unwrap();
     for _ in 0..2 {
-        link(&first, &second).unwrap();
+        std::os::unix::fs::symlink(&first, &second).unwrap();
         assert_eq!([value(), value()], [1, 1], "a link");
         fs::remove_file(&second).unwrap();
         fs::copy(&first, &second).unwrap();

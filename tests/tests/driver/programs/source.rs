@@ -116,10 +116,12 @@ fn quoted_paths_and_macro_values() {
 #[test]
 fn character_constants_and_odd_paths_are_text() {
     let cl = tests::open();
-    let dir = tempfile::Builder::new().prefix(r"o'brien#1\new").tempdir().unwrap();
-    fs::write(dir.path().join("h.h"), "#if TRANS == 'T'\n#define FROM_HEADER 1000\n#endif\n").unwrap();
+    let root = tempfile::tempdir().unwrap();
+    let dir = root.path().join(r"o'brien#1\new");
+    fs::create_dir_all(&dir).unwrap();
+    fs::write(dir.join("h.h"), "#if TRANS == 'T'\n#define FROM_HEADER 1000\n#endif\n").unwrap();
     let source = format!("#include <h.h>\n{}", storing("FROM_HEADER + GAP + END"));
-    let options = format!(r"-I {0} -DTRANS='T' -I{0} -D GAP=' ' -DEND='\n'", dir.path().display());
+    let options = format!(r"-I {0} -DTRANS='T' -I{0} -D GAP=' ' -DEND='\n'", dir.display());
     assert_eq!(result_of(&cl, &cl.build(source, &options)), 1000 + 32 + 10);
 }
 

@@ -40,7 +40,7 @@ fn bad_handles_and_regions_change_nothing() {
             CL_INVALID_VALUE: enqueue!(clEnqueueWriteBufferRect(queue, raw, CL_TRUE, vast, zero, one, 4, 4, 0, 0, host));
             CL_INVALID_VALUE: enqueue!(clEnqueueWriteImage(queue, picture, CL_TRUE, zero, five, 0, 0, host));
             CL_INVALID_VALUE: enqueue!(clEnqueueWriteImage(queue, picture, CL_TRUE, vast, one, 0, 0, host));
-            CL_INVALID_VALUE: enqueue!(clEnqueueWriteImage(queue, picture, CL_TRUE, zero, one, huge, 0, host));
+            CL_INVALID_VALUE: enqueue!(clEnqueueWriteImage(queue, picture, CL_TRUE, zero, [1, 2, 1].as_ptr(), huge, 0, host));
             CL_INVALID_VALUE: enqueue!(clEnqueueCopyImageToBuffer(queue, picture, raw, zero, one, huge));
             CL_INVALID_VALUE: enqueue!(clEnqueueUnmapMemObject(queue, raw, host));
             CL_MEM_COPY_OVERLAP: enqueue!(clEnqueueCopyBuffer(queue, raw, sub_buffer(&buffer, 0, 64).raw(), 4, 0, 8));
@@ -78,9 +78,12 @@ fn bad_launches_are_refused_and_keep_the_arguments() {
         CL_INVALID_WORK_DIMENSION: launch(&[], &[1; 4], &[]);
         CL_INVALID_WORK_GROUP_SIZE: launch(&[], &[10], &[4]);
         CL_INVALID_WORK_GROUP_SIZE: launch(&[], &[10], &[0]);
-        CL_INVALID_WORK_ITEM_SIZE: launch(&[], &[1 << 32], &[1 << 32]);
-        CL_INVALID_GLOBAL_OFFSET: launch(&[usize::MAX], &[2], &[]);
-        CL_INVALID_GLOBAL_WORK_SIZE: launch(&[], &[1 << 40; 3], &[]);
+        CL_INVALID_WORK_ITEM_SIZE: launch(&[], &[usize::MAX / 2 + 1], &[usize::MAX / 2 + 1]);
+        CL_INVALID_GLOBAL_WORK_SIZE: launch(&[], &[usize::MAX >> (usize::BITS / 2 - 8); 3], &[]);
+    }
+    // The device's `size_t` has 64 bits on any host.
+    if usize::BITS == 64 {
+        refused! { CL_INVALID_GLOBAL_OFFSET: launch(&[usize::MAX], &[2], &[]); }
     }
     launch(&[], &[0], &[]).unwrap();
     launch(&[], &[1], &[]).unwrap();

@@ -17,7 +17,7 @@ fn a_wrong_context_is_refused(shared: Shared) {
         (&[context, 0, binding, display][..], CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR),
         (&[context, no_context.as_ptr().addr() as isize, binding, display], CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR),
         (&[context, raw], CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR),
-        (&[context, raw, CL_WGL_HDC_KHR, 1], CL_INVALID_OPERATION),
+        (&[context, raw, CL_CGL_SHAREGROUP_KHR, 1], CL_INVALID_OPERATION),
         (&[context, raw, CL_GLX_DISPLAY_KHR, display, CL_EGL_DISPLAY_KHR, display], CL_INVALID_OPERATION),
     ] {
         assert_eq!(try_context(cl, properties), Err(Code(code)), "{properties:x?}");
