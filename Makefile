@@ -75,13 +75,14 @@ drivers: test-programs
 	scripts/on-driver swiftshader cargo test --workspace --test driver -- runtime:: builtins::
 
 # The demo and the tests for Windows, under Wine.
-WINDOWS := scripts/on-lavapipe current scripts/cross x86_64-pc-windows-gnu
+WINDOWS := x86_64-pc-windows-gnu
 windows:
 	@scripts/install-packages ci windows
 	scripts/install-systems windows
-	$(WINDOWS) build --workspace --lib --bins --examples
-	$(WINDOWS) run -p clvk -- run -- $(TARGET)/cross/x86_64-pc-windows-gnu/debug/demo.exe target/mandelbrot.png
-	$(WINDOWS) test --workspace --no-fail-fast --test kernels --test driver -- $(ARGS)
+	scripts/cross $(WINDOWS) build --workspace --lib --bins --examples
+	built=$(TARGET)/cross/$(WINDOWS)/debug; scripts/on-lavapipe current scripts/emulate $(WINDOWS) \
+	    "$$built/clvk.exe" run -- "$$built/demo.exe" "$$built/mandelbrot.png"
+	scripts/on-lavapipe current scripts/cross $(WINDOWS) test --workspace --no-fail-fast --test kernels --test driver -- $(ARGS)
 
 # The tests with no ICD loader, on a 32-bit host and on pages of 16 KiB. Systems that nothing here runs are type-checked.
 # For Android, clippy takes every thread-local value for one that is not constant.

@@ -13,7 +13,7 @@ pub fn files_under(root: &Path) -> io::Result<Vec<(String, PathBuf)>> {
                 folders.push(path);
             } else if path.is_file() && path.extension().is_some_and(|extension| extension == "cl") {
                 let name = path.strip_prefix(root).expect("a path under the root").with_extension("");
-                files.push((name.display().to_string(), path));
+                files.push((name.display().to_string().replace(std::path::MAIN_SEPARATOR, "/"), path));
             }
         }
     }

@@ -322,6 +322,7 @@ fn check(cl: &Cl, t: Scalar, options: &str, cases: &[Case]) {
 }
 
 fn check_rows(cl: &Cl, t: Scalar, options: &str, cases: &[Case], mut rows: Vec<[u64; 4]>) {
+    tests::require!(!cfg!(all(windows, target_env = "gnu")), "MinGW's functions are too inexact to be references");
     let mut rng = Rng::with_seed(1);
     for row in &mut rows {
         row[3] = [rng.i32(-5..6), rng.i32(-300..300), rng.i32(..) >> rng.u32(..24)][rng.usize(..3)] as u64;

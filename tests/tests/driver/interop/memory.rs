@@ -288,7 +288,7 @@ fn a_failed_import_leaves_the_descriptor_and_a_good_one_takes_it() {
             (&good, 0, 0, CL_INVALID_BUFFER_SIZE),
             (&good, CL_MEM_ALLOC_HOST_PTR, BYTES, CL_INVALID_VALUE),
             (&[good, good].concat(), 0, BYTES, CL_INVALID_PROPERTY),
-            (&[CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR.into(), fd as u64], 0, BYTES, CL_INVALID_PROPERTY),
+            (&[CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR.into(), fd as u64], 0, BYTES, CL_INVALID_DEVICE),
             (&[devices, cl.device as u64, 0], 0, BYTES, CL_INVALID_PROPERTY),
             (&[OPAQUE_FD, fd as u64, devices, 0], 0, BYTES, CL_INVALID_DEVICE),
             (&[OPAQUE_FD, fd as u64, devices, 0x1000, 0], 0, BYTES, CL_INVALID_DEVICE),

@@ -133,7 +133,7 @@ fn malformed_property_lists() {
     let cases: [(&[u64], _); 6] = [
         (&BINARY, CL_INVALID_PROPERTY),
         (&[0x7777, 1], CL_INVALID_PROPERTY),
-        (&[CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR.into(), 3], CL_INVALID_PROPERTY),
+        (&[CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR.into(), 3], CL_INVALID_DEVICE),
         (&[devices, 0], CL_INVALID_DEVICE),
         (&[devices, device, device, 0], CL_INVALID_DEVICE),
         (&[devices, 0x1000, 0], CL_INVALID_DEVICE),

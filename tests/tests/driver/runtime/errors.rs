@@ -78,7 +78,7 @@ fn bad_launches_are_refused_and_keep_the_arguments() {
         CL_INVALID_WORK_DIMENSION: launch(&[], &[1; 4], &[]);
         CL_INVALID_WORK_GROUP_SIZE: launch(&[], &[10], &[4]);
         CL_INVALID_WORK_GROUP_SIZE: launch(&[], &[10], &[0]);
-        CL_INVALID_WORK_ITEM_SIZE: launch(&[], &[usize::MAX / 2 + 1], &[usize::MAX / 2 + 1]);
+        CL_INVALID_WORK_ITEM_SIZE: launch(&[], &[1 << (usize::BITS / 2)], &[1 << (usize::BITS / 2)]);
         CL_INVALID_GLOBAL_WORK_SIZE: launch(&[], &[usize::MAX >> (usize::BITS / 2 - 8); 3], &[]);
     }
     // The device's `size_t` has 64 bits on any host.

@@ -109,9 +109,9 @@ fn a_thread_may_end_with_work_in_flight_just_before_the_process_does() {
 fn stays_flat(mut round: impl FnMut()) {
     round();
     round();
-    let before = Usage::now();
+    let before = Usage::now().unwrap();
     (0..8).for_each(|_| round());
-    let Some((before, later)) = before.zip(Usage::now()) else { return skipped("the use of resources is not known") };
+    let later = Usage::now().unwrap();
     // Up to 12 workers come and go with the load on the machine, and allocators keep some slack.
     let open_files = before.open_files + if cfg!(windows) { 12 } else { 0 };
     assert!(
@@ -124,6 +124,7 @@ fn stays_flat(mut round: impl FnMut()) {
 
 #[test]
 fn a_million_launches_leave_resources_flat() {
+    require!(Usage::now().is_some(), "the use of resources is not known");
     in_child(UNCHECKED, || {
         let cl = open();
         let (queue, kernel, buffer) =
@@ -142,6 +143,7 @@ fn a_million_launches_leave_resources_flat() {
 
 #[test]
 fn creating_and_releasing_objects_leaves_resources_flat() {
+    require!(Usage::now().is_some(), "the use of resources is not known");
     in_child(UNCHECKED, || {
         let cl = open();
         let (program, total) = (cl.build(ADD, ""), cl.zeros::<u32>(4));
