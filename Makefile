@@ -97,7 +97,7 @@ cross: test-programs
 	    scripts/cross $$target build $$profile -p clvk; \
 	    scripts/cross $$target build $$profile -p tests --examples; \
 	    scripts/cross $$target test $$profile -p tests --test kernels; \
-	    scripts/cross $$target test $$profile -p tests --test driver runtime::; \
+	    scripts/cross $$target test $$profile -p tests --test driver -- --test-threads 1 runtime::; \
 	done
 	set -e; for target in aarch64-pc-windows-msvc aarch64-apple-darwin aarch64-linux-android; do \
 	    scripts/cross $$target clippy --workspace --all-targets -- -D warnings -A clippy::missing_const_for_thread_local; \

@@ -14,7 +14,8 @@ const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cs
     integer_dot_product_input_4x8bit ext_fp32_global_atomic_add ext_fp16_local_atomic_add kernel_clock_scope_device";
 
 fn check(cl: &tests::Cl, name: &str) -> String {
-    match (cl.has(name), name.starts_with("cl_")) {
+    // Mipmaps need OpenCL C 2.0, and Clang rightly warns of their pragmas before it.
+    match (cl.has(name), name.starts_with("cl_") && !name.contains("mipmap")) {
         (true, true) => format!("#ifndef {name}\n#error no {name}\n#endif\n#pragma OPENCL EXTENSION {name} : enable\n"),
         (true, false) => format!("#ifndef {name}\n#error no {name}\n#endif\n"),
         (false, _) => format!("#ifdef {name}\n#error stray {name}\n#endif\n"),

@@ -50,7 +50,10 @@ fn a_forked_child_is_refused_its_parents_device() {
         cl.run(kernel.set(&[&buffer, &1u32]), &[1], &[]);
         in_fork(|| {
             assert_eq!(cl.try_launch(&kernel, &[], &[1], &[], None).unwrap_err(), CL_OUT_OF_RESOURCES);
-            assert!(cl.try_build(ADD, "-DIN_CHILD").is_ok());
+            match std::env::var_os("CLVK_TEST_EMULATE") {
+                None => assert!(cl.try_build(ADD, "-DIN_CHILD").is_ok()),
+                Some(_) => skipped("qemu 7 aborts when a forked child starts a thread, as a build does"),
+            }
             // SAFETY: the handles are live, and the child does not use the buffer again.
             unsafe {
                 assert_eq!(cl!(clFinish(cl.queue())), CL_OUT_OF_RESOURCES);
