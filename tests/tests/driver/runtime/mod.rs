@@ -40,6 +40,12 @@ const UNCHECKED: &[(&str, &str)] = &[("VK_INSTANCE_LAYERS", "")];
 
 const ADD: &str = "kernel void add(global uint *p, uint n) { p[get_global_id(0)] += n; }";
 
+/// Why `CLVK_TRANSLATE_SVM` cannot work on a software device, whose addresses it takes to have bit 46 set.
+fn lack_of_address_bits() -> Option<&'static str> {
+    let on_stack = 0u8;
+    ((&raw const on_stack).addr() as u64 >> 46 & 1 == 0).then_some("this process has no addresses of 47 bits")
+}
+
 /// Runs `body` on the device as it is, and again as a discrete GPU.
 fn on_both_routes(body: impl FnOnce(&Cl)) {
     let child = Child::of(|| body(&open()));
