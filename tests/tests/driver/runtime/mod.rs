@@ -42,8 +42,7 @@ const ADD: &str = "kernel void add(global uint *p, uint n) { p[get_global_id(0)]
 
 /// Why `CLVK_TRANSLATE_SVM` cannot work on a software device, whose addresses it takes to have bit 46 set.
 fn lack_of_address_bits() -> Option<&'static str> {
-    let on_stack = 0u8;
-    ((&raw const on_stack).addr() as u64 >> 46 & 1 == 0).then_some("this process has no addresses of 47 bits")
+    std::env::var_os("CLVK_TEST_EMULATE").map(|_| "qemu gives a process no addresses of 47 bits")
 }
 
 /// Runs `body` on the device as it is, and again as a discrete GPU.
