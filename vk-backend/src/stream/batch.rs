@@ -8,6 +8,7 @@ use ash::vk;
 
 use super::descriptor_pools::DescriptorPools;
 use super::hazards::{Barrier, Hazards};
+use super::padded;
 use super::set::Streams;
 use super::staging::Staged;
 use super::timer::Timer;
@@ -57,7 +58,7 @@ impl Batch {
         let device = streams.device;
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(device.queue_of(stream).1);
         // SAFETY: the family is the device's own.
-        let pool = unsafe { device.raw.create_command_pool(&info, None) }?;
+        let pool = unsafe { device.raw.create_command_pool(&info, padded::callbacks().as_ref()) }?;
         let mut batch = Self {
             device,
             streams,
@@ -189,7 +190,7 @@ impl Drop for Batch {
         let (pool, mut descriptors) = (self.pool, std::mem::take(&mut self.descriptors));
         // SAFETY: the stream keeps a batch, and any recording that it replays, until the commands have finished.
         self.device.destroy_after(Frontier::default(), move |device| unsafe {
-            device.raw.destroy_command_pool(pool, None);
+            device.raw.destroy_command_pool(pool, padded::callbacks().as_ref());
             descriptors.destroy(device);
         });
     }

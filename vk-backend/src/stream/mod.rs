@@ -6,6 +6,7 @@ mod descriptor_pools;
 pub mod dispatch;
 pub mod hazards;
 mod new_image;
+mod padded;
 pub mod recorder;
 mod scratch;
 pub mod set;
