@@ -44,6 +44,8 @@ pub fn link_options(target_os: &str) -> &'static [&'static str] {
         "linux" => &["-Wl,-Bsymbolic", "-Wl,-z,nodelete"],
         // Since Android 15 a device may have pages of 16 KiB, and then loads no library that is laid out for less.
         "android" => &["-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-z,max-page-size=16384"],
+        // A program records this name, which would otherwise be the path where the library was built.
+        "macos" => &["-Wl,-install_name,@rpath/libclvk.dylib"],
         _ => &[],
     }
 }
