@@ -76,6 +76,14 @@ impl Pages {
     }
 }
 
+/// The highest bit of the process's addresses on Linux, which maps memory near the top of them.
+#[inline]
+pub fn top_address_bit() -> u64 {
+    // Kernels for Arm give from 39 to 48 bits.
+    let on_stack = 0u8;
+    if cfg!(target_arch = "x86_64") { 1 << 46 } else { 1 << (&raw const on_stack).addr().ilog2() }
+}
+
 /// What a failed `mmap` gives for an address.
 pub fn is_failed_mapping(pointer: *mut std::ffi::c_void) -> bool {
     pointer.addr() == usize::MAX

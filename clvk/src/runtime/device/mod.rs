@@ -241,9 +241,9 @@ fn restrict(capabilities: &mut Capabilities, kind: Kind) {
         capabilities.host_import_alignment = None;
     }
     if settings.translate_svm && capabilities.shared_pointers == SharedPointers::default() {
-        // Linux maps memory near the top of 47 bits, and GPUs count their addresses from the bottom.
+        // A software device has the host's addresses, and GPUs count theirs from the bottom.
         let is_software = kind == Kind::Software;
-        let (host_bits, device_bits) = if is_software { (0, 1 << 46) } else { (1 << 44, 0) };
+        let (host_bits, device_bits) = if is_software { (0, os::pages::top_address_bit()) } else { (1 << 44, 0) };
         capabilities.shared_pointers = SharedPointers { host_bits, device_bits };
         // The application's own memory could lie anywhere.
         capabilities.host_import_alignment = capabilities.host_import_alignment.filter(|_| !is_software);

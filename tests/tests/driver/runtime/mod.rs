@@ -40,11 +40,6 @@ const UNCHECKED: &[(&str, &str)] = &[("VK_INSTANCE_LAYERS", "")];
 
 const ADD: &str = "kernel void add(global uint *p, uint n) { p[get_global_id(0)] += n; }";
 
-/// Why `CLVK_TRANSLATE_SVM` cannot work on a software device, whose addresses it takes to have bit 46 set.
-fn lack_of_address_bits() -> Option<&'static str> {
-    std::env::var_os("CLVK_TEST_EMULATE").map(|_| "qemu gives a process no addresses of 47 bits")
-}
-
 /// Runs `body` on the device as it is, and again as a discrete GPU.
 fn on_both_routes(body: impl FnOnce(&Cl)) {
     let child = Child::of(|| body(&open()));

@@ -133,9 +133,6 @@ fn pointers_work_where_the_host_cannot_map_device_addresses() {
         require!(has_svm(&cl, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER), "the device has no SVM");
         sum_along_a_list(&cl, 0);
     });
-    if let Some(reason) = lack_of_address_bits() {
-        return skipped(reason);
-    }
     child.run(&[("CLVK_TRANSLATE_SVM", "on")]);
     child.run(&[("CLVK_TRANSLATE_SVM", "on"), ("CLVK_PROFILE", "rpi4")]);
 }

@@ -132,9 +132,6 @@ fn every_kind_is_filled_copied_and_reached_by_kernels() {
         blocks.iter().for_each(|&block| assert_eq!(free(&cl, block), CL_SUCCESS));
     });
     child.run(&[]);
-    if let Some(reason) = lack_of_address_bits() {
-        return skipped(reason);
-    }
     child.run(&[STAGED[0], ("CLVK_TRANSLATE_SVM", "on")]);
 }
 
