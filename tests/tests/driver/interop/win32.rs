@@ -3,15 +3,22 @@
 use std::os::fd::AsRawFd;
 
 use tests::sys::*;
-use tests::{info, open};
+use tests::{cl, info, ok, open};
 
 use super::foreign::{dma_buf_of as memory_of, with_stand_in, words_of};
+use super::is_open;
 use super::memory::{BYTES, add_index, counting_from, import_buffer};
 use super::semaphores::Semaphore;
-use super::{gate, is_open, open_gate};
 
 const MEMORY_NAME: u32 = 0x2069;
 const SEMAPHORE_NAME: u32 = 0x2068;
+
+const ITEMS: usize = 4096;
+const SLOW: &str = "kernel void slow(global uint *words) {
+    uint x = words[get_global_id(0)];
+    for (uint i = 0; i < 30000; i++) x = x * x ^ i;
+    words[get_global_id(0)] = x;
+}";
 
 fn wide(text: &str) -> Vec<u16> {
     text.encode_utf16().chain([0]).collect()
@@ -55,7 +62,8 @@ fn a_semaphore_orders_another_context() {
         let exportable = |kind: u32| Semaphore::new(cl, &[CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, kind.into(), 0]);
         assert_eq!(exportable(SEMAPHORE_NAME).unwrap_err(), CL_INVALID_PROPERTY);
 
-        let other = open();
+        let (other, kernel) = (open(), cl.kernel(SLOW, "slow"));
+        let last = (0..30_000).fold(0_u32, |x, i| x.wrapping_mul(x) ^ i);
         for (exported_as, imported_as) in [(kinds[0], kinds[0]), (kinds[1], kinds[1]), (kinds[0], SEMAPHORE_NAME)] {
             let ours = exportable(exported_as).unwrap();
             assert_eq!(ours.export_win32(cl, exported_as, 2).unwrap_err(), CL_INVALID_VALUE);
@@ -66,12 +74,19 @@ fn a_semaphore_orders_another_context() {
             let value = if imported_as == SEMAPHORE_NAME { name.as_ptr() as u64 } else { handle as u64 };
             let theirs = Semaphore::new(&other, &[imported_as.into(), value]).unwrap();
 
-            let held = gate(cl, cl.queue());
-            let before = cl.launch(&cl.kernel("kernel void k(void) {}", "k"), &[1], &[]);
-            open_gate(&held);
-            ours.signal(cl, cl);
-            theirs.wait(&other, &other).wait().unwrap();
-            assert_eq!(before.status(), CL_COMPLETE);
+            // Lavapipe's kernels write fine-grained memory in place, so only the semaphore keeps the read from being early.
+            // SAFETY: the allocation has a word for each work-item, and is freed after the kernel.
+            unsafe {
+                let words = cl!(clSVMAlloc(cl.context, CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * ITEMS, 0)).cast::<u32>();
+                words.write_bytes(0, ITEMS);
+                ok!(clSetKernelArgSVMPointer(kernel.raw(), 0, words.cast()));
+                cl.enqueue(&kernel, &[ITEMS], &[]);
+                ours.signal(cl, cl);
+                theirs.wait(&other, &other).wait().unwrap();
+                assert_eq!(*words.cast::<[u32; ITEMS]>(), [last; ITEMS]);
+                cl.finish();
+                cl!(clSVMFree(cl.context, words.cast()));
+            }
         }
         assert_eq!(Semaphore::new(cl, &[kinds[0].into(), 99_999]).unwrap_err(), CL_INVALID_VALUE);
     });

@@ -15,8 +15,10 @@ const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cs
 
 fn check(cl: &tests::Cl, name: &str) -> String {
     // Mipmaps need OpenCL C 2.0, and Clang rightly warns of their pragmas before it.
-    match (cl.has(name), name.starts_with("cl_") && !name.contains("mipmap")) {
-        (true, true) => format!("#ifndef {name}\n#error no {name}\n#endif\n#pragma OPENCL EXTENSION {name} : enable\n"),
+    let version = if name.contains("mipmap") { 200 } else { 100 };
+    let pragma = format!("#if __OPENCL_C_VERSION__ >= {version}\n#pragma OPENCL EXTENSION {name} : enable\n#endif\n");
+    match (cl.has(name), name.starts_with("cl_")) {
+        (true, true) => format!("#ifndef {name}\n#error no {name}\n#endif\n{pragma}"),
         (true, false) => format!("#ifndef {name}\n#error no {name}\n#endif\n"),
         (false, _) => format!("#ifdef {name}\n#error stray {name}\n#endif\n"),
     }
