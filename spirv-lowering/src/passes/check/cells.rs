@@ -171,7 +171,10 @@ impl Stamp {
                 (self.after_atomic_write(b, replaced), b.compare(IntCompare::Ne, replaced, old));
             b.when(was_overtaken, |b| _ = self.access(b, Atomic::Store, writer, Some(merged)));
             // A plain write that came in between has seen nothing of this access, so this one must see that.
-            replaced
+            // Another atomic one must not hide a plain one that races.
+            let hidden = [is_plain(b, old), self.races_with(b, old)];
+            let is_hidden = all(b, &hidden);
+            b.select(is_hidden, old, replaced)
         })
     }
 

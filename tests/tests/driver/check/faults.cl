@@ -140,6 +140,9 @@ KERNEL(counter_of_all_groups) {
 KERNEL(counter_cleared_by_one_group) {
     if (ID == 0) data[0] = 0; barrier(CLK_GLOBAL_MEM_FENCE); atomic_inc(data); // ! race
 }
+KERNEL(counter_cleared_with_no_barrier) {
+    if (OWN == 0) data[get_group_id(0)] = 0; atomic_dec(data + get_group_id(0)); // ! race
+}
 KERNEL(copy_with_no_barrier) {
     shared[OWN] = 1; event_t done = async_work_group_copy(data + ID - OWN, shared, 32, 0); // ! race
     wait_group_events(1, &done);

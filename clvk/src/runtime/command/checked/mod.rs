@@ -16,6 +16,7 @@ pub(super) use self::scene::Scene;
 use self::table::Table;
 use super::launch::Launch;
 use super::range::NdRange;
+use super::report::Report;
 use crate::check::{self, Finding, Kind};
 use crate::error::{Result, error};
 use crate::object::Ref;
@@ -81,11 +82,13 @@ impl Launch {
             let mut launch = self.clone();
             launch.parts = smallvec![part.clone()];
             launch.checking = Some(Checking { scene: scene.clone(), buffer: Some(buffer.clone()) });
-            let outcome = if launch.needs_slices() { launch.run_in_slices(stream) } else { launch.run_whole(stream) };
+            // The download waits for the launch too, and each wait costs as much as a small kernel does.
+            let outcome = launch.start(stream);
 
             let (place, region, extent) = both_sides(table.words.as_mut_ptr(), table.words.len(), &buffer);
             // SAFETY: the words are as large as the box, and ours alone.
             unsafe { stream.download(region, place, extent) }?;
+            let outcome = outcome.and_then(|printed| printed.map_or(Ok(()), |printed| printed.run()));
             table.store_bitmaps();
             for (trap, record) in plan.traps.iter().zip(table.records()).filter(|(_, record)| record.count > 0) {
                 let items = part.0.local.iter().product();
@@ -97,6 +100,14 @@ impl Launch {
             outcome?;
         }
         Ok(())
+    }
+
+    /// Records the launch, or runs it if it must be cut. The report is for when it has finished.
+    fn start(&self, stream: &Stream) -> Result<Option<Report>> {
+        if self.needs_slices() {
+            return self.run_in_slices(stream).map(|()| None);
+        }
+        Ok(stream.record(&Work::after(self.ready()), |recorder| self.record(recorder))?.0)
     }
 }
 
