@@ -82,8 +82,12 @@ impl Gpu {
             let offered = instance.enumerate_device_extension_properties(physical)?;
             let is_offered =
                 |name: &&CStr| offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
-            let wanted =
-                [khr::external_memory_fd::NAME, khr::external_semaphore_fd::NAME, ext::external_memory_host::NAME];
+            let wanted = [
+                khr::external_memory_fd::NAME,
+                khr::external_semaphore_fd::NAME,
+                ext::external_memory_host::NAME,
+                khr::portability_subset::NAME,
+            ];
             let extensions: Vec<_> = wanted.into_iter().filter(is_offered).map(CStr::as_ptr).collect();
             let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);

@@ -91,8 +91,8 @@ unsafe extern "system" fn create_instance(
         callbacks,
         made,
     );
-    let next = ash::Instance::load_with(|name| address(find(*made, name.as_ptr())), *made);
-    assert!(INSTANCE.set((next, find)).is_ok(), "a process may have one instance");
+    // Every instance has the same layers, and so the same functions.
+    INSTANCE.get_or_init(|| (ash::Instance::load_with(|name| address(find(*made, name.as_ptr())), *made), find));
     result
 }
 

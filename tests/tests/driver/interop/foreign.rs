@@ -35,9 +35,13 @@ pub(super) fn with_stand_in(extension: &str, body: impl FnOnce(&Cl)) {
     let settings = [("VK_LAYER_PATH", &*layers), ("LD_LIBRARY_PATH", &libraries), ("STAND_IN_EXTENSION", extension)];
     in_child(&settings, || {
         // Linux's validation layer does not know the structures of Android and Windows.
-        let validation = env::var("VK_INSTANCE_LAYERS").ok().filter(|_| extension == DMA_BUF);
+        // A profile may have added the stand-in already, which can be in the stack only once.
+        let layers = env::var("VK_INSTANCE_LAYERS").unwrap_or_default();
+        let validation = layers.split(':').find(|name| name.ends_with("validation") && extension == DMA_BUF);
         // SAFETY: no other thread reads the environment before the first OpenCL call.
-        unsafe { env::set_var("VK_INSTANCE_LAYERS", validation.map_or(LAYER.into(), |first| first + ":" + LAYER)) };
+        unsafe {
+            env::set_var("VK_INSTANCE_LAYERS", validation.map_or(LAYER.into(), |first| format!("{first}:{LAYER}")))
+        };
         let cl = tests::open();
         let is_lavapipe = cl.device_text(CL_DEVICE_NAME).starts_with("llvmpipe");
         require!(is_lavapipe && cl.has("cl_arm_import_memory_host"), "the stand-in needs lavapipe's host imports");
