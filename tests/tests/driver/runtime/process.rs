@@ -90,7 +90,8 @@ fn a_chain_of_event_callbacks_takes_no_stack() {
     in_child(UNCHECKED, || {
         let cl = open();
         next(null_mut(), CL_COMPLETE, cl.queue());
-        eventually(|| COUNT.load(SeqCst) > LINKS);
+        // Under an emulator, the whole chain can take longer than one wait may.
+        (0..=LINKS).for_each(|link| eventually(|| COUNT.load(SeqCst) > link));
     });
 }
 
