@@ -31,3 +31,11 @@ pub fn gpu_mhz(pci_address: Option<[u32; 4]>) -> Option<u32> {
 pub fn intel_execution_units(render_node: u32) -> Option<u32> {
     system::intel_execution_units(render_node)
 }
+
+/// Whether the processor has x86's masked vector instructions.
+pub fn has_avx512() -> bool {
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    return is_x86_feature_detected!("avx512f");
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    false
+}

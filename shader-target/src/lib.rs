@@ -203,6 +203,8 @@ pub struct Workarounds {
     pub misreads_private_indices: bool,
     /// The driver's compiler never finishes on a long that is made of four shorts.
     pub hangs_on_packed_shorts: bool,
+    /// The result of two bitwise operations is wrong where it is chosen against one of their operands.
+    pub confuses_chosen_logic: bool,
     /// Converting a uint of 2³¹ or more to a float rounds twice.
     pub rounds_uints_twice: bool,
     /// Asking for f32 results that round to nearest, which they do anyway, makes only some operations keep denormals.

@@ -22,6 +22,7 @@ fn targets() -> [Target; 3] {
         ignores_bit_factors: true,
         misreads_private_indices: true,
         hangs_on_packed_shorts: true,
+        confuses_chosen_logic: true,
         rounds_uints_twice: true,
         cuts_long_loops: true,
         switches_at_barriers: true,

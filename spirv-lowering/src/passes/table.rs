@@ -158,6 +158,10 @@ const WORKAROUNDS: &[Step] = &[
         |target| target.workarounds.hangs_on_packed_shorts,
         Pass::on_function("hide-packed-shorts", |func| hide_packed_shorts::run(&func)),
     ),
+    When(
+        |target| target.workarounds.confuses_chosen_logic,
+        Pass::on_function("hide-bit-logic", |func| hide_bit_logic::run(&func)),
+    ),
     When(|target| target.workarounds.cuts_long_loops, Pass::on_function("detect-cut-loops", detect_cut_loops::run)),
     When(
         |target| target.workarounds.cuts_long_loops,

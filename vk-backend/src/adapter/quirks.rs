@@ -122,6 +122,15 @@ const TABLE: &[Quirk] = &[
         reason: "channels of up to 8 bits are filtered in 8 bits, and can be off by more than one step",
         apply: |quirks, _| quirks.workarounds.coarse_byte_filter = true,
     },
+    Quirk {
+        driver: LAVAPIPE,
+        releases: ALL,
+        reason: "with AVX-512 and an LLVM before 23, a choice after two bitwise operations confuses their operands",
+        apply: |quirks, adapter| {
+            let is_fixed = llvm_release(&adapter.identity.name).is_some_and(|release| release >= 23);
+            quirks.workarounds.confuses_chosen_logic = !is_fixed && os::hardware::has_avx512();
+        },
+    },
     Quirk { driver: LAVAPIPE, releases: FIRST..(23, 0), reason: KEEPS_DENORMALS, apply: keeps_denormals },
     Quirk { driver: LAVAPIPE, releases: (25, 0)..(25, 1), reason: KEEPS_DENORMALS, apply: keeps_denormals },
     Quirk {
@@ -374,6 +383,11 @@ fn release(identity: &Identity) -> Release {
 fn mesa_release(description: &str) -> Option<Release> {
     let mut numbers = description.split_once("Mesa ")?.1.split('.').map(str::parse);
     numbers.next()?.ok().zip(numbers.next()?.ok())
+}
+
+/// From lavapipe's name, such as "llvmpipe (LLVM 19.1.7, 256 bits)".
+fn llvm_release(name: &str) -> Option<u32> {
+    name.split_once("LLVM ")?.1.split('.').next()?.parse().ok()
 }
 
 impl Quirks {

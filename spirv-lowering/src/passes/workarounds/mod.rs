@@ -2,6 +2,7 @@
 
 pub mod detect_cut_loops;
 pub mod forward_progress;
+pub mod hide_bit_logic;
 pub mod hide_float_zeros;
 pub mod hide_halvings;
 pub mod hide_long_remainders;
