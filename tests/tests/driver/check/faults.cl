@@ -31,7 +31,7 @@ KERNEL(along_a_chosen_pointer) {
         *at = i; // ! out-of-bounds
 }
 KERNEL(through_a_stored_pointer) {
-    global int *both[2] = {data, data + (1 << 24)};
+    global int *both[2] = {data, data + (1L << 40)};
     *(both[ID == 9] + ID) = 1; // ! out-of-bounds
 }
 KERNEL(in_a_table) {
