@@ -308,7 +308,7 @@ fn a_failed_import_leaves_the_descriptor_and_a_good_one_takes_it() {
         assert_eq!(acquired(&cl, &plain, || ()).unwrap_err(), CL_INVALID_MEM_OBJECT);
 
         drop(import_buffer(&cl, &good, 0, BYTES).unwrap());
-        assert!(open_descriptors() <= before, "a descriptor has leaked");
+        assert_eq!(open_descriptors(), before);
     });
 }
 
@@ -322,7 +322,7 @@ fn check_refusal_by_vulkan(import: impl Fn(&Cl, RawFd, RawFd) -> Result<Mem, Cod
         let before = open_descriptors();
         assert_eq!(import(&cl, fd, file.as_raw_fd()).unwrap_err(), CL_INVALID_VALUE);
         assert!(is_open(fd) && is_open(file.as_raw_fd()));
-        assert!(open_descriptors() <= before, "a descriptor has leaked");
+        assert_eq!(open_descriptors(), before);
 
         assert_eq!(cl.read::<u32>(&cl.buffer(&[7_u32])), [7], "an allocation after the refusal");
         native.fill(theirs, 5);

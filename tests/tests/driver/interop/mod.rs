@@ -51,7 +51,6 @@ fn is_open(fd: std::os::fd::RawFd) -> bool {
     unsafe { libc::fcntl(fd, libc::F_GETFD) >= 0 }
 }
 
-/// It counts any file that a background thread has open for a moment, so a later count may be lower.
 #[cfg(target_os = "linux")]
 fn open_descriptors() -> usize {
     std::fs::read_dir("/proc/self/fd").unwrap().count()

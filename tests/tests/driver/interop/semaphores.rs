@@ -208,7 +208,7 @@ fn a_bad_descriptor_is_refused_and_left_open() {
             for fd in [file.as_raw_fd(), 999, -64] {
                 assert_eq!(Semaphore::new(&cl, &[handle_type.into(), fd as u64]).unwrap_err(), CL_INVALID_VALUE);
             }
-            assert!(is_open(file.as_raw_fd()) && open_descriptors() <= before);
+            assert!(is_open(file.as_raw_fd()) && open_descriptors() == before);
         }
     });
 }
