@@ -53,6 +53,8 @@ pub(super) struct Reader<'l, 'a> {
     pub call_locations: CallLocations,
     /// For the results of access chains, in a program that is to be checked.
     pub paths: FxHashMap<Id, Path>,
+    /// See [`Reader::note_components`].
+    pub components: Vec<Value>,
 }
 
 /// Where a function first calls each of the program's functions.
@@ -72,6 +74,7 @@ pub(super) fn read(linker: &mut Linker, unit: Unit, id: Id, function: FunctionId
     while let Some(label) = reader.unread.pop() {
         reader.read_block(label).map_err(|error| error.at(reader.linker.location(unit, reader.line)))?;
     }
+    reader.drop_unused_components();
     let body = reader.b.finish()?;
     if matches!(unit, Unit::User(_)) || cfg!(debug_assertions) {
         verify(&body)?;
@@ -95,6 +98,7 @@ impl<'l, 'a> Reader<'l, 'a> {
             line: None,
             call_locations: CallLocations::default(),
             paths: FxHashMap::default(),
+            components: Vec::new(),
         }
     }
 

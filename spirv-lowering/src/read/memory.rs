@@ -95,7 +95,11 @@ impl Reader<'_, '_> {
         if inst.op == Spv::Store {
             let value = self.operand(inst, 1)?;
             let (pointer, access) = self.pointer(inst, 0, value.ty.layout.align)?;
-            return self.store(with_operands(access, inst.rest(2)).0, pointer, &value);
+            let access = with_operands(access, inst.rest(2)).0;
+            return match value.ty.kind {
+                Kind::Vector(..) => self.store_changed(access, pointer, &value),
+                _ => self.store(access, pointer, &value),
+            };
         }
         let (size, align, operands) = if inst.op == Spv::CopyMemory {
             let layout = self.pointee_layout(inst, 0)?;
@@ -118,8 +122,12 @@ impl Reader<'_, '_> {
                     return Ok(Some(lanes));
                 }
                 let (pointer, access) = self.pointer(inst, 0, e.ty.layout.align)?;
-                let lanes = self.load(with_operands(access, inst.rest(1)).0, pointer, e.ty)?;
+                let access = with_operands(access, inst.rest(1)).0;
+                let lanes = self.load(access, pointer, e.ty)?;
                 self.keep_loads(&lanes);
+                if matches!(e.ty.kind, Kind::Vector(..)) {
+                    self.note_components(access, &lanes);
+                }
                 return Ok(Some(lanes));
             }
             Spv::Variable => {

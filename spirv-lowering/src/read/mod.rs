@@ -5,6 +5,7 @@ mod arithmetic;
 mod atomics;
 mod call_graph;
 mod calls;
+mod components;
 mod composite;
 mod constants;
 mod extended;

@@ -194,3 +194,12 @@ KERNEL(many_barriers) {
 }
 constant struct { int first[6]; long second; } record = {{1, 2}, 6};
 KERNEL(struct_as_words) { data[ID] = ((constant int *)&record)[6]; }
+KERNEL(own_components_of_a_vector) {
+    global int2 *pair = (global int2 *)data + ID / 2;
+    if (ID % 2) pair->y += n; else pair->x += n;
+}
+KERNEL(alternate_components) {
+    global int4 *four = (global int4 *)data + ID / 4;
+    if (ID % 4 == 0) four->xz += n;
+    if (ID % 4 == 1) four->yw += n;
+}
