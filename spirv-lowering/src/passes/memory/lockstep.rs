@@ -50,6 +50,11 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
             }
             b.keep(value);
         }
+        // A barrier in each arm would not wait for the work-items in the other.
+        if pending == Pending::Stores && matches!(b.blocks[block].terminator, Terminator::Branch(..)) {
+            synchronize(&mut b);
+            pending = Pending::Nothing;
+        }
         pending_after[block] = pending;
     }
     b.finish()
