@@ -91,6 +91,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
         |target| target.features.int64 && !target.features.is_software,
         Pass::on_function("funnel-rotates", funnel_rotates::run),
     ),
+    When(|target| !target.features.is_software, Pass::on_function("select-majorities", select_majorities::run)),
     When(
         |target| target.emulates_double_denormals(),
         Pass::on_variant("emulate-denormals", |func, env| emulate_denormals::run(func, env.callees, env.launch.target)),

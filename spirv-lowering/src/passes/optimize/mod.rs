@@ -20,6 +20,7 @@ pub mod promote_accumulators;
 pub mod promote_variables;
 pub mod runtime_unroll;
 pub mod scalarize_arrays;
+pub mod select_majorities;
 pub mod share_bodies;
 pub mod share_indices;
 pub mod specialize;
