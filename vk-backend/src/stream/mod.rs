@@ -6,6 +6,7 @@ mod descriptor_pools;
 pub mod dispatch;
 pub mod hazards;
 mod new_image;
+mod pacing;
 mod padded;
 pub mod recorder;
 mod scratch;
@@ -26,6 +27,7 @@ use os::clock::host_time;
 
 use self::batch::{Batch, Load};
 use self::hazards::{Barrier, Hazards};
+use self::pacing::Pacing;
 use self::recorder::{Cursors, Recorder};
 use self::set::Streams;
 use crate::adapter::capabilities::Kind;
@@ -45,8 +47,6 @@ const MAX_BACKLOG: u64 = 256;
 const MAX_SPARE_WEIGHT: u64 = 64;
 /// Work-items or bytes that take longer than a submission does. An idle stream is given so much at once.
 const WORTH_SUBMITTING: u64 = 1 << 20;
-/// A host that records slowly submits as it goes, and spends at most one part in this many of its time on that.
-const PACE: u32 = 16;
 /// How long a wait polls before it sleeps, since waking takes longer than a small kernel does.
 const POLLING_TIME: Duration = Duration::from_millis(2);
 
@@ -105,9 +105,7 @@ struct State {
     follows: Frontier,
     cursors: Cursors,
     batch_length: u32,
-    /// How long the host takes to submit a batch, and when it may next submit one that is not full.
-    submission_cost: Duration,
-    next_early_submission: Option<Instant>,
+    pacing: Pacing,
 }
 
 impl Stream {
@@ -163,23 +161,20 @@ impl Stream {
         if is_full
             || load.is_urgent
             || (is_heavy && self.device.poll(self.device.submitted(self.id)))
-            || (work.has_kernels && self.is_running_dry(state))
+            || (work.has_kernels && self.is_running_dry(&mut state.pacing, load))
         {
             self.submit(state)?;
         }
         Ok((value, ticket))
     }
 
-    /// Whether the device is at its last batch, and the host can afford to give it another.
+    /// Whether the device needs the open batch, and the host can afford to submit it.
     #[inline]
-    fn is_running_dry(&self, state: &mut State) -> bool {
-        let now = Instant::now();
-        if state.next_early_submission.is_none_or(|time| now < time) {
-            return false;
-        }
-        state.next_early_submission = Some(now + state.submission_cost * PACE);
+    fn is_running_dry(&self, pacing: &mut Pacing, load: &Load) -> bool {
         let last = self.device.submitted(self.id);
-        self.device.poll(Ticket { batch: last.batch.saturating_sub(1), ..last })
+        pacing
+            .due(Instant::now(), load.commands, load.duration)
+            .is_some_and(|ahead| self.device.poll(Ticket { batch: last.batch.saturating_sub(ahead), ..last }))
     }
 
     /// Submits what the calling thread has left unsubmitted, so that the device has work while that thread waits.
@@ -309,10 +304,7 @@ impl Stream {
         let observer = self.streams.on_submit.get().map(|observer| (observer, host_time()));
         let started = Instant::now();
         let outcome = batch.end().and_then(|()| self.hand_over(&mut batch, ticket));
-        let ended = Instant::now();
-        // One submission that was interrupted does not make the next ones rare.
-        state.submission_cost = (ended - started).min(state.submission_cost * 2 + Duration::from_micros(10));
-        state.next_early_submission = Some(ended + state.submission_cost * PACE);
+        state.pacing.note_submission(started..Instant::now());
         if let Some((observer, start)) = observer {
             observer([start, host_time()]);
         }
