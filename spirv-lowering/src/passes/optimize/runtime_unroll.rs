@@ -20,6 +20,8 @@ use crate::ir::*;
 const BUDGET: usize = 160;
 /// Below this count, drivers do better on their own when they know it.
 const LONG_COUNT: u64 = 64;
+/// The most terms that are split off an index.
+const MAX_TERMS: usize = 3;
 
 /// `for (counter = ..; counter < bound; counter += step) body`.
 struct Counted {
@@ -99,19 +101,19 @@ impl Counted {
         })
     }
 
-    /// Makes `p[row + counter]` into `(p + row)[counter]`. Folding does so in the rounds that add a constant to the
-    /// counter, and the first must have the same base as those to be coalesced with them.
+    /// Makes `p[row + counter]` into `(p + row)[counter]`, and likewise for a longer sum or a counter that is
+    /// subtracted. Folding then gives all the rounds one base and constant offsets, so they can also be coalesced.
     fn split_indices(&self, b: &mut Builder) {
         let counter = b.blocks[self.plain.header].params[self.counter];
         for value in b.reopen(self.plain.body[0]) {
             if let (Op::Offset(stride), &[pointer, index]) = (b.op(value), b.args(value))
-                && let (Op::Int(IntOp::Add, wrap), &[left, right]) = (b.op(index), b.args(index))
-                && (wrap == Wrap::NoSigned || b.ty(index) == Ty::I64)
-                && (left == counter || right == counter)
-                && b.constant(right).is_none()
+                && let Some((others, sign)) = terms_beside(b, counter, index, MAX_TERMS)
             {
-                let row = b.offset(pointer, if left == counter { right } else { left }, stride);
-                b.func.values[value].args = Values::from_slice(&[row, counter]);
+                let row = others
+                    .into_iter()
+                    .fold(pointer, |row, (term, sign)| b.offset(row, term, stride.wrapping_mul(sign)));
+                let inst = &mut b.func.values[value];
+                (inst.op, inst.args) = (Op::Offset(stride.wrapping_mul(sign)), Values::from_slice(&[row, counter]));
             }
             b.keep(value);
         }
@@ -159,4 +161,24 @@ impl Counted {
         b.terminate(Terminator::Branch(has_room, edges));
         b.func.blocks[self.plain.header].unroll = Unroll::No;
     }
+}
+
+/// If `sum` adds or subtracts `counter` and does not overflow: at most so many other terms, and the sign of each and of
+/// the counter.
+fn terms_beside(func: &Function, counter: Value, sum: Value, most: usize) -> Option<(Vec<(Value, i64)>, i64)> {
+    if sum == counter {
+        return Some((Vec::new(), 1));
+    }
+    let (Op::Int(op @ (IntOp::Add | IntOp::Sub), wrap), &[left, right]) = (func.op(sum), func.args(sum)) else {
+        return None;
+    };
+    if most == 0 || (wrap != Wrap::NoSigned && func.ty(sum) != Ty::I64) {
+        return None;
+    }
+    let (left, right) = ((left, 1), (right, if op == IntOp::Sub { -1 } else { 1 }));
+    [(left, right), (right, left)].into_iter().find_map(|((part, factor), other)| {
+        let (terms, sign) = terms_beside(func, counter, part, most - 1)?;
+        let terms = terms.into_iter().map(|(term, sign)| (term, sign * factor));
+        Some((std::iter::once(other).chain(terms).collect(), sign * factor))
+    })
 }
