@@ -68,6 +68,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     // From here on no object has an address of its own, and the arrays are known.
     Run(Pass::on_variant("lay-out-memory", |func, env| lay_out_memory::run(&func, &env.launch, &mut env.shader))),
     CLEAN_UP,
+    Run(Pass::on_function("widen-barriers", widen_barriers::run)),
     Run(Pass::on_variant("address-scratch", |func, env| address_scratch::run(func, &env.launch, &mut env.shader))),
     Run(Pass::on_function("hoist-invariants", hoist_invariants::run)),
     Run(Pass::on_function("hoist-arithmetic", hoist_arithmetic::run)),

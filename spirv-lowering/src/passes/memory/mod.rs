@@ -14,3 +14,4 @@ mod private_arrays;
 pub mod sequential_consistency;
 mod straddle;
 pub mod vectorize_local_arrays;
+pub mod widen_barriers;
