@@ -66,7 +66,14 @@ impl Frontier {
     /// The points that are past the start of their streams.
     #[inline]
     pub fn tickets(&self) -> impl Iterator<Item = Ticket> + use<> {
-        StreamId::all().zip(self.0).filter(|&(_, batch)| batch > 0).map(|(stream, batch)| Ticket { stream, batch })
+        // Every launch comes here, and seldom has more than one.
+        let batches = self.0;
+        let mut left = (0..STREAMS).fold(0u32, |mask, index| mask | u32::from(batches[index] > 0) << index);
+        std::iter::from_fn(move || {
+            let index = left.trailing_zeros() as usize;
+            left &= left.wrapping_sub(1);
+            Some(Ticket { stream: StreamId(index as u8), batch: *batches.get(index)? })
+        })
     }
 }
 

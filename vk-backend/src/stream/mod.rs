@@ -161,7 +161,7 @@ impl Stream {
         if is_full
             || load.is_urgent
             || (is_heavy && self.device.poll(self.device.submitted(self.id)))
-            || (work.has_kernels && self.is_running_dry(&mut state.pacing, load))
+            || (work.has_kernels && self.is_running_dry(&mut state.pacing, load, state.batch_length))
         {
             self.submit(state)?;
         }
@@ -170,10 +170,10 @@ impl Stream {
 
     /// Whether the device needs the open batch, and the host can afford to submit it.
     #[inline]
-    fn is_running_dry(&self, pacing: &mut Pacing, load: &Load) -> bool {
+    fn is_running_dry(&self, pacing: &mut Pacing, load: &Load, length: u32) -> bool {
         let last = self.device.submitted(self.id);
         pacing
-            .due(Instant::now(), load.commands, load.duration)
+            .due(Instant::now(), load.commands, length, load.duration)
             .is_some_and(|ahead| self.device.poll(Ticket { batch: last.batch.saturating_sub(ahead), ..last }))
     }
 

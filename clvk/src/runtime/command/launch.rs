@@ -369,19 +369,19 @@ impl Launch {
             accesses.push(bound.access(writes));
             images.push((index as u32, bound, writes));
         }
-        let reached = self.pointers.reached.iter().map(|(storage, writes)| (storage.buffer(device), *writes));
-        let table = self.pointers.table.iter().map(|table| (&table.buffer, false));
-        accesses.extend(reached.chain(table).map(|(buffer, writes)| Access::buffer(buffer, 0..u64::MAX, writes)));
-        accesses.extend(self.built.resources.data().map(|data| Access::buffer(data, 0..u64::MAX, false)));
-        accesses.extend((self.unnamed != MemoryUse::default()).then(|| Access::anything(self.unnamed.writes)));
-
         let checks = self.checking.as_ref().and_then(|checking| checking.buffer.as_deref());
-        accesses.extend(checks.map(|buffer| Access::buffer(buffer, 0..u64::MAX, true)));
-
-        let header = Extent::line(report::HEADER_BYTES);
-        accesses.extend(
-            report.as_ref().filter(|_| is_bound).map(|staged| Access::region(staged.region(header), header, true)),
-        );
+        let mut add_whole = |buffer, writes| accesses.push(Access::buffer(buffer, 0..u64::MAX, writes));
+        self.pointers.reached.iter().for_each(|(storage, writes)| add_whole(storage.buffer(device), *writes));
+        self.pointers.table.iter().for_each(|table| add_whole(&table.buffer, false));
+        self.built.resources.data().into_iter().for_each(|data| add_whole(data, false));
+        checks.into_iter().for_each(|buffer| add_whole(buffer, true));
+        if self.unnamed != MemoryUse::default() {
+            accesses.push(Access::anything(self.unnamed.writes));
+        }
+        if let Some(staged) = report.as_ref().filter(|_| is_bound) {
+            let header = Extent::line(report::HEADER_BYTES);
+            accesses.push(Access::region(staged.region(header), header, true));
+        }
 
         let limits = device.capabilities().limits.max_compute_work_group_count;
         for (index, (part, compiled, block)) in self.parts.iter().enumerate() {

@@ -109,9 +109,19 @@ impl NdRange {
 
 impl Part {
     /// Cuts the part into dispatches within the device's limits: the first group and the count of each.
+    #[inline]
     pub fn dispatches(self, limits: [u32; 3]) -> impl Iterator<Item = ([u64; 3], [u32; 3])> {
-        let along = move |axis: usize| (0..self.groups[axis]).step_by(limits[axis] as usize);
-        let starts = along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])));
+        let next = move |&(mut start): &[u64; 3]| {
+            for axis in 0..3 {
+                start[axis] += u64::from(limits[axis]);
+                if start[axis] < self.groups[axis] {
+                    return Some(start);
+                }
+                start[axis] = 0;
+            }
+            None
+        };
+        let starts = std::iter::successors(Some([0; 3]), next);
         starts.map(move |start| {
             let count = |axis: usize| (self.groups[axis] - start[axis]).min(limits[axis].into()) as u32;
             ([0, 1, 2].map(|axis| self.first_group[axis] + start[axis]), [0, 1, 2].map(count))
