@@ -43,6 +43,8 @@ pub struct Kernel {
     pub local_bytes: u64,
     /// The kernel has a barrier, local memory, or a query whose answer depends on the work-group size.
     pub uses_work_group: bool,
+    /// How many instructions it has with every call inlined, before any is optimised away.
+    pub inlined_size: u64,
     /// A global constructor: it runs once, as one work-item, before any other kernel, and is not listed.
     pub is_initializer: bool,
 }

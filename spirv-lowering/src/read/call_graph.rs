@@ -18,6 +18,7 @@ type Calls = FxHashMap<FunctionId, CallLocations>;
 #[derive(Clone, Default)]
 struct Reach {
     depth: usize,
+    inlined_size: u64,
     locals: BTreeSet<Variable>,
     uses_work_group: bool,
     /// It does more than compute, load and store.
@@ -41,6 +42,7 @@ pub fn check_and_describe(linked: &mut Linked, calls: &Calls) -> Result<()> {
         kernel.local_bytes =
             reach.locals.iter().fold(0, |sum, &local| linked.variables[local].layout.size.saturating_add(sum));
         kernel.uses_work_group = reach.uses_work_group;
+        kernel.inlined_size = reach.inlined_size;
     }
     for (id, source) in &mut linked.functions {
         // With no argument that could be a pointer, a builtin can store only to its own variables.
@@ -66,7 +68,7 @@ fn visit(
         Visit::No if depth <= MAX_NESTING => visits[id] = Visit::Open,
         _ => return Err(too_deep()),
     }
-    let mut reach = Reach::default();
+    let mut reach = Reach { inlined_size: source.body.values.len() as u64, ..Reach::default() };
     for inst in source.body.values.values() {
         reach.has_effect |= inst.op.has_effect() && !matches!(inst.op, Op::Store(_) | Op::Call(_));
         match inst.op {
@@ -80,6 +82,7 @@ fn visit(
             Op::Call(callee) => {
                 let called = visit(linked, calls, visits, callee, depth + 1)?;
                 reach.depth = reach.depth.max(called.depth + 1);
+                reach.inlined_size = reach.inlined_size.saturating_add(called.inlined_size);
                 reach.locals.extend(called.locals);
                 reach.has_effect |= called.has_effect;
                 reach.uses_work_group |= called.uses_work_group;

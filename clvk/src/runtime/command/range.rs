@@ -13,6 +13,29 @@ const SHORTEST_SIDE: u64 = 8;
 /// Up to this many work-items, one shape for each number of dimensions serves every range.
 const TINY_RANGE: u64 = 1 << 10;
 const TINY_SHAPES: [[u32; 3]; 3] = [[64, 1, 1], [8, 8, 1], [8, 4, 2]];
+/// A Vulkan driver takes many seconds over each shader of a kernel that has so many instructions before optimisation.
+const SLOW_TO_COMPILE: u64 = 250_000;
+
+/// Which work-group sizes a kernel may be run with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    /// It can see its groups, so they are as the application has them.
+    Seen,
+    /// It cannot, so they need not divide the range if the application gives no size.
+    Unseen,
+    /// It cannot, and a shader for the application's size would cost more than that size gains.
+    Fixed,
+}
+
+impl Grouping {
+    pub fn of(kernel: &spirv_lowering::Kernel) -> Self {
+        match kernel {
+            _ if kernel.uses_work_group => Self::Seen,
+            _ if kernel.inlined_size >= SLOW_TO_COMPILE && kernel.required_local_size.is_none() => Self::Fixed,
+            _ => Self::Unseen,
+        }
+    }
+}
 
 /// Past the range's dimensions, offsets are 0 and sizes are 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,9 +94,15 @@ impl NdRange {
     }
 
     /// `sees_groups` says whether the kernel can tell how its work-items are grouped.
-    pub fn parts(&self, device: &Capabilities, sees_groups: bool) -> SmallVec<[Part; 1]> {
-        if !sees_groups && self.local.is_none() {
-            return SmallVec::from_buf([self.covered(device)]);
+    pub fn parts(&self, device: &Capabilities, grouping: Grouping) -> SmallVec<[Part; 1]> {
+        match grouping {
+            Grouping::Fixed if self.global[1..] == [1; 2] => {
+                return SmallVec::from_buf([self.in_groups(TINY_SHAPES[0], true)]);
+            }
+            Grouping::Unseen | Grouping::Fixed if self.local.is_none() => {
+                return SmallVec::from_buf([self.covered(device)]);
+            }
+            Grouping::Seen | Grouping::Unseen | Grouping::Fixed => {}
         }
         let size = self.local.unwrap_or_else(|| self.suggested_size(device));
         let groups = [0, 1, 2].map(|axis| self.global[axis] / u64::from(size[axis]));
@@ -101,7 +130,10 @@ impl NdRange {
                 .fit(device, |global, limit| if global == 1 { 1 } else { side(global, limit).min(1 << limit.ilog2()) }),
         };
         let divides = (0..3).all(|axis| self.global[axis].is_multiple_of(size[axis].into()));
-        let overhangs = volume(size) > 1 && !(divides && self.items() >= WORTH_FITTING);
+        self.in_groups(size, volume(size) > 1 && !(divides && self.items() >= WORTH_FITTING))
+    }
+
+    fn in_groups(&self, size: [u32; 3], overhangs: bool) -> Part {
         let groups = [0, 1, 2].map(|axis| self.global[axis].div_ceil(size[axis].into()));
         Part { local: size, enqueued: size, overhangs, first_group: [0; 3], groups }
     }
@@ -155,17 +187,25 @@ mod tests {
         assert_eq!(suggested([1920, 1080, 1]), [32, 8, 1]);
         assert_eq!(suggested([1000, 1, 1]), [125, 1, 1]);
         assert_eq!(suggested([1, 1, 4096]), [1, 1, 64]);
-        assert_eq!(range([1_000_003, 1, 1], None).parts(&device(), false)[0].local, [256, 1, 1]);
+        assert_eq!(range([1_000_003, 1, 1], None).parts(&device(), Grouping::Unseen)[0].local, [256, 1, 1]);
     }
 
     #[test]
     fn ranges_of_every_size_share_a_few_shaders() {
         let sizes = (1..300).flat_map(|x| (1..300).map(move |y| [x, y, 1]));
         let shaders: std::collections::BTreeSet<_> = sizes
-            .flat_map(|global| range(global, None).parts(&device(), false))
+            .flat_map(|global| range(global, None).parts(&device(), Grouping::Unseen))
             .map(|part| (part.local, part.overhangs))
             .collect();
         assert!(shaders.len() <= 24, "{shaders:?}");
+    }
+
+    #[test]
+    fn a_kernel_that_is_slow_to_compile_has_one_shader_for_every_line() {
+        for (items, local) in [(1, Some([1; 3])), (1 << 20, Some([256, 1, 1])), (1000, None)] {
+            let parts = range([items, 1, 1], local).parts(&device(), Grouping::Fixed);
+            assert_eq!((parts.len(), parts[0].local, parts[0].overhangs), (1, [64, 1, 1], true));
+        }
     }
 
     #[test]
@@ -175,7 +215,9 @@ mod tests {
             let global = [random.u64(1..200), random.u64(1..40), random.u64(1..8)];
             let local = random.bool().then(|| [(); 3].map(|()| random.u32(1..9)));
             let mut seen = vec![0; global.iter().product::<u64>() as usize];
-            for part in range(global, local).parts(&device(), random.bool()) {
+            for part in range(global, local)
+                .parts(&device(), [Grouping::Seen, Grouping::Unseen, Grouping::Fixed][random.usize(..3)])
+            {
                 for (first, count) in part.dispatches([random.u32(1..50); 3]) {
                     let ids = |axis: usize| {
                         let start = first[axis] * u64::from(part.enqueued[axis]);
