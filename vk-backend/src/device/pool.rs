@@ -15,8 +15,11 @@ use super::ticket::Frontier;
 use crate::adapter::capabilities::Capabilities;
 use crate::adapter::memory_types::MemoryUsage;
 
-/// Smaller buffers come from slabs, which is quick enough.
-pub(crate) const MIN_POOLED_BYTES: u64 = 64 << 10;
+/// Smaller buffers come from slabs, so reusing one saves only a few Vulkan calls. That is not worth rounding its size or
+/// following its old commands.
+const LARGE_BYTES: u64 = 64 << 10;
+/// How many small buffers are kept.
+const MAX_SMALL: usize = 64;
 /// A buffer that nothing has wanted for this long is given back to the system.
 const LIFE: Duration = Duration::from_secs(2);
 /// This much staging memory is kept however long it is unused.
@@ -30,7 +33,8 @@ const SEARCH_LENGTH: usize = 8;
 pub enum Reuse {
     /// Only those that the device has finished with.
     Idle { owner: u64 },
-    /// Failing that, the oldest that the same owner has released, if it has released more than `spare` that are busy.
+    /// Failing that, for a large buffer, the oldest that the same owner has released, if more than `spare` of those are
+    /// busy.
     InOrder { owner: u64, spare: usize },
 }
 
@@ -81,13 +85,14 @@ struct Contents {
     /// By usage and capacity, oldest first. No list is empty.
     spares: BTreeMap<(MemoryUsage, u64), VecDeque<Spare>>,
     bytes: u64,
+    small_count: usize,
     /// The part of that which is not for [`MemoryUsage::Device`].
     host_bytes: u64,
 }
 
 /// What to allocate for a buffer of this size. Sixteen steps for each doubling let similar sizes share buffers.
 pub(crate) fn capacity_for(bytes: u64) -> u64 {
-    if bytes < MIN_POOLED_BYTES { bytes } else { bytes.next_multiple_of(1 << (bytes.ilog2() - 4)) }
+    if bytes < LARGE_BYTES { bytes } else { bytes.next_multiple_of(1 << (bytes.ilog2() - 4)) }
 }
 
 impl Pool {
@@ -106,6 +111,7 @@ impl Contents {
             self.spares.remove(&key);
         }
         self.bytes -= key.1;
+        self.small_count -= usize::from(key.1 < LARGE_BYTES);
         self.host_bytes -= if key.0 == MemoryUsage::Device { 0 } else { key.1 };
         Some(spare)
     }
@@ -129,23 +135,28 @@ impl Device {
             let Reuse::InOrder { owner, spare: to_spare } = reuse else { return None };
             // The host's own accesses would not wait for the old commands.
             let own = || suitable().filter(|(_, spare)| spare.owner == owner && spare.buffer.mapping.is_none());
-            own().next().filter(|_| own().count() > to_spare)
+            own().next().filter(|_| capacity >= LARGE_BYTES && own().count() > to_spare)
         };
         let (index, _) = idle.or_else(busy)?;
         contents.remove((usage, capacity), index)
     }
 
     pub(crate) fn keep_spare(&self, usage: MemoryUsage, buffer: BoundBuffer, last_uses: Frontier, owner: u64) {
-        if !(MIN_POOLED_BYTES..=self.pool.max_bytes).contains(&buffer.capacity) {
+        if buffer.capacity > self.pool.max_bytes {
             return buffer.destroy_after(self, last_uses);
         }
         let mut contents = self.pool.contents.lock();
         contents.bytes += buffer.capacity;
+        contents.small_count += usize::from(buffer.capacity < LARGE_BYTES);
         contents.host_bytes += if usage == MemoryUsage::Device { 0 } else { buffer.capacity };
         let list = contents.spares.entry((usage, buffer.capacity)).or_default();
         list.push_back(Spare { buffer, last_uses, owner, released: Instant::now() });
         drop(contents);
-        self.evict(|contents| contents.oldest(|_, _| contents.bytes > self.pool.max_bytes));
+        self.evict(|contents| match contents {
+            _ if contents.bytes > self.pool.max_bytes => contents.oldest(|_, _| true),
+            _ if contents.small_count > MAX_SMALL => contents.oldest(|_, spare| spare.buffer.capacity < LARGE_BYTES),
+            _ => None,
+        });
     }
 
     /// Gives back the buffers that have gone unused.
