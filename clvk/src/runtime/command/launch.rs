@@ -12,7 +12,7 @@ use vk_backend::{Access, Descriptor, Dispatch, Extent, Frontier, Recorder};
 use super::checked::{self, Checking};
 use super::effects::{self, Effect};
 use super::pointers::Pointers;
-use super::range::{NdRange, Part, volume};
+use super::range::{Grouping, NdRange, Part, volume};
 use super::report::Report;
 use super::scratch::{self, Scratch};
 use super::slices::Slice;
@@ -101,7 +101,7 @@ impl Launch {
         let is_rounded = needed > info.local_bytes
             && !checks.kernels.bounds
             && local_sizes::round_up(&mut recent.wanted.args, u64::from(limit) - info.local_bytes);
-        let parts = range.parts(device.capabilities(), super::range::Grouping::of(info));
+        let parts = range.parts(device.capabilities(), Grouping::of(info));
         let most = device.capabilities().limits.max_compute_work_group_count;
         recent.wanted.plain_range = parts.len() == 1
             && parts[0].local == parts[0].enqueued

@@ -93,7 +93,6 @@ impl NdRange {
         self.global.iter().fold(1, |items, &size| items.saturating_mul(size))
     }
 
-    /// `sees_groups` says whether the kernel can tell how its work-items are grouped.
     pub fn parts(&self, device: &Capabilities, grouping: Grouping) -> SmallVec<[Part; 1]> {
         match grouping {
             Grouping::Fixed if self.global[1..] == [1; 2] => {

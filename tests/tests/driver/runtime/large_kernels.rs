@@ -42,3 +42,28 @@ fn a_process_may_exit_while_a_kernel_compiles() {
     });
     assert!(!output.stderr.contains("panicked"), "{}", output.stderr);
 }
+
+#[test]
+fn a_very_large_kernel_has_one_shader_for_all_group_sizes_unless_it_sees_them() {
+    let child = Child::of(|| {
+        let cl = open();
+        let twice = |n: u32| format!("uint f{}(uint x) {{ return f{n}(f{n}(x)); }}", n + 1);
+        let source = format!(
+            "uint f0(uint x) {{ return x + 1; }} {}
+            kernel void blind(global uint *p) {{ p[get_global_id(0)] = f16(p[get_global_id(0)]); }}
+            kernel void sees(global uint *p) {{ p[get_global_id(0)] += f16(get_local_size(0)) >> 16; }}",
+            String::from_iter((0..16).map(twice))
+        );
+        let (program, values) = (cl.build(source, ""), cl.zeros::<u32>(128));
+        for (name, size) in [("blind", 1), ("blind", 10), ("blind", 100), ("sees", 10), ("sees", 20)] {
+            cl.try_launch(program.kernel(name).set(&[&values]), &[3], &[100], &[size], None).unwrap();
+        }
+        let expected = Vec::from_iter((0..128).map(|id| if (3..103).contains(&id) { (3 << 16) + 2 } else { 0 }));
+        assert_eq!(cl.read::<u32>(&values), expected);
+    });
+    let dump = tempfile::tempdir().unwrap();
+    child.run(&[("CLVK_TIER", "general"), ("CLVK_CACHE", "off"), ("CLVK_DUMP", dump.path().to_str().unwrap())]);
+    let names = Vec::from_iter(dump.path().read_dir().unwrap().map(|file| file.unwrap().file_name()));
+    let count = |kernel: &str| names.iter().filter(|name| name.to_string_lossy().starts_with(kernel)).count();
+    assert_eq!([count("blind"), count("sees")], [1, 2]);
+}
