@@ -49,6 +49,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Repeat { pass: Pass::repeatable("scalarize-arrays", scalarize_arrays::run), then: PROPAGATE_CONSTANTS, at_most: 2 },
     Run(Pass::on_variant("forward-arguments", |func, env| forward_arguments::run(func, &env.launch))),
     Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
+    Run(Pass::on_variant("multiply-by-reciprocals", |func, env| multiply_by_reciprocals::run(func, env.launch.target))),
     Run(Pass::on_function("hide-approximated", hide_approximated::run)),
     Run(Pass::on_function("hide-denormals", hide_denormals::run)),
     // The tiers are the same up to here, and from here on no pass may change how a float is rounded.
@@ -76,6 +77,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     Run(Pass::on_variant("runtime-unroll", |func, env| runtime_unroll::run(func, &env.launch))),
     CLEAN_UP,
     When(|target| !target.features.is_software, Pass::on_function("hoist-loads", hoist_loads::run)),
+    When(|target| !target.features.is_software, Pass::on_function("prefetch-loads", prefetch_loads::run)),
     Run(Pass::on_variant("align-accesses", |func, env| align_accesses::run(func, &env.launch))),
     Run(Pass::on_variant("vectorize-local-arrays", |func, env| vectorize_local_arrays::run(func, env.launch.target))),
     Run(Pass::on_variant("coalesce-accesses", |func, env| coalesce_accesses::run(func, env.launch.target))),

@@ -1,4 +1,4 @@
-//! Makes a local array one of 16-byte vectors, if its elements are used a whole vector at a time.
+//! Makes a local array one of vectors of 16 or 8 bytes, if its elements are used a whole vector at a time.
 //!
 //! ```text
 //! store.region0 4 * i, x      store.region0 4 * i + 1, y  ...    =>    store.region0.x4 i, x, y, z, w
@@ -18,8 +18,6 @@ use crate::error::Result;
 use crate::ir::*;
 use crate::passes::optimize::value_numbering;
 
-const VECTOR_BYTES: u64 = 16;
-
 /// How an array is accessed.
 #[derive(Clone, Default)]
 struct Tally {
@@ -27,9 +25,15 @@ struct Tally {
     saved: usize,
     /// Those that would be left to reach a component.
     single: usize,
+    /// The array is one of wider vectors already.
+    has_vectors: bool,
 }
 
 pub fn run(func: Function, target: &Target) -> Result<Function> {
+    [16, 8].into_iter().try_fold(func, |func, bytes| vectorize(func, target, bytes))
+}
+
+fn vectorize(func: Function, target: &Target, bytes: u64) -> Result<Function> {
     let mut tallies: SecondaryMap<Region, Tally> = SecondaryMap::new();
     // For each store of a whole vector, all of that vector's stores.
     let mut vectors: FxHashMap<Value, Values> = FxHashMap::default();
@@ -38,13 +42,16 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
         let accesses: Vec<_> = func.blocks[block].insts.iter().copied().filter(touches_memory).collect();
         let (mut rest, mut loaded) = (&accesses[..], FxHashSet::default());
         while let Some(&first) = rest.first() {
-            if let Some((place, stores)) = stores_of_a_vector(&func, rest) {
+            if let Some((place, stores)) = stores_of_a_vector(&func, rest, bytes) {
                 tallies[place.region].saved += stores.len() - 1;
                 vectors.extend(stores.iter().map(|&store| (store, stores.into())));
                 rest = &rest[stores.len()..];
                 continue;
             }
-            match (func.op(first), place_of(&func, first), region_of(&func, first)) {
+            match (func.op(first), place_of(&func, first, bytes), region_of(&func, first)) {
+                (op, _, Some(region)) if op.access().is_some_and(|access| access.lanes > 1) => {
+                    tallies[region].has_vectors = true;
+                }
                 (Op::Load(_), Some(place), _) => {
                     tallies[place.region].saved += usize::from(!loaded.insert(place.of_vector()));
                 }
@@ -55,22 +62,25 @@ pub fn run(func: Function, target: &Target) -> Result<Function> {
         }
     }
     let is_chosen = |region: Region| {
-        let (array, Tally { saved, single }) = (func.regions[region], &tallies[region]);
-        let is_suited = array.is_local && array.element.bytes() >= 4 && array.bytes().is_multiple_of(VECTOR_BYTES);
+        let (array, Tally { saved, single, has_vectors }) = (func.regions[region], &tallies[region]);
+        let is_suited =
+            array.is_local && (4..bytes).contains(&array.element.bytes()) && array.bytes().is_multiple_of(bytes);
         // Finding a component can take an instruction or two.
-        is_suited && *saved > 2 * single && (*single == 0 || target.features.local_components)
+        is_suited && !has_vectors && *saved > 2 * single && (*single == 0 || target.features.local_components)
     };
     if !func.regions.keys().any(is_chosen) {
         return Ok(func);
     }
     let mut stored = FxHashMap::default();
     let vectorized = rewrite(&func, |b, value, args| {
-        let (Some(place), Some(access)) = (place_of(&func, value), func.op(value).access()) else { return Ok(None) };
+        let (Some(place), Some(access)) = (place_of(&func, value, bytes), func.op(value).access()) else {
+            return Ok(None);
+        };
         let is_load = matches!(func.op(value), Op::Load(_));
         if !is_chosen(place.region) || !(is_load || vectors.contains_key(&value)) {
             return Ok(None);
         }
-        let access = Access { lanes: place.lanes as u8, ..access.aligned(VECTOR_BYTES) };
+        let access = Access { lanes: place.lanes as u8, ..access.aligned(bytes) };
         let start = b.binary_imm(IntOp::Sub, args[0], place.lane());
         let index = b.binary_imm(IntOp::LShr, start, place.lanes.ilog2().into());
         if is_load {
@@ -114,7 +124,7 @@ fn region_of(func: &Function, value: Value) -> Option<Region> {
 }
 
 /// `None` unless `value` is a plain access to a known lane.
-fn place_of(func: &Function, value: Value) -> Option<Place> {
+fn place_of(func: &Function, value: Value, bytes: u64) -> Option<Place> {
     let (Op::Load(access) | Op::Store(access)) = func.op(value) else { return None };
     let (region, index) = (region_of(func, value)?, func.args(value)[0]);
     let (start, offset) = match (func.op(index), func.args(index)) {
@@ -124,17 +134,17 @@ fn place_of(func: &Function, value: Value) -> Option<Place> {
         }
         _ => (Some(index), 0),
     };
-    let lanes = VECTOR_BYTES / func.regions[region].element.bytes();
+    let lanes = bytes / func.regions[region].element.bytes();
     let is_aligned = start.is_none_or(|start| func.values[start].known.align() >= lanes);
-    (is_aligned && !access.volatile).then_some(Place { region, lanes, start, offset })
+    (is_aligned && !access.volatile && access.lanes == 1).then_some(Place { region, lanes, start, offset })
 }
 
 /// The first of `accesses`, if they store the lanes of one vector in order.
-fn stores_of_a_vector<'a>(func: &Function, accesses: &'a [Value]) -> Option<(Place, &'a [Value])> {
-    let first = place_of(func, accesses[0]).filter(|first| first.lane() == 0)?;
+fn stores_of_a_vector<'a>(func: &Function, accesses: &'a [Value], bytes: u64) -> Option<(Place, &'a [Value])> {
+    let first = place_of(func, accesses[0], bytes).filter(|first| first.lane() == 0)?;
     let stores = accesses.get(..first.lanes as usize)?;
     let is_store_at = |(&store, offset): (&Value, u64)| {
-        matches!(func.op(store), Op::Store(_)) && place_of(func, store) == Some(Place { offset, ..first })
+        matches!(func.op(store), Op::Store(_)) && place_of(func, store, bytes) == Some(Place { offset, ..first })
     };
     stores.iter().zip(first.offset..).all(is_store_at).then_some((first, stores))
 }

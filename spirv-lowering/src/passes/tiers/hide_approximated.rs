@@ -39,9 +39,15 @@ pub fn run(func: Function) -> Result<Function> {
         Op::Float(FloatOp::Mul, _) => func.args(*value).iter().any(|&arg| may_be_known[arg]),
         _ => is_quotient(value),
     };
+    // The library's `/` scales both operands by a choice between constants, which the driver cannot make beforehand.
+    let is_open_choice = |value: Value| func.op(value) == Op::Select && !may_be_known[func.args(value)[0]];
     let ends_chain = |value: Value| {
         is_quotient(&value) && {
             let dividend = func.args(value)[0];
+            let dividend = match (func.op(dividend), func.args(dividend)) {
+                (Op::Float(FloatOp::Mul, _), &[unscaled, scale]) if is_open_choice(scale) => unscaled,
+                _ => dividend,
+            };
             is_scaled(&dividend) || flow.incoming[dividend].iter().any(is_scaled)
         }
     };
