@@ -1,5 +1,5 @@
-// A GPU loads each round's data a round early. Nothing may be read that the source does not read, so what it would
-// read next lies far outside the buffer.
+// In the specialised tier, a GPU loads each round's data a round early. Nothing may be read that the source does not
+// read, so what would come next lies far outside the buffer.
 //! run tiles global=4 local=4
 //! in int 1..41
 //! value int 10

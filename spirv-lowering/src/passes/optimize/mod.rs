@@ -14,6 +14,7 @@ pub mod hoist_loads;
 pub mod if_conversion;
 pub mod inline;
 pub mod multiply_by_reciprocals;
+pub mod narrow_flags;
 pub mod narrow_offsets;
 pub mod peel;
 mod predicate;

@@ -18,7 +18,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value_numbering;
-use crate::analysis::Loops;
+use crate::analysis::{Loops, TripCounter};
 use crate::error::Result;
 use crate::ir::*;
 
@@ -26,8 +26,10 @@ use crate::ir::*;
 const MAX_BYTES: u64 = 64;
 /// Larger loops hide little by this, and the searches below take time with the square of their blocks.
 const MAX_BLOCKS: usize = 64;
-/// The most instructions that are repeated to find the next round's addresses and conditions.
-const MAX_REPEATED: usize = 256;
+/// A loop that carries more from round to round has no registers to spare.
+const MAX_CARRIED_BYTES: u64 = 160;
+/// Beside an inner loop that runs more instructions, the wait for memory is short.
+const MAX_INNER_WORK: usize = 2048;
 
 /// Each branch's condition on the way to a block, and whether it must hold.
 type Path = Vec<(Value, bool)>;
@@ -124,18 +126,26 @@ impl Round<'_> {
             loads.extend(path.map(|path| (path, of_block.iter().map(|inst| inst.1).collect::<Vec<_>>())));
         }
         let moved = || loads.iter().flat_map(|(_, loads)| loads.iter().copied());
-        let bytes: u64 = moved().map(|load| func.ty(load).bytes().max(4)).sum();
         let conditions = loads.iter().flat_map(|(path, _)| path).chain(&again).map(|&(condition, _)| condition);
+        self.is_worthwhile(moved(), self.sources(conditions.clone().collect(), back).len()).then_some(())?;
         let repeated = self.sources(conditions.chain(moved().map(|load| func.args(load)[0])).collect(), back);
-        ((1..=MAX_BYTES).contains(&bytes) && repeated.len() <= MAX_REPEATED).then_some(Plan {
-            header,
-            entry,
-            back,
-            again,
-            loads,
-            barrier,
-            repeated,
-        })
+        Some(Plan { header, entry, back, again, loads, barrier, repeated })
+    }
+
+    /// Addresses only move, but the conditions' instructions are `added` to each round.
+    fn is_worthwhile(&self, loads: impl Iterator<Item = Value>, added: usize) -> bool {
+        let bytes = |value: Value| self.func.ty(value).bytes().max(4);
+        let carried: u64 = self.func.blocks[self.body[0]].params.iter().copied().map(bytes).sum();
+        let is_short = |&header: &Block| {
+            let inner = Vec::from_iter(self.body.iter().copied().filter(|&block| self.loops.contains(header, block)));
+            let size: usize = inner.iter().map(|&block| self.func.blocks[block].insts.len() + 1).sum();
+            let mut counter = TripCounter::entering(self.func, self.cfg, header);
+            counter.trips(self.loops, self.dominators, &inner, MAX_INNER_WORK / size).is_some()
+        };
+        (1..=MAX_BYTES).contains(&loads.map(bytes).sum())
+            && carried <= MAX_CARRIED_BYTES
+            && 4 * added <= self.insts().count()
+            && self.body[1..].iter().filter(|&&block| self.loops.is_header(block)).all(is_short)
     }
 
     fn insts(&self) -> impl Iterator<Item = Value> {
