@@ -52,7 +52,7 @@ pub struct Launch {
 impl Launch {
     /// The range has been checked against the kernel and the device, and is not empty. The program has been
     /// started.
-    pub fn new(kernel: &Kernel, device: DeviceRef, arguments: &Arguments, range: &NdRange) -> Result<Self> {
+    pub fn new(kernel: &Kernel, device: DeviceRef, arguments: &Arguments, range: &NdRange) -> Result<Box<Self>> {
         let entry = kernel.on(device)?;
         let mut launch = Self::prepare(entry, Some(kernel.attachment.program()), arguments, range)?;
         if kernel.owner().devices.len() > 1 && launch.unnamed != MemoryUse::default() {
@@ -75,7 +75,7 @@ impl Launch {
         program: Option<&Ref<Program>>,
         arguments: &Arguments,
         range: &NdRange,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         let (device, info) = (entry.built.device, entry.info());
         let (context, checks): (Option<&Context>, _) =
             (program.map(|program| &**program.context), crate::settings::get().check);
@@ -84,7 +84,7 @@ impl Launch {
         let magnitudes = if device.capabilities().watchdog.is_some() { arguments.magnitudes() } else { Box::default() };
         let pointers = context.map(|context| Pointers::new(context, device)).unwrap_or_default();
         let mut launch =
-            Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes, trial, checking };
+            Box::new(Self { built, kernel, memory, pointers, unnamed, addressed, parts, magnitudes, trial, checking });
         launch.take_memory(arguments)?;
         let (needed, limit) =
             (entry.local_bytes(arguments), device.capabilities().limits.max_compute_shared_memory_size);

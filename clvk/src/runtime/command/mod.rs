@@ -49,7 +49,7 @@ pub enum Action {
     /// Several copies on the device, for a box whose two sides differ in shape.
     Copies(Vec<Copy>),
     Fill(Fill),
-    Launch(Launch),
+    Launch(Box<Launch>),
     Call(Arc<Call>),
     Step(Arc<dyn Step>),
 }
