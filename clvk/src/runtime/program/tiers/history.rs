@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+/// So many launches with one value make it the usual one, even if the next differs.
+const STEPS_BEFORE_REMAINDER: u64 = 3;
+
 #[derive(Default)]
 pub struct History {
     /// The number of the latest launch, counted from 1.
@@ -10,6 +13,9 @@ pub struct History {
     start: u64,
     /// Each quantity's latest value, and the launch since which it has had it.
     values: Vec<(u32, u64)>,
+    /// Those as they were before the latest change to any of them, and the launch that made that change.
+    earlier: Vec<(u32, u64)>,
+    changed: u64,
     /// An estimate of the device's time for the launches up to `timed`.
     total: Duration,
     timed: u64,
@@ -25,8 +31,12 @@ impl History {
         if self.values.is_empty() {
             self.values.extend(values.iter().map(|&value| (value, self.latest)));
         }
-        for (known, &value) in self.values.iter_mut().zip(values).filter(|(known, value)| known.0 != **value) {
-            (*known, self.quickest) = ((value, self.latest), None);
+        if !self.values.iter().map(|known| &known.0).eq(values) {
+            self.earlier.clone_from(&self.values);
+            (self.changed, self.quickest) = (self.latest, None);
+            for (known, &value) in self.values.iter_mut().zip(values).filter(|(known, value)| known.0 != **value) {
+                *known = (value, self.latest);
+            }
         }
         (self.latest - self.start).is_power_of_two().then_some(self.latest)
     }
@@ -44,17 +54,24 @@ impl History {
     }
 
     /// The value of each quantity that has stayed the same through the later half of the launches, and through two of
-    /// them if there have been two.
+    /// them if there have been two. The latest launch may be the remainder of a job that is done in equal steps, so a
+    /// value that several launches before it all had counts too.
     pub fn steady_values(&self) -> Vec<Option<u32>> {
         let launches = self.latest - self.start;
         let needed = launches.div_ceil(2).max(launches.min(2));
-        self.values.iter().map(|&(value, since)| (self.latest - since + 1 >= needed).then_some(value)).collect()
+        let may_be_remainder = self.changed == self.latest && launches > STEPS_BEFORE_REMAINDER;
+        let steady = |(index, &(value, since)): (usize, &(u32, u64))| match self.earlier.get(index) {
+            Some(&(usual, since)) if may_be_remainder && since == self.start + 1 => Some(usual),
+            _ => (self.latest - since + 1 >= needed).then_some(value),
+        };
+        self.values.iter().enumerate().map(steady).collect()
     }
 
-    /// Begins again, and returns the least time of the launches that had the latest values.
+    /// Begins again, and returns the least time of the launches that had the steady values, if all are.
     pub fn restart(&mut self) -> Option<Duration> {
-        let launch = self.latest;
-        std::mem::replace(self, Self { latest: launch, start: launch, timed: launch, ..Self::default() }).quickest
+        let (launch, is_steady) = (self.latest, self.values.iter().map(|known| Some(known.0)).eq(self.steady_values()));
+        let ended = std::mem::replace(self, Self { latest: launch, start: launch, timed: launch, ..Self::default() });
+        ended.quickest.filter(|_| is_steady)
     }
 }
 
@@ -71,6 +88,17 @@ mod tests {
         assert_eq!(history.steady_values(), [None, None, Some(7)]);
         history.note_launch(&[2, 1024, 7]);
         assert_eq!(history.steady_values(), [None, Some(1024), Some(7)]);
+    }
+
+    #[test]
+    fn a_last_step_that_is_shorter_does_not_hide_the_usual_one() {
+        let mut history = History::default();
+        for (start, rows) in [(0, 16), (16, 16), (32, 16), (48, 5)] {
+            history.note_launch(&[start, rows, 7]);
+        }
+        assert_eq!(history.steady_values(), [None, Some(16), Some(7)]);
+        history.note_launch(&[53, 4, 7]);
+        assert_eq!(history.steady_values(), [None, None, Some(7)]);
     }
 
     #[test]
