@@ -56,6 +56,15 @@ impl Loops {
         std::iter::successors(self.innermost(block), |&header| self.enclosing[header])
     }
 
+    /// For each header, the blocks of its loop and of the loops inside that, in order.
+    pub fn bodies(&self, cfg: &Cfg) -> SecondaryMap<Block, Vec<Block>> {
+        let mut bodies: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+        for &block in &cfg.order {
+            self.around(block).for_each(|header| bodies[header].push(block));
+        }
+        bodies
+    }
+
     /// For each block, the first and the last place in the order of blocks of the outermost loop that holds it, or else
     /// its own place. Control never returns to a block from past its span.
     pub fn spans(&self, cfg: &Cfg) -> SecondaryMap<Block, (u32, u32)> {

@@ -46,6 +46,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
     All(PROPAGATE_CONSTANTS),
     Run(Pass::on_variant("promote-accumulators", |func, env| promote_accumulators::run(func, &env.launch))),
     UNROLL,
+    UNROLL_BARRIER_LOOPS,
     Repeat { pass: Pass::repeatable("scalarize-arrays", scalarize_arrays::run), then: PROPAGATE_CONSTANTS, at_most: 2 },
     Run(Pass::on_variant("forward-arguments", |func, env| forward_arguments::run(func, &env.launch))),
     Run(Pass::on_variant("fuse-multiply-add", |func, env| fuse_multiply_add::run(func, env.launch.target))),
@@ -59,6 +60,7 @@ pub const FOR_EACH_VARIANT: &[Step] = &[
         Run(Pass::on_variant("bind-constants", |func, env| bind_constants::run(&func, env.launch.variant))),
         All(PROPAGATE_CONSTANTS),
         UNROLL,
+        UNROLL_BARRIER_LOOPS,
     ]),
     Run(Pass::on_function("sequential-consistency", sequential_consistency::run)),
     Run(Pass::on_variant("resize-subgroups", |func, env| resize_subgroups::run(func, &env.launch, &env.shader))),
@@ -186,6 +188,10 @@ const PROPAGATE_CONSTANTS: &[Step] = &[
 
 /// Each round unrolls one level of a nest of loops.
 const UNROLL: Step = Repeat { pass: Pass::repeatable("unroll", unroll::run), then: PROPAGATE_CONSTANTS, at_most: 4 };
+const UNROLL_BARRIER_LOOPS: Step = AllWhen(
+    |target| !target.features.is_software,
+    &[Repeat { pass: Pass::repeatable("mark-barrier-loops", mark_barrier_loops::run), then: &[UNROLL], at_most: 1 }],
+);
 const CLEAN_UP: Step = All(&[Run(Pass::on_function("value-numbering", value_numbering::run)), IF_CONVERSION]);
 const IF_CONVERSION: Step = Run(Pass::on_function("if-conversion", if_conversion::run));
 const PROMOTE_VARIABLES: Step = Run(Pass::on_function("promote-variables", promote_variables::run));

@@ -9,7 +9,6 @@
 //! Each result takes a register for the whole loop, so only much work with few results is moved. The rest is left to the
 //! driver, which knows how many registers there are.
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Loops;
@@ -26,10 +25,7 @@ pub fn run(mut func: Function) -> Result<Function> {
         return Ok(func);
     }
     let (loops, dominators) = (Loops::new(&cfg)?, Dominators::new(&cfg));
-    let mut bodies: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
-    for &block in &cfg.order {
-        loops.around(block).for_each(|header| bodies[header].push(block));
-    }
+    let bodies = loops.bodies(&cfg);
     for &header in cfg.order.iter().filter(|&&block| loops.is_header(block)) {
         let (body, &[(from, edge), (latch, _)]) = (&bodies[header], &cfg.preds[header][..]) else { continue };
         if body[1..].iter().any(|&block| loops.is_header(block)) {

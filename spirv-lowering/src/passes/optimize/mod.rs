@@ -13,6 +13,7 @@ pub mod hoist_invariants;
 pub mod hoist_loads;
 pub mod if_conversion;
 pub mod inline;
+pub mod mark_barrier_loops;
 pub mod multiply_by_reciprocals;
 pub mod narrow_flags;
 pub mod narrow_offsets;

@@ -14,7 +14,7 @@
 //! nothing writes its buffer, and if both its address and whether it runs follow from the loop's counters. So nothing is
 //! read that the kernel would not have read.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value_numbering;
@@ -54,10 +54,7 @@ pub fn run(func: Function) -> Result<Function> {
     }
     let cfg = Cfg::new(&func);
     let (loops, dominators) = (Loops::new(&cfg)?, Dominators::new(&cfg));
-    let mut bodies: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
-    for &block in &cfg.order {
-        loops.around(block).for_each(|header| bodies[header].push(block));
-    }
+    let bodies = loops.bodies(&cfg);
     let mut plans = Vec::new();
     // Later loops first, since the edge into one may leave the one before. A change would spoil an outer loop's plan.
     let mut taken: EntitySet<Block> = EntitySet::new();

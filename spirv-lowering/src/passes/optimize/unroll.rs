@@ -40,10 +40,7 @@ struct Nest<'a> {
 impl<'a> Nest<'a> {
     fn new(func: &'a Function, cfg: &'a Cfg) -> Result<Self> {
         let loops = Loops::new(cfg)?;
-        let mut bodies: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
-        for &block in &cfg.order {
-            loops.around(block).for_each(|header| bodies[header].push(block));
-        }
+        let bodies = loops.bodies(cfg);
         Ok(Nest { func, cfg, loops, dominators: Dominators::new(cfg), bodies })
     }
 
