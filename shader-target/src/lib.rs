@@ -197,6 +197,8 @@ pub struct Workarounds {
     pub confuses_long_remainders: bool,
     /// The driver negates an integer after widening it, so `(long)(short)-x` can be 32,768.
     pub widens_negations: bool,
+    /// The driver can give `0.0` where the constant `-0.0` is chosen.
+    pub loses_negative_zeros: bool,
     /// The driver takes `(int)(((long)i - 2) >> 1)` to be `(-i - 2) >> 1`.
     pub negates_halved_terms: bool,
     /// The driver can crash or go wrong as it moves a private array with computed indices to registers.

@@ -14,6 +14,7 @@ fn targets() -> [Target; 3] {
     (large.features.is_software, large.features.shared_int64_atomics) = (true, false);
     (large.workarounds.negates_sign_bit_factors, large.workarounds.confuses_long_remainders) = (true, true);
     (large.workarounds.widens_negations, large.workarounds.negates_halved_terms) = (true, true);
+    large.workarounds.loses_negative_zeros = true;
     small.features.max_push_constant_bytes = 16;
     (small.features.buffer_descriptors, small.features.storage16) = (true, true);
     small.workarounds = Workarounds {

@@ -77,6 +77,16 @@ impl Builder {
         std::mem::take(&mut self.func.blocks[block].insts)
     }
 
+    /// Replaces each value that a terminator uses. What `replace` builds goes at the end of that terminator's block.
+    pub fn replace_on_edges(&mut self, mut replace: impl FnMut(&mut Self, Value) -> Value) {
+        for block in Cfg::new(self).order {
+            self.block = block;
+            let mut terminator = self.blocks[block].terminator.clone();
+            terminator.replace_uses(|used| replace(self, used));
+            self.terminate(terminator);
+        }
+    }
+
     pub fn keep(&mut self, value: Value) {
         self.func.blocks[self.block].insts.push(value);
     }

@@ -142,6 +142,10 @@ const WORKAROUNDS: &[Step] = &[
         Pass::on_function("hide-negations", |func| hide_negations::run(&func)),
     ),
     When(
+        |target| target.workarounds.loses_negative_zeros,
+        Pass::on_function("hide-negative-zeros", hide_negative_zeros::run),
+    ),
+    When(
         |target| target.workarounds.negates_halved_terms,
         Pass::on_function("hide-halvings", |func| hide_halvings::run(&func)),
     ),

@@ -201,6 +201,12 @@ const TABLE: &[Quirk] = &[
     Quirk {
         driver: NVIDIA,
         releases: ALL,
+        reason: "a constant negative zero can lose its sign where a branch chooses it",
+        apply: |quirks, _| quirks.workarounds.loses_negative_zeros = true,
+    },
+    Quirk {
+        driver: NVIDIA,
+        releases: ALL,
         reason: "half the sum of a widened int and a negative constant is wrong",
         apply: |quirks, _| quirks.workarounds.negates_halved_terms = true,
     },

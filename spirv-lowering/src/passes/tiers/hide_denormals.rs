@@ -1,11 +1,12 @@
-//! Hides the constants that are denormal floats, where an instruction chooses or stores them.
+//! Hides the constants that are denormal floats.
 //!
 //! ```text
 //! y = (n < 4 ? 1e-40 : x) * 2    =>    y = (n < 4 ? (1e-40 + a run-time zero) : x) * 2
 //! ```
 //!
 //! The driver may move the product into the choice and fold it, which keeps a denormal that the device would flush. It
-//! could do so only in the general tier, since the specialised one has no choice left.
+//! could do so only in the general tier, since the specialised one has no choice left. The same holds if the denormal is
+//! the factor, and another constant is chosen.
 
 use super::hidden;
 use crate::error::Result;
@@ -17,20 +18,13 @@ pub fn run(func: Function) -> Result<Function> {
     }
     let mut b = Builder::edit(rewrite(&func, |b, value, args| {
         let (op, old_args) = (func.op(value), func.args(value));
-        if !matches!(op, Op::Select | Op::Store(_) | Op::Save(_))
-            || !old_args.iter().any(|&arg| is_denormal(&func, arg))
-        {
+        if !old_args.iter().any(|&arg| is_denormal(&func, arg)) {
             return Ok(None);
         }
         let args: Values = args.iter().map(|&arg| hidden_if_denormal(b, arg)).collect();
         Ok(Some(b.ins(op, func.ty(value), &args)))
     })?);
-    for block in Cfg::new(&b).order {
-        b.block = block;
-        let mut terminator = b.blocks[block].terminator.clone();
-        terminator.replace_uses(|used| hidden_if_denormal(&mut b, used));
-        b.terminate(terminator);
-    }
+    b.replace_on_edges(hidden_if_denormal);
     b.finish()
 }
 

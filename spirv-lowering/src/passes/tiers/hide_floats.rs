@@ -48,20 +48,11 @@ pub fn run(func: &Function, variant: &Variant) -> Result<Function> {
         let args: Values = pairs.map(|(&old, &new)| if must_hide(old) { hidden(b, new) } else { new }).collect();
         Ok(Some(b.ins(op, ty, &args)))
     })?);
-    hide_constants_on_edges(&mut b);
+    b.replace_on_edges(|b, used| match b.op(used) {
+        Op::Const(_) if b.ty(used).is_float() => hidden(b, used),
+        _ => used,
+    });
     b.finish()
-}
-
-fn hide_constants_on_edges(b: &mut Builder) {
-    for block in Cfg::new(b).order {
-        b.block = block;
-        let mut terminator = b.blocks[block].terminator.clone();
-        terminator.replace_uses(|used| match b.op(used) {
-            Op::Const(_) if b.ty(used).is_float() => hidden(b, used),
-            _ => used,
-        });
-        b.terminate(terminator);
-    }
 }
 
 fn is_choice(func: &Function, mut value: Value, affected: &SecondaryMap<Value, bool>) -> bool {

@@ -7,6 +7,7 @@ pub mod hide_float_zeros;
 pub mod hide_halvings;
 pub mod hide_long_remainders;
 pub mod hide_negations;
+pub mod hide_negative_zeros;
 pub mod hide_packed_shorts;
 pub mod hide_private_indices;
 pub mod hide_shift_counts;
